@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(lanesort VERSION 0.1.0 DESCRIPTION "Sorts and scans on any GPU and on the CPU" LANGUAGES CXX)
+
+option(LANESORT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+include(cmake/parts.cmake)
+
+add_library(lanesort STATIC)
+add_library(lanesort::lanesort ALIAS lanesort)
+target_compile_features(lanesort PUBLIC cxx_std_20)
+target_include_directories(lanesort PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(lanesort PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+
+add_subdirectory(src)
+
+if(LANESORT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
