@@ -1,0 +1,84 @@
+// A public call with its types erased: the one door from the headers into the library.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include <lanesort/detail/ir.hpp>
+#include <lanesort/options.hpp>
+
+namespace lanesort {
+
+/// One key of a `lexsort`: `{array}`, in the direction that the options give, or `{array, descending}`.
+class Column {
+ public:
+  template <detail::KeyArray Keys>
+  Column(Keys&& keys, std::optional<bool> descending = std::nullopt)  // NOLINT
+      : Column(detail::erase(keys), descending) {}
+
+  // For the library's own use.
+  Column(detail::ArrayRef keys, std::optional<bool> descending) : keys_(std::move(keys)), descending_(descending) {}
+  [[nodiscard]] const detail::ArrayRef& keys() const { return keys_; }
+  [[nodiscard]] std::optional<bool> descending() const { return descending_; }
+
+ private:
+  detail::ArrayRef keys_;
+  std::optional<bool> descending_;
+};
+
+namespace detail {
+
+struct HostLoops;
+
+/// A user's key function, comparator or scan operator, bound to an element type.
+///
+/// Its traced form works on u32 words. A value of n bytes is (n + 3) / 4 words, least significant first, with zeros in
+/// the bytes that are left over. The parameters are the element's words, a second element's for `less` and `combine`,
+/// then `arguments`. The results are the words of each part of the key in turn, or one word that is 0 or 1, or the
+/// combined element's words. The element of `combine` is the scan's accumulator.
+struct Callable {
+  enum class Kind : std::uint8_t { key, less, combine };
+
+  Kind kind = Kind::key;
+  const void* object = nullptr;                         // The callable with its arguments, for the two fields below.
+  ir::Function (*trace)(const void* object) = nullptr;  // Null if its parameters have concrete types.
+  const HostLoops* loops = nullptr;          // The CPU's leaf loops, one static table for each callable type.
+  std::span<const DType> key_parts;          // Of a key function, the primary part first. Static.
+  std::span<const std::uint32_t> arguments;  // The words of each run-time argument in turn.
+};
+
+enum class Operation : std::uint8_t {
+  sort,            // keys
+  sort_copy,       // in, out
+  argsort,         // keys, indices
+  sort_by_key,     // keys, values
+  top_k,           // in, values, indices
+  lexsort,         // indices
+  searchsorted,    // sorted, needles, indices
+  inclusive_scan,  // in, out
+  exclusive_scan,  // in, out
+};
+
+/// All of a call but its options. It points to the caller's objects.
+struct Call {
+  Operation operation = Operation::sort;
+  std::span<const ArrayRef> arrays;  // As listed in `Operation`.
+  const Callable* callable = nullptr;
+  std::span<const Column> columns;
+  std::int64_t k = 0;
+  std::span<const std::byte> init;  // An exclusive scan's first value, as an element of `out`.
+  Side side = Side::left;
+};
+
+/// `SortOptions` has every field of the other options but `side`.
+SortOptions as_sort_options(const TopKOptions& options);
+SortOptions as_sort_options(const SearchOptions& options);
+SortOptions as_sort_options(const ScanOptions& options);
+
+/// Checks the call, then runs it or enqueues it.
+void execute(const Call& call, const SortOptions& options);
+
+}  // namespace detail
+}  // namespace lanesort

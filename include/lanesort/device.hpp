@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace lanesort {
+
+class Queue;
+
+namespace detail {
+class Runtime;
+struct Access;
+}  // namespace detail
+
+/// Where arrays live and work runs. Copies are cheap and mean the same device.
+class Device {
+ public:
+  /// The "cpu" device.
+  Device() = default;
+
+  /// Opens `cpu`, `cuda[:N]`, `hip[:N]`, `opencl[:N]`, `vulkan[:N]`, `sim[:nvidia|amd|intel|apple|minimal]` or `auto`,
+  /// which is `LANESORT_DEVICE` if that is set, else the first real GPU, else `cpu`.
+  ///
+  /// Throws `InvalidArgument` for a malformed name, and `Unsupported`, saying what is missing, for an absent device.
+  static Device open(std::string_view name = "auto");
+
+  /// A name that `open` takes, such as "cuda:0".
+  [[nodiscard]] std::string name() const;
+  /// The product's name.
+  [[nodiscard]] std::string description() const;
+  /// The device's own queue, which calls use unless they are given another.
+  [[nodiscard]] Queue queue() const;
+
+  bool operator==(const Device&) const = default;
+
+ private:
+  friend struct detail::Access;
+  explicit Device(std::shared_ptr<detail::Runtime> runtime) : runtime_(std::move(runtime)) {}
+
+  std::shared_ptr<detail::Runtime> runtime_;  // Null for the CPU, so that host views cost no reference counting.
+};
+
+/// Work on one queue runs in the order of the calls.
+class Queue {
+ public:
+  [[nodiscard]] const Device& device() const { return device_; }
+
+  /// Returns when all work on the queue has ended. Throws `DeviceError` if any of it failed.
+  void wait() const;
+
+ private:
+  friend struct detail::Access;
+  Queue(Device device, void* handle) : device_(std::move(device)), handle_(handle) {}
+
+  Device device_;
+  void* handle_;
+};
+
+/// The devices that are present: the CPU, then those of each driver, then the simulator's profiles.
+std::vector<Device> devices();
+
+namespace detail {
+
+/// The library's way past `private`.
+struct Access {
+  static Device device(std::shared_ptr<Runtime> runtime) { return Device(std::move(runtime)); }
+  static Runtime* runtime(const Device& device) { return device.runtime_.get(); }
+  static Queue queue(Device device, void* handle) { return {std::move(device), handle}; }
+  static void* handle(const Queue& queue) { return queue.handle_; }
+};
+
+}  // namespace detail
+}  // namespace lanesort

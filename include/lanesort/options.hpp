@@ -1,0 +1,153 @@
+// The structs that end each call. They are meant for designated initialisers, and new fields are only ever appended.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <variant>
+
+#include <lanesort/view.hpp>
+
+namespace lanesort {
+
+/// As an `axis`: treat the array as flat, in row-major order.
+inline constexpr int all_axes = std::numeric_limits<int>::min();
+
+enum class Nans : std::uint8_t {
+  last,     ///< Last in both directions, in input order.
+  largest,  ///< Above +inf, so first when descending, in input order.
+  by_sign,  ///< By their bits: negative ones below -inf and positive ones above +inf.
+};
+
+enum class Side : std::uint8_t { left, right };
+
+/// The bits `[begin, end)` of an unsigned key, counted from the least significant.
+struct Bits {
+  int begin = 0;
+  int end = std::numeric_limits<int>::max();  ///< By default, the key's width.
+
+  bool operator==(const Bits&) const = default;
+};
+
+// The GPU algorithms. A setting of 0 means tuned. The CPU chooses for itself, whichever is named.
+struct Auto {};
+struct Bitonic {
+  int block_size = 0;        ///< Threads in a group: a power of two.
+  int items_per_thread = 0;  ///< A power of two.
+};
+struct Merge {
+  int block_size = 0;        ///< Threads in a group: a power of two.
+  int items_per_thread = 0;  ///< A power of two.
+};
+struct Radix {
+  int block_size = 0;
+  int items_per_thread = 0;
+  int digit_bits = 0;  ///< From 1 to 11.
+};
+using Algorithm = std::variant<Auto, Bitonic, Merge, Radix>;
+
+/// Ranges of a 1-D array that are sorted or scanned apart. The bounds are 32- or 64-bit integers on the array's device.
+class Segments {
+ public:
+  Segments() = default;
+
+  /// Segment `i` is `[offsets[i], offsets[i + 1])`.
+  template <detail::IndexArray Offsets>
+  static Segments from_offsets(Offsets&& offsets) {
+    return {detail::erase(offsets), std::nullopt};
+  }
+
+  /// Segment `i` is `[begins[i], ends[i])`. Segments may come in any order, and must not overlap.
+  template <detail::IndexArray Begins, detail::IndexArray Ends>
+  static Segments from_bounds(Begins&& begins, Ends&& ends) {
+    return {detail::erase(begins), detail::erase(ends)};
+  }
+
+  // For the library's own use. With no `ends`, `begins` are offsets.
+  Segments(std::optional<detail::ArrayRef> begins, std::optional<detail::ArrayRef> ends)
+      : begins_(std::move(begins)), ends_(std::move(ends)) {}
+  [[nodiscard]] const std::optional<detail::ArrayRef>& begins() const { return begins_; }
+  [[nodiscard]] const std::optional<detail::ArrayRef>& ends() const { return ends_; }
+
+ private:
+  std::optional<detail::ArrayRef> begins_;
+  std::optional<detail::ArrayRef> ends_;
+};
+
+namespace detail {
+
+/// An option that is an array, or nothing.
+struct OptionalArray : std::optional<ArrayRef> {
+  OptionalArray() = default;
+  OptionalArray(ArrayRef array) : std::optional<ArrayRef>(std::move(array)) {}  // NOLINT(google-explicit-constructor)
+  template <ArrayLike A>
+  OptionalArray(A&& array)  // NOLINT(google-explicit-constructor,bugprone-forwarding-reference-overload)
+      : OptionalArray(erase(array)) {}
+};
+
+}  // namespace detail
+
+struct SortOptions {
+  int axis = -1;  ///< Each slice along it is sorted. Negative axes count from the last.
+  bool descending = false;
+  bool stable = true;  ///< If false, equal keys may come in any order.
+  Nans nans = Nans::last;
+  bool signed_zeros = false;  ///< If true, -0.0 is below +0.0.
+  Bits bits;
+  Algorithm algorithm;
+  Segments segments;  ///< Indices address the whole array. An element in no segment stays where it is.
+  /// One integer on the device, read when the work runs and clamped to the length of the 1-D array. Only that many
+  /// leading elements are read or written.
+  detail::OptionalArray count;
+  std::optional<Queue> queue;
+  detail::OptionalArray scratch;  ///< Contiguous bytes, aligned to 256, that may hold anything.
+  int threads = 0;                ///< On the CPU; 0 means the default.
+};
+
+/// The fields mean what they do in `SortOptions`.
+struct TopKOptions {
+  int axis = -1;
+  bool descending = true;
+  bool stable = true;
+  Nans nans = Nans::last;
+  bool signed_zeros = false;
+  Bits bits;
+  Algorithm algorithm;
+  detail::OptionalArray count;  ///< If it is below k, only that many results are written.
+  std::optional<Queue> queue;
+  detail::OptionalArray scratch;
+  int threads = 0;
+};
+
+/// `descending`, `nans`, `signed_zeros` and `bits` describe the order that the array is in.
+struct SearchOptions {
+  Side side = Side::left;  ///< Insert before equal elements, or after them.
+  bool descending = false;
+  Nans nans = Nans::last;
+  bool signed_zeros = false;
+  Bits bits;
+  detail::OptionalArray count;  ///< Of the sorted array.
+  std::optional<Queue> queue;
+  detail::OptionalArray scratch;
+  int threads = 0;
+};
+
+/// The fields mean what they do in `SortOptions`.
+struct ScanOptions {
+  int axis = -1;
+  Segments segments;  ///< An element in no segment is a segment of its own.
+  detail::OptionalArray count;
+  std::optional<Queue> queue;
+  detail::OptionalArray scratch;
+  int threads = 0;
+};
+
+/// What may change from one run of a plan to the next.
+struct RunOptions {
+  Segments segments;
+  detail::OptionalArray count;
+  std::optional<Queue> queue;
+  detail::OptionalArray scratch;
+};
+
+}  // namespace lanesort

@@ -1,0 +1,128 @@
+// The key types that C++ lacks, and the run-time description of an element.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace lanesort {
+
+/// An IEEE half-precision float, held as its bits.
+struct f16 {
+  std::uint16_t bits;
+
+  f16() = default;
+  /// Rounds to the nearest, ties to even.
+  constexpr explicit f16(float value) : bits(round(std::bit_cast<std::uint32_t>(value))) {}
+
+  constexpr explicit operator float() const {
+    const std::uint32_t sign = (bits & 0x8000U) << 16;
+    const std::uint32_t magnitude = bits & 0x7fffU;
+    if (magnitude >= 0x7c00) return std::bit_cast<float>(sign | 0x7f800000U | magnitude << 13);
+    if (magnitude >= 0x0400) return std::bit_cast<float>(sign | ((magnitude << 13) + 0x38000000U));
+    return std::bit_cast<float>(sign | std::bit_cast<std::uint32_t>(static_cast<float>(magnitude) * 0x1p-24F));
+  }
+
+ private:
+  static constexpr std::uint16_t round(std::uint32_t single) {
+    const std::uint32_t sign = single >> 16 & 0x8000;
+    const std::uint32_t magnitude = single & 0x7fffffff;
+    std::uint32_t half = 0x7c00;
+    if (magnitude > 0x7f800000) {
+      half = 0x7e00;
+    } else if (magnitude < 0x38800000) {  // Subnormal: adding 0.5 rounds to a multiple of 2^-24.
+      half = std::bit_cast<std::uint32_t>(std::bit_cast<float>(magnitude) + 0.5F) - 0x3f000000;
+    } else if (magnitude < 0x47800000) {
+      half = (magnitude - 0x38000000 + 0xfff + (magnitude >> 13 & 1)) >> 13;
+    }
+    return static_cast<std::uint16_t>(sign | half);
+  }
+};
+
+/// A bfloat16, the upper half of a float, held as its bits.
+struct bf16 {
+  std::uint16_t bits;
+
+  bf16() = default;
+  /// Rounds to the nearest, ties to even.
+  constexpr explicit bf16(float value) : bits(round(std::bit_cast<std::uint32_t>(value))) {}
+
+  constexpr explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
+
+ private:
+  static constexpr std::uint16_t round(std::uint32_t single) {
+    const bool nan = (single & 0x7fffffff) > 0x7f800000;
+    return static_cast<std::uint16_t>((nan ? single | 0x400000 : single + 0x7fff + (single >> 16 & 1)) >> 16);
+  }
+};
+
+#ifdef __SIZEOF_INT128__
+__extension__ using i128 = __int128;
+__extension__ using u128 = unsigned __int128;
+#else
+struct i128 {
+  std::uint64_t low;
+  std::int64_t high;
+};
+struct u128 {
+  std::uint64_t low;
+  std::uint64_t high;
+};
+#endif
+
+namespace detail {
+
+/// `opaque` is any other trivially copyable type.
+enum class DType : std::uint8_t {
+  boolean,
+  i8,
+  u8,
+  i16,
+  u16,
+  i32,
+  u32,
+  i64,
+  u64,
+  i128,
+  u128,
+  f16,
+  bf16,
+  f32,
+  f64,
+  opaque
+};
+
+template <class T>
+constexpr DType dtype_of() {
+  using U = std::remove_cv_t<T>;
+  if constexpr (std::is_enum_v<U>) {
+    return dtype_of<std::underlying_type_t<U>>();
+  } else if constexpr (std::is_same_v<U, bool>) {
+    return DType::boolean;
+  } else if constexpr (std::is_same_v<U, i128> || std::is_same_v<U, u128>) {
+    return std::is_same_v<U, i128> ? DType::i128 : DType::u128;
+  } else if constexpr (std::is_integral_v<U>) {
+    return static_cast<DType>(1 + 2 * std::countr_zero(sizeof(U)) + (std::is_signed_v<U> ? 0 : 1));
+  } else if constexpr (std::is_same_v<U, f16> || std::is_same_v<U, bf16>) {
+    return std::is_same_v<U, f16> ? DType::f16 : DType::bf16;
+  } else if constexpr (std::is_same_v<U, float> || std::is_same_v<U, double>) {
+    return std::is_same_v<U, float> ? DType::f32 : DType::f64;
+  } else {
+    return DType::opaque;
+  }
+}
+
+struct Element {
+  DType type = DType::opaque;
+  std::uint32_t bytes = 0;  // Zero marks an array that is absent.
+  std::uint32_t alignment = 1;
+
+  bool operator==(const Element&) const = default;
+};
+
+template <class T>
+inline constexpr Element element_of{dtype_of<T>(), sizeof(T), alignof(T)};
+
+}  // namespace detail
+}  // namespace lanesort

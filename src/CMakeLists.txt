@@ -1,0 +1,2 @@
+add_subdirectory(backends)
+add_subdirectory(kernel)

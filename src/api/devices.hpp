@@ -1,0 +1,18 @@
+// The way between a public `Device` and its back end.
+#pragma once
+
+#include <memory>
+
+#include <lanesort/device.hpp>
+
+#include "core/backend.hpp"
+
+namespace lanesort::detail {
+
+/// A device of its own for a back end that `Device::open` does not know: an adopted context, a tuned simulator.
+Device adopt(std::unique_ptr<Backend> backend);
+
+/// Null for the CPU.
+Backend* backend_of(const Device& device);
+
+}  // namespace lanesort::detail

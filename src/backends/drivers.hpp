@@ -1,0 +1,28 @@
+// The back ends that `Device::open` knows, by the first part of a device's name.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/backend.hpp"
+
+namespace lanesort::backends {
+
+struct Driver {
+  std::string_view prefix;
+
+  /// The second parts of the names of the devices that are present, such as "0" or "nvidia". The first is what the
+  /// bare prefix means. Throws `Unsupported`, saying what is missing, rather than give none.
+  std::vector<std::string> (*list)();
+
+  /// Opens one that `list` gave. It is called once for each, and the back end lives until the process ends.
+  std::unique_ptr<Backend> (*open)(std::string_view which);
+};
+
+/// In the order in which `devices()` lists them and `auto` tries them.
+std::span<const Driver> drivers();
+
+}  // namespace lanesort::backends

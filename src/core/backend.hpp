@@ -1,0 +1,100 @@
+// What a back end must offer: memory, copies, a compiler and launches. It holds no algorithm.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+namespace lanesort {
+
+namespace ir {
+struct Kernel;
+}
+
+/// The kinds of device that have tuning rows of their own. `cpu` is a GPU driver that runs on the CPU.
+enum class Family : std::uint8_t { any, nvidia, amd, intel, apple, cpu };
+
+/// All that planning may know about a device.
+struct DeviceFacts {
+  std::string name;         // As `Device::open` takes it.
+  std::string description;  // The product's name.
+  Family family = Family::any;
+  bool is_real_gpu = false;
+  bool flat_addresses = false;    // A memory handle is an address, so buffers with different handles may overlap.
+  bool forward_progress = false;  // A group that has started keeps running while others wait for it.
+  bool narrow_integers = true;    // 8- and 16-bit values and accesses. Without them, or without 64-bit integers,
+  bool wide_integers = true;      // kernels are lowered before they reach the back end.
+  bool doubles = true;
+  std::uint32_t compute_units = 1;
+  std::uint32_t subgroup_width = 1;  // Pinned or confirmed; 1 if there are no usable subgroups.
+  std::uint32_t max_group_size = 128;
+  std::uint32_t local_bytes = 16384;
+  std::array<std::uint32_t, 3> max_groups{65535, 65535, 65535};
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t max_buffer_bytes = 0;
+};
+
+/// A range of device memory. The offset is aligned for every type that the kernel gives the buffer.
+struct Buffer {
+  void* memory = nullptr;
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;
+};
+
+/// A back end's own name for an in-order queue: a stream, a command queue, a command buffer.
+using QueueHandle = void*;
+
+/// A compiled kernel.
+class Program {
+ public:
+  Program() = default;
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  virtual ~Program() = default;
+};
+
+struct Launch {
+  const Program* program = nullptr;
+  std::array<std::uint32_t, 3> groups{1, 1, 1};  // Each from 1 to the device's limit.
+  std::span<const Buffer> buffers;
+  std::span<const std::uint32_t> scalars;
+};
+
+/// One open device. Any method may be called from several threads at once, and reports failure as an `ls::Error`.
+/// Nothing is called with a size of zero. Programs and memory are released before the back end is destroyed.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual const DeviceFacts& facts() const = 0;
+  virtual QueueHandle own_queue() = 0;
+
+  /// Equal only for handles that mean one queue, since scratch is reused in a queue's order.
+  virtual std::uint64_t queue_identity(QueueHandle queue) { return reinterpret_cast<std::uintptr_t>(queue); }
+
+  /// `bytes` is a multiple of 4, and the memory is aligned to 256 bytes. Throws `OutOfMemory`.
+  virtual void* allocate(std::uint64_t bytes) = 0;
+  /// Work that uses the memory may still be in flight, on any queue, and must finish unharmed.
+  virtual void release(void* memory) noexcept = 0;
+
+  /// In queue order; returns once `from` may be reused.
+  virtual void upload(QueueHandle queue, const Buffer& to, const void* from) = 0;
+  /// In queue order; returns once `to` holds the data.
+  virtual void download(QueueHandle queue, void* to, const Buffer& from) = 0;
+
+  // These three enqueue and return: they never allocate device memory, compile or wait.
+  virtual void copy(QueueHandle queue, const Buffer& to, const Buffer& from) = 0;
+  virtual void zero(QueueHandle queue, const Buffer& words) = 0;
+  virtual void launch(QueueHandle queue, const Launch& launch) = 0;
+
+  /// The kernel is verified, and within the device's facts.
+  virtual std::unique_ptr<Program> compile(const ir::Kernel& kernel) = 0;
+  virtual void wait(QueueHandle queue) = 0;
+};
+
+}  // namespace lanesort

@@ -1,0 +1,128 @@
+// A checked call as plain data, with its axis resolved. Both the CPU and the GPU planner start from this.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <lanesort/detail/call.hpp>
+
+#include "core/dtype.hpp"
+
+namespace lanesort {
+
+using detail::Callable;
+using detail::Operation;
+
+/// Enough for a copy, where every dimension but one is outer.
+inline constexpr int max_outer_rank = detail::max_rank - 1;
+
+/// The independent 1-D jobs of a call. They are numbered row-major over `shape`, in which sizes of 1 are dropped,
+/// neighbours are merged where every array allows it, and the first array's strides shrink from first to last.
+struct Slices {
+  std::int64_t length = 0;
+  int rank = 0;  // 0 for a whole array.
+  std::array<std::int64_t, max_outer_rank> shape{};
+
+  [[nodiscard]] std::int64_t count() const {
+    std::int64_t product = 1;
+    for (int d = 0; d < rank; ++d) product *= shape[d];
+    return product;
+  }
+};
+
+/// One array of a problem, aligned for its element. Strides are in elements and of any sign; an input's may be zero.
+struct Operand {
+  void* memory = nullptr;
+  std::int64_t offset = 0;  // Bytes to the first element of the first slice.
+  Element element;
+  std::int64_t stride = 1;  // Within a slice.
+  std::array<std::int64_t, max_outer_rank> slice_strides{};
+
+  explicit operator bool() const { return element.bytes != 0; }
+  bool operator==(const Operand&) const = default;
+
+  /// Elements from the first slice to slice number `slice`.
+  [[nodiscard]] std::int64_t slice_start(const Slices& slices, std::int64_t slice) const {
+    std::int64_t start = 0;
+    for (int d = slices.rank - 1; d > 0; --d) {
+      start += slice % slices.shape[d] * slice_strides[d];
+      slice /= slices.shape[d];
+    }
+    return start + slice * slice_strides[0];
+  }
+
+  /// The first element, on the CPU.
+  [[nodiscard]] std::byte* host() const { return static_cast<std::byte*>(memory) + offset; }
+};
+
+/// How keys compare. With a key function it holds for each part; with a comparator `descending` swaps its arguments.
+struct KeyOrder {
+  bool descending = false;
+  bool stable = true;
+  Nans nans = Nans::last;
+  bool signed_zeros = false;
+  std::uint8_t begin_bit = 0;  // `end_bit` 0 means the whole key. Otherwise the key, or a key function's one part, is
+  std::uint8_t end_bit = 0;    // unsigned, and the range is not all of it. It may be empty, and then all keys tie.
+
+  bool operator==(const KeyOrder&) const = default;
+};
+
+struct KeyColumn {
+  Operand keys;
+  bool descending = false;
+};
+
+/// Segment `i` of the one slice is `[begins[i], ends[i])`. Both are 32- or 64-bit integers of one type.
+struct SegmentBounds {
+  Operand begins;
+  Operand ends;
+  std::int64_t count = 0;  // May be zero.
+  bool adjacent = false;   // They came from offsets, so each begins where the one before ends.
+
+  explicit operator bool() const { return static_cast<bool>(begins); }
+};
+
+/// Which operands are present:
+///
+///     sort, sort_copy   in, out          `out == in` means in place; otherwise they share no element
+///     argsort           in, indices
+///     sort_by_key       in, out, values  `out == in`
+///     top_k             in, out, indices `out` and `indices` have slices of `k`, from 1 to the length
+///     lexsort           columns, indices the last column is the primary one
+///     searchsorted      in, values, indices  the needles (`values`, of `in`'s type) and `indices` have slices of `k`
+///     the scans         in, out          `out == in` means in place; `in` is converted as by static_cast
+///
+/// There is at least one slice. Its length is at least 1, except that `searchsorted` may search an empty one.
+struct Problem {
+  Operation operation = Operation::sort;
+  Slices slices;
+  Operand in;
+  Operand out;
+  Operand values;
+  Operand indices;  // Wide enough for every position.
+  std::span<const KeyColumn> columns;
+  std::int64_t k = 0;
+  Side side = Side::left;
+  std::span<const std::byte> init;  // An element of `out`.
+
+  KeyOrder order;
+  const Callable* callable =
+      nullptr;  // Of a sort, top_k, searchsorted or scan. A scan without one is a sum (bool: or).
+  Algorithm algorithm;
+
+  // Only with one slice, and not both. On the CPU, `count` has been folded into the length (and into top_k's `k`) and
+  // is absent, and segments have been checked: in range, not backwards and not overlapping, though in any order.
+  SegmentBounds segments;
+  Operand count;  // An integer of up to 64 bits.
+};
+
+/// A copy of `slices` from one array to another of the same element size, with which it shares no element.
+struct CopyProblem {
+  Slices slices;
+  Operand from;
+  Operand to;
+};
+
+}  // namespace lanesort

@@ -1,0 +1,42 @@
+// The entry points of the CPU back end. Each returns when its work is done.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/problem.hpp"
+
+namespace lanesort::cpu {
+
+struct Resources {
+  int threads = 0;  // 0 means the default.
+  /// The caller's, aligned to 256 bytes and of at least `Outline::scratch_bytes`. With it, nothing is allocated.
+  std::optional<std::span<std::byte>> scratch;
+};
+
+/// What `run` would do, from the problem's types, shapes and strides alone.
+struct Outline {
+  std::string algorithm;            // A word or two, such as "quicksort".
+  std::string reason;               // A sentence for `explain`.
+  std::uint64_t scratch_bytes = 0;  // Enough for any data, any segments, and any shorter 1-D length.
+};
+
+Outline outline(const Problem& problem, int threads);
+void run(const Problem& problem, const Resources& resources);
+
+/// The short way for one contiguous array, in place, with no callable. False, with nothing done, if it is too long for
+/// that to matter or needs scratch.
+bool try_sort_small(void* keys, std::size_t length, DType type, const KeyOrder& order);
+
+void copy(const CopyProblem& problem, int threads);
+
+/// The processor's name, the instruction set in use and the default number of threads.
+std::string description();
+
+/// Sets the default number of threads. 0 goes back to `LANESORT_THREADS`, or else the affinity mask.
+void set_threads(int threads);
+
+}  // namespace lanesort::cpu

@@ -1,0 +1,6 @@
+lanesort_part(kernel
+  canonicalize.cpp
+  fold.cpp
+  language.cpp
+  tracer.cpp
+)

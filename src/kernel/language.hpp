@@ -1,0 +1,281 @@
+// The kernel language: memory, control flow and groups, on top of traced numbers. See docs/kernels.md.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include <lanesort/detail/value.hpp>
+
+namespace lanesort {
+
+using U32 = Val<std::uint32_t>;
+using U64 = Val<std::uint64_t>;
+using Bool = Val<bool>;
+
+inline U32 popcount(U32 x) { return U32::from_id(ir::operation(ir::Op::popcount, ir::Type::u32, x.id())); }
+inline U32 leading_zeros(U32 x) { return U32::from_id(ir::operation(ir::Op::leading_zeros, ir::Type::u32, x.id())); }
+
+namespace ir {
+
+/// A position in a span. Operators take no default arguments, so this is also what catches the source line.
+struct Subscript {
+  template <Number X>
+  requires std::is_integral_v<Plain<X>> Subscript(const X& x,
+                                                  Source where = Source::here())  // NOLINT(google-explicit-constructor)
+      : id(convert<std::conditional_t<sizeof(Plain<X>) == 8, std::uint64_t, std::uint32_t>>(x)), source(where) {}
+  Subscript(Id index, Source where, std::nullptr_t /*raw*/) : id(index), source(where) {}
+
+  Id id;
+  Source source;
+};
+
+/// An element of a memory.
+struct Place {
+  Id memory = no_id;
+  Id base = no_id;
+  Id index = no_id;
+  Source source;
+
+  Id access(Op op, Type result, Id c = no_id, Id d = no_id) const;
+};
+
+Id add_indices(Id a, Id b);
+Id marker(Op op, Source source, std::uint64_t immediate = 0, Id a = no_id);
+Id begin_for(Id begin, Id end, Id step, bool unroll, Source source);
+
+}  // namespace ir
+
+/// `span[i]`: the element's value at that point in the program, and, as a temporary, the place to store to.
+template <class T>
+class Ref : public Val<T> {
+ public:
+  explicit Ref(const ir::Place& place)
+      : Val<T>(Val<T>::from_id(place.access(ir::Op::load, ir::type_of<T>()))), place_(place) {}
+  Ref(const Ref&) = default;
+  ~Ref() = default;
+
+  // NOLINTBEGIN(misc-unconventional-assign-operator)
+  void operator=(const Val<T>& value) && { place_.access(ir::Op::store, ir::Type::none, value.id()); }
+  void operator=(const Ref& value) && { place_.access(ir::Op::store, ir::Type::none, value.id()); }
+  // A named one is a copy, as `auto x = array[i]` is in C++.
+  void operator=(const Val<T>& value) & { Val<T>::operator=(value); }
+  void operator=(const Ref& value) & { Val<T>::operator=(value); }
+  // NOLINTEND(misc-unconventional-assign-operator)
+
+ private:
+  ir::Place place_;
+};
+
+/// A word of memory that threads share. Its operations are relaxed, and give the old value. Their scope is the group
+/// in local memory and the device in global memory.
+class Atomic {
+ public:
+  explicit Atomic(const ir::Place& place) : place_(place) {}
+
+  U32 load() const { return apply(ir::Op::atomic_load, {}); }
+  void store(U32 value) const { place_.access(ir::Op::atomic_store, ir::Type::none, value.id()); }
+  U32 add(U32 value) const { return apply(ir::Op::atomic_add, value); }
+  U32 min(U32 value) const { return apply(ir::Op::atomic_min, value); }
+  U32 max(U32 value) const { return apply(ir::Op::atomic_max, value); }
+  U32 bit_and(U32 value) const { return apply(ir::Op::atomic_and, value); }
+  U32 bit_or(U32 value) const { return apply(ir::Op::atomic_or, value); }
+  U32 exchange(U32 value) const { return apply(ir::Op::atomic_exchange, value); }
+  U32 compare_exchange(U32 expected, U32 value) const {
+    return apply(ir::Op::atomic_compare_exchange, value, expected);
+  }
+
+ private:
+  [[nodiscard]] U32 apply(ir::Op op, U32 value, U32 expected = {}) const {
+    return U32::from_id(place_.access(op, ir::Type::u32, value.id(), expected.id()));
+  }
+
+  ir::Place place_;
+};
+
+/// Global memory, local memory or a thread's registers.
+template <class T>
+class Span {
+ public:
+  Span() = default;
+  explicit Span(ir::Id memory, ir::Id base = ir::no_id) : memory_(memory), base_(base) {}
+
+  Ref<T> operator[](ir::Subscript i) const { return Ref<T>({memory_, base_, i.id, i.source}); }
+
+  [[nodiscard]] Atomic atomic(ir::Subscript i) const requires std::is_same_v<T, std::uint32_t> {
+    return Atomic({memory_, base_, i.id, i.source});
+  }
+
+  /// The span that starts at element `i`. Constant subscripts of it cost no arithmetic.
+  [[nodiscard]] Span from(ir::Subscript i) const { return Span(memory_, ir::add_indices(base_, i.id)); }
+
+ private:
+  ir::Id memory_ = ir::no_id;
+  ir::Id base_ = ir::no_id;
+};
+
+/// A thread's own array. It stays in registers only if every subscript is a constant once loops are `unrolled`.
+template <class T>
+Span<T> registers(std::uint32_t count) {
+  return Span<T>(ir::declare_registers(ir::type_of<T>(), count));
+}
+
+/// A variable of one thread. Each use reads its current value.
+template <class T>
+class Var {
+ public:
+  using traced_type = T;
+
+  template <ir::Number X>
+  Var(const X& initial, ir::Source where = ir::Source::here())  // NOLINT(google-explicit-constructor)
+      : place_{.memory = ir::declare_registers(ir::type_of<T>(), 1), .source = where} {
+    *this = Val<T>(initial);
+  }
+  Var(const Var&) = delete;
+  ~Var() = default;
+
+  // NOLINTBEGIN(misc-unconventional-assign-operator,bugprone-unhandled-self-assignment)
+  void operator=(const Val<T>& value) { place_.access(ir::Op::store, ir::Type::none, value.id()); }
+  void operator=(const Var& other) { *this = Val<T>(other); }
+  template <ir::Scalar X>
+  void operator=(X value) {
+    *this = Val<T>(value);
+  }
+  template <ir::Traced X>
+  void operator=(const X& value) {
+    place_.access(ir::Op::store, ir::Type::none, ir::convert<T>(value));
+  }
+  // NOLINTEND(misc-unconventional-assign-operator,bugprone-unhandled-self-assignment)
+
+  [[nodiscard]] ir::Id id() const { return place_.access(ir::Op::load, ir::type_of<T>()); }
+
+ private:
+  ir::Place place_;
+};
+
+template <class Then>
+void if_(Bool condition, Then then, ir::Source where = ir::Source::here()) {
+  ir::marker(ir::Op::if_begin, where, 0, condition.id());
+  then();
+  ir::marker(ir::Op::end, where);
+}
+
+template <class Then, std::invocable Else>
+void if_(Bool condition, Then then, Else otherwise, ir::Source where = ir::Source::here()) {
+  ir::marker(ir::Op::if_begin, where, 0, condition.id());
+  then();
+  ir::marker(ir::Op::else_begin, where);
+  otherwise();
+  ir::marker(ir::Op::end, where);
+}
+
+/// `while (condition()) body();`
+template <class Condition, class Body>
+void while_(Condition condition, Body body, ir::Source where = ir::Source::here()) {
+  ir::marker(ir::Op::loop_begin, where);
+  ir::marker(ir::Op::break_unless, where, 0, Bool(condition()).id());
+  body();
+  ir::marker(ir::Op::end, where);
+}
+
+/// `for (i = begin; i < end; i += step) body(i);` in unsigned numbers, with `end` and `step` evaluated once.
+template <ir::Number Begin, ir::Number End, ir::Number Step, class Body>
+void for_(const Begin& begin, const End& end, const Step& step, Body body, ir::Source where = ir::Source::here()) {
+  using T = ir::BitsOf<ir::Common<Begin, End>>;
+  body(Val<T>::from_id(ir::begin_for(ir::convert<T>(begin), ir::convert<T>(end), ir::convert<T>(step), false, where)));
+  ir::marker(ir::Op::end, where);
+}
+
+template <ir::Number End, class Body>
+void for_(const End& end, Body body, ir::Source where = ir::Source::here()) {
+  for_(0, end, 1, body, where);
+}
+
+/// `body(i)` for each i below `count`. The driver's compiler unrolls it, which is far quicker than tracing each turn.
+template <class Body>
+void unrolled(std::uint32_t count, Body body, ir::Source where = ir::Source::here()) {
+  if (count == 1) return void(body(U32(0)));
+  body(U32::from_id(ir::begin_for(U32(0).id(), U32(count).id(), U32(1).id(), true, where)));
+  ir::marker(ir::Op::end, where);
+}
+
+/// The lanes that run together. Every lane must reach each of its operations, none of which but `barrier` orders
+/// memory.
+class Subgroup {
+ public:
+  Subgroup(std::uint32_t width, U32 thread) : width_(width), thread_(thread) {}
+
+  /// A power of two from 1 to 128.
+  [[nodiscard]] std::uint32_t width() const { return width_; }
+  [[nodiscard]] U32 lane() const { return thread_ & (width_ - 1); }
+  /// Its number in the group.
+  [[nodiscard]] U32 id() const { return thread_ >> std::countr_zero(width_); }
+
+  /// Orders the subgroup's accesses to local memory.
+  void barrier(ir::Source where = ir::Source::here()) const;
+
+  [[nodiscard]] U32 shuffle(U32 value, U32 lane, ir::Source where = ir::Source::here()) const;
+  [[nodiscard]] U32 shuffle_xor(U32 value, U32 mask, ir::Source where = ir::Source::here()) const;
+  /// The value `distance` lanes below, or one's own if there is no such lane.
+  [[nodiscard]] U32 shuffle_up(U32 value, U32 distance, ir::Source where = ir::Source::here()) const;
+
+  /// A set of lanes, seen from one of them.
+  struct Tally {
+    U32 below;  // How many have a lower number than this lane.
+    U32 total;
+    U32 last;  // The highest, if there is any.
+  };
+  /// The lanes where `condition` holds.
+  [[nodiscard]] Tally tally(Bool condition, ir::Source where = ir::Source::here()) const;
+  /// The lanes whose `value` equals this one's in its low `bits` bits.
+  [[nodiscard]] Tally match(U32 value, std::uint32_t bits, ir::Source where = ir::Source::here()) const;
+
+ private:
+  [[nodiscard]] U32 exchange(ir::Op op, U32 value, U32 other, ir::Source where) const;
+  [[nodiscard]] Tally tally_masks(ir::Instruction vote) const;
+
+  std::uint32_t width_;
+  U32 thread_;
+};
+
+/// The threads that share local memory. A kernel is a function of one.
+class Group {
+ public:
+  Group(U32 id, U32 thread, std::uint32_t size, std::uint32_t subgroup_width)
+      : id_(id), thread_(thread), size_(size), subgroup_width_(subgroup_width) {}
+
+  [[nodiscard]] U32 id() const { return id_; }
+  [[nodiscard]] U32 thread() const { return thread_; }
+  [[nodiscard]] std::uint32_t size() const { return size_; }
+  [[nodiscard]] Subgroup subgroup() const { return {subgroup_width_, thread_}; }
+  [[nodiscard]] std::uint32_t subgroup_count() const { return size_ / subgroup_width_; }
+
+  /// Uninitialised local memory, which lasts until the end of the innermost `phase`.
+  [[nodiscard]] Span<std::uint32_t> local(std::uint32_t words) const;
+
+  /// Runs `body` and takes back the local memory that it asked for, so that later phases overlay it. A barrier must
+  /// stand between its last use and the next phase's first.
+  template <class Body>
+  void phase(Body body) const {
+    const std::uint32_t mark = local_mark();
+    body();
+    release_local(mark);
+  }
+
+  /// Every thread must reach it. It orders the group's accesses to local memory.
+  void barrier(ir::Source where = ir::Source::here()) const;
+  /// A barrier that also orders the group's accesses to global memory.
+  void global_barrier(ir::Source where = ir::Source::here()) const;
+  /// Orders this thread's accesses as other groups see them, when an atomic carries the news.
+  void device_fence(ir::Source where = ir::Source::here()) const;
+
+ private:
+  static std::uint32_t local_mark();
+  static void release_local(std::uint32_t mark);
+
+  U32 id_;
+  U32 thread_;
+  std::uint32_t size_;
+  std::uint32_t subgroup_width_;
+};
+
+}  // namespace lanesort

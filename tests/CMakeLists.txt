@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+
+# lanesort_test(NAME SOURCES... [LIBRARIES ...]) makes the program NAME_test, and the test NAME that runs it.
+function(lanesort_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "LIBRARIES")
+  add_executable(${name}_test ${test_UNPARSED_ARGUMENTS})
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name}_test PRIVATE ${test_LIBRARIES} lanesort lanesort_internal GTest::gtest_main)
+  if(NOT MSVC)
+    target_compile_options(${name}_test PRIVATE -O0)  # Tests compile three times as fast, and the library does the work.
+  endif()
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+endfunction()
+
