@@ -1,2 +1,3 @@
 add_subdirectory(backends)
 add_subdirectory(kernel)
+add_subdirectory(cpu)

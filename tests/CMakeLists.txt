@@ -12,3 +12,4 @@ function(lanesort_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
+add_subdirectory(cpu)

@@ -1,0 +1,24 @@
+// Sorting keys of 1 or 2 bytes alone, by counting each value.
+#pragma once
+
+#include <cstddef>
+
+#include "cpu/key_format.hpp"
+
+namespace lanesort::cpu {
+
+/// From how many keys on counting beats widening them for the vector sort. Bools are always counted.
+inline std::size_t counting_threshold(const KeyFormat& format) {
+  if (format.type == DType::boolean) return 0;
+  return format.bytes == 1 ? 768 : 40000;
+}
+
+inline bool counting_pays(const KeyFormat& format, std::size_t size) { return size >= counting_threshold(format); }
+
+std::size_t counting_scratch(const KeyFormat& format, std::size_t size, int threads);
+
+/// Sorts stably. The format is not `partial`, and `out` may be `in`.
+void counting_sort(const KeyFormat& format, const std::byte* in, std::byte* out, std::size_t size, int threads,
+                   std::byte* scratch);
+
+}  // namespace lanesort::cpu

@@ -1,0 +1,85 @@
+#include "cpu/cpu.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <fstream>
+
+#include <lanesort/error.hpp>
+
+#include "cpu/batches.hpp"
+#include "cpu/kernels.hpp"
+#include "cpu/slice_sorter.hpp"
+#include "cpu/sort.hpp"
+#include "cpu/thread_pool.hpp"
+
+namespace lanesort::cpu {
+namespace {
+
+bool is_plain_sort(const Problem& problem) {
+  const Operation operation = problem.operation;
+  return problem.callable == nullptr && (operation == Operation::sort || operation == Operation::sort_copy ||
+                                         operation == Operation::argsort || operation == Operation::sort_by_key);
+}
+
+std::string processor_name() {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return "CPU";
+}
+
+}  // namespace
+
+Outline outline(const Problem& problem, int threads) {
+  if (is_plain_sort(problem)) return outline_sort(problem, threads);
+  throw Unsupported("cpu cannot run this call");
+}
+
+void run(const Problem& problem, const Resources& resources) {
+  if (is_plain_sort(problem)) return run_sort(problem, resources);
+  throw Unsupported("cpu cannot run this call");
+}
+
+bool try_sort_small(void* keys, std::size_t length, DType type, const KeyOrder& order) {
+  constexpr std::size_t longest = 512;
+  if (length > longest || facts_of(type).bytes > 8 || order.end_bit != 0) return false;
+  alignas(64) std::array<std::byte, longest * sizeof(std::int32_t)> widened;
+  auto* const bytes = static_cast<std::byte*>(keys);
+  SliceSorter(type, order, 0).sort({.keys = bytes, .sorted_keys = bytes}, length, 1, widened.data());
+  return true;
+}
+
+void copy(const CopyProblem& problem, int threads) {
+  constexpr std::size_t task_elements = std::size_t{1} << 16;
+  const auto size = static_cast<std::size_t>(problem.slices.length);
+  const std::size_t total = size * static_cast<std::size_t>(problem.slices.count());
+  const std::size_t bytes = problem.from.element.bytes;
+  if (total == 0) return;
+
+  // A task is one stretch of one batch of slices.
+  const Batches batches(problem.slices, std::max<std::size_t>(32, task_elements / size));
+  const std::size_t stretch = std::max<std::size_t>(1, task_elements / batches.most());
+  const std::size_t stretches = (size + stretch - 1) / stretch;
+  const int workers = threads_for(total * bytes, std::size_t{1} << 20, thread_count(threads));
+  parallel_for(batches.size() * stretches, workers, [&](std::size_t task, int /*worker*/) {
+    const Batches::Batch batch = batches[task / stretches];
+    const std::size_t begin = task % stretches * stretch;
+    const auto grid = [&](const Operand& array) {
+      Grid result = batches.grid(array, batch.first);
+      result.data += static_cast<std::ptrdiff_t>(begin * bytes) * array.stride;
+      return result;
+    };
+    copy_grid(grid(problem.from), grid(problem.to), batch.count, std::min(stretch, size - begin), bytes);
+  });
+}
+
+std::string description() {
+  const int threads = thread_count();
+  return fmt::format("{}, {}, {} thread{}", processor_name(), lane_kernels<std::int32_t>().instruction_set, threads,
+                     threads == 1 ? "" : "s");
+}
+
+}  // namespace lanesort::cpu

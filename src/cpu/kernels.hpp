@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/codec.hpp"
+
+namespace lanesort::cpu {
+
+/// How an array is ordered already. `reversed` means that reversing it gives the stable sort.
+enum class Trend : std::uint8_t { sorted, reversed, mixed };
+
+/// Flags for keys that tie with keys of other bits.
+struct Ties {
+  static constexpr unsigned nan = 1;
+  static constexpr unsigned negative_zero = 2;
+};
+
+/// Codes that are still to be sorted, all known to lie in `[low, high]`.
+template <class T>
+struct Span {
+  T* codes = nullptr;
+  std::size_t size = 0;
+  T low = Codec<T>::lowest;
+  T high = Codec<T>::highest;
+};
+
+/// Where equally long slices lie, in elements.
+struct Pitch {
+  std::ptrdiff_t element = 1;
+  std::ptrdiff_t slice = 0;
+};
+
+/// The vector kernels for lanes of type `T`, compiled for one instruction set. An `out` may be the same as its `in`.
+template <class T>
+struct LaneKernels {
+  const char* instruction_set;
+  std::size_t lanes;
+
+  /// The most keys that one sorting network takes.
+  std::size_t network_size;
+
+  /// The longest slices that `sort_across` takes.
+  std::size_t across_size;
+
+  /// Returns as soon as the keys prove to be mixed.
+  Trend (*trend)(const T* keys, std::size_t size, const Codec<T>& codec);
+
+  /// Writes `Codec::encode` of each key, and returns the `Ties` that it met.
+  unsigned (*encode)(const T* in, T* out, std::size_t size, const Codec<T>& codec);
+
+  /// Moves the codes of NaNs, and of zeros if asked, to the back in their present order. Returns how many are left.
+  std::size_t (*set_aside)(T* codes, std::size_t size, bool zeros, const Codec<T>& codec);
+
+  /// Moves the codes up to `pivot` to the front, and returns their number.
+  std::size_t (*partition)(T* codes, std::size_t size, T pivot);
+
+  /// Sorts the codes and turns them back into keys, in O(n (log n + bits)) time on any input.
+  void (*sort)(const Span<T>& span, const Codec<T>& codec);
+
+  /// Sorts slices of keys `lanes` at a time, one in each lane. Each pitch must be 1 in one of its directions.
+  /// Returns how many it did: it stops before a group that is incomplete or in which `encode` would find a tie.
+  std::size_t (*sort_across)(const T* in, Pitch in_pitch, T* out, Pitch out_pitch, std::size_t slices, std::size_t size,
+                             const Codec<T>& codec);
+
+  /// `out[c * out_stride + r] = in[r * in_stride + c]`, between different arrays.
+  void (*transpose)(const T* in, std::ptrdiff_t in_stride, T* out, std::ptrdiff_t out_stride, std::size_t rows,
+                    std::size_t columns);
+
+  /// The first `i` from `from` at which words `i` and `i + 1` differ only in their `low_bits`, or else `size`.
+  std::size_t (*find_tie)(const T* words, std::size_t from, std::size_t size, int low_bits);
+};
+
+/// The kernels for the best instruction set of this processor. `T` is `int32_t` or `int64_t`.
+template <class T>
+const LaneKernels<T>& lane_kernels();
+template <>
+const LaneKernels<std::int32_t>& lane_kernels();
+template <>
+const LaneKernels<std::int64_t>& lane_kernels();
+
+}  // namespace lanesort::cpu

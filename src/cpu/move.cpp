@@ -1,0 +1,120 @@
+#include "cpu/move.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <type_traits>
+
+#include "cpu/thread_pool.hpp"
+
+namespace lanesort::cpu {
+namespace {
+
+// Passes the common sizes as constants, which turns each `memcpy` into one move.
+template <class Body>
+void with_size(std::size_t bytes, const Body& body) {
+  switch (bytes) {
+    case 1:
+      return body(std::integral_constant<std::size_t, 1>());
+    case 2:
+      return body(std::integral_constant<std::size_t, 2>());
+    case 4:
+      return body(std::integral_constant<std::size_t, 4>());
+    case 8:
+      return body(std::integral_constant<std::size_t, 8>());
+    case 12:
+      return body(std::integral_constant<std::size_t, 12>());
+    case 16:
+      return body(std::integral_constant<std::size_t, 16>());
+    default:
+      return body(bytes);
+  }
+}
+
+template <class Index>
+void gather_by(const std::byte* from, const Index* order, std::byte* to, std::size_t size, std::size_t element_bytes) {
+  with_size(element_bytes, [=](auto bytes) {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < size; ++i) std::memcpy(to + i * bytes, from + std::size_t{order[i]} * bytes, bytes);
+  });
+}
+
+template <class T>
+bool transpose_as(Grid from, Grid to, std::size_t slices, std::size_t size) {
+  if ((reinterpret_cast<std::uintptr_t>(from.data) | reinterpret_cast<std::uintptr_t>(to.data)) % sizeof(T) != 0) {
+    return false;
+  }
+  const auto* in = reinterpret_cast<const T*>(from.data);
+  auto* out = reinterpret_cast<T*>(to.data);
+  if (from.pitch.slice == 1 && to.pitch.element == 1) {
+    lane_kernels<T>().transpose(in, from.pitch.element, out, to.pitch.slice, size, slices);
+    return true;
+  }
+  if (from.pitch.element == 1 && to.pitch.slice == 1) {
+    lane_kernels<T>().transpose(in, from.pitch.slice, out, to.pitch.element, slices, size);
+    return true;
+  }
+  return false;
+}
+
+void copy_elements(Grid from, Grid to, std::ptrdiff_t slices, std::ptrdiff_t size, std::size_t element_bytes) {
+  with_size(element_bytes, [=](auto bytes) {
+    // Few enough lines to stay cached from one slice to the next, even if a stride maps them all to one set.
+    const std::ptrdiff_t stretch = slices == 1 ? size : 8;
+    const auto step = static_cast<std::ptrdiff_t>(bytes);
+    for (std::ptrdiff_t begin = 0; begin < size; begin += stretch) {
+      const std::ptrdiff_t end = std::min(size, begin + stretch);
+      for (std::ptrdiff_t slice = 0; slice < slices; ++slice) {
+        const std::byte* in = from.data + slice * from.pitch.slice * step;
+        std::byte* out = to.data + slice * to.pitch.slice * step;
+        for (std::ptrdiff_t i = begin; i < end; ++i) {
+          std::memcpy(out + i * to.pitch.element * step, in + i * from.pitch.element * step, bytes);
+        }
+      }
+    }
+  });
+}
+
+}  // namespace
+
+void gather(const std::byte* from, const std::uint32_t* order, std::byte* to, std::size_t size, std::size_t bytes) {
+  gather_by(from, order, to, size, bytes);
+}
+
+void gather(const std::byte* from, const std::uint64_t* order, std::byte* to, std::size_t size, std::size_t bytes) {
+  gather_by(from, order, to, size, bytes);
+}
+
+void scatter(const std::byte* from, const std::size_t* places, std::byte* to, std::size_t size, std::size_t bytes) {
+  with_size(bytes, [=](auto width) {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < size; ++i) {
+      std::byte* place = to + places[i] * width;
+      std::memcpy(place, from + i * width, width);
+      // There are more runs than the hardware's prefetcher follows.
+      __builtin_prefetch(place + 64, 1, 2);
+    }
+  });
+}
+
+void copy_grid(Grid from, Grid to, std::size_t slices, std::size_t size, std::size_t bytes) {
+  const auto count = static_cast<std::ptrdiff_t>(slices);
+  if (from.pitch.element == 1 && to.pitch.element == 1) {
+    const auto step = static_cast<std::ptrdiff_t>(bytes);
+    for (std::ptrdiff_t i = 0; i < count; ++i) {
+      std::memcpy(to.data + i * to.pitch.slice * step, from.data + i * from.pitch.slice * step, size * bytes);
+    }
+    return;
+  }
+  if (slices > 2 && bytes == 4 && transpose_as<std::int32_t>(from, to, slices, size)) return;
+  if (slices > 2 && bytes == 8 && transpose_as<std::int64_t>(from, to, slices, size)) return;
+  copy_elements(from, to, count, static_cast<std::ptrdiff_t>(size), bytes);
+}
+
+void copy_bytes(const std::byte* from, std::byte* to, std::size_t bytes, int threads) {
+  if (from == to || bytes == 0) return;
+  parallel_ranges(bytes, threads_for(bytes, std::size_t{1} << 20, threads),
+                  [=](std::size_t begin, std::size_t end) { std::memcpy(to + begin, from + begin, end - begin); });
+}
+
+}  // namespace lanesort::cpu

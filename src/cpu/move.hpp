@@ -1,0 +1,30 @@
+// Moving elements of any size. No source overlaps its target.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/kernels.hpp"
+
+namespace lanesort::cpu {
+
+/// `to[i] = from[order[i]]`.
+void gather(const std::byte* from, const std::uint32_t* order, std::byte* to, std::size_t size, std::size_t bytes);
+void gather(const std::byte* from, const std::uint64_t* order, std::byte* to, std::size_t size, std::size_t bytes);
+
+/// `to[places[i]] = from[i]`, for places that advance in a number of separate runs.
+void scatter(const std::byte* from, const std::size_t* places, std::byte* to, std::size_t size, std::size_t bytes);
+
+/// Equally long slices in memory.
+struct Grid {
+  std::byte* data = nullptr;
+  Pitch pitch;
+};
+
+/// Copies `slices` slices of `size` elements, in an order that uses whole cache lines on both sides.
+void copy_grid(Grid from, Grid to, std::size_t slices, std::size_t size, std::size_t bytes);
+
+/// Copies contiguous bytes on up to `threads` threads. Does nothing if `to` is `from`.
+void copy_bytes(const std::byte* from, std::byte* to, std::size_t bytes, int threads = 1);
+
+}  // namespace lanesort::cpu

@@ -1,0 +1,380 @@
+// A long array is distributed, stably, into buckets of neighbouring keys until each bucket is a leaf. The records go
+// back and forth between the output and one spare copy.
+
+#include "cpu/records.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "cpu/leaf_sort.hpp"
+#include "cpu/move.hpp"
+#include "cpu/ranks.hpp"
+#include "cpu/scratch.hpp"
+#include "cpu/thread_pool.hpp"
+#include "cpu/window.hpp"
+
+namespace lanesort::cpu {
+namespace {
+
+constexpr std::size_t thread_grain = std::size_t{1} << 15;
+constexpr std::size_t chunk_size = 1024;
+constexpr std::size_t least_bucket_size = 4096;
+constexpr std::size_t max_buckets = 2048;
+
+// From this depth on, a pass covers the exact range of its keys. That strips at least 7 bits from it, on any input.
+constexpr int sampled_depth = 3;
+
+// The counters stay small beside the keys that they count.
+int most_cell_bits(const KeyFormat& format, std::size_t size, int threads) {
+  return std::clamp(significant_bits(size / static_cast<std::size_t>(threads)) - (format.bytes <= 4 ? 6 : 5), 10, 16);
+}
+
+/// One thread's memory during a distribution pass.
+struct Workspace {
+  static std::size_t bytes(int cell_bits) { return sizeof(Workspace) + (sizeof(std::size_t) + 2) * (1U << cell_bits); }
+
+  alignas(64) std::array<u128, chunk_size> ranks;
+  std::array<std::uint32_t, chunk_size> cells;
+  std::array<std::size_t, chunk_size> places;
+  std::array<std::uint64_t, chunk_size> positions;
+  std::array<std::size_t, max_buckets> next;  // Where this thread's next record of each bucket goes.
+
+  // A count for each cell follows, and then each cell's bucket.
+  std::size_t* counts() { return reinterpret_cast<std::size_t*>(this + 1); }
+  std::uint16_t* buckets(std::size_t cell_count) { return reinterpret_cast<std::uint16_t*>(counts() + cell_count); }
+};
+
+std::size_t workspace_bytes(const KeyFormat& format, std::size_t size, int threads) {
+  return padded(std::max(leaf_scratch(format, leaf_size), Workspace::bytes(most_cell_bits(format, size, threads))));
+}
+
+// Applies `order` to an array. One that is sorted in place goes by way of `spare`.
+void permute(const std::byte* from, const std::uint32_t* order, std::byte* to, std::byte* spare, std::size_t size,
+             std::size_t bytes) {
+  if (from == to) {
+    std::copy_n(from, size * bytes, spare);
+    from = spare;
+  }
+  gather(from, order, to, size, bytes);
+}
+
+void sort_leaf(const KeyFormat& format, const Records& records, std::size_t rows, std::size_t size,
+               std::byte* spare_keys, std::byte* spare_values, std::byte* scratch) {
+  const std::size_t total = rows * size;
+  std::uint32_t* const order = order_leaf(format, records.keys, rows, size, scratch);
+  if (records.sorted_keys != nullptr)
+    permute(records.keys, order, records.sorted_keys, spare_keys, total, format.bytes);
+  if (records.value_bytes == 0) return;
+  if (records.values != nullptr) {
+    return permute(records.values, order, records.sorted_values, spare_values, total, records.value_bytes);
+  }
+  for (std::size_t start = size; start < total; start += size) {
+    for (std::size_t i = start; i < start + size; ++i) order[i] -= static_cast<std::uint32_t>(start);
+  }
+  loop_kernels().widths.write_indices(order, total, records.first_position, records.value_bytes, records.sorted_values);
+}
+
+template <class Rank>
+class Distribution {
+ public:
+  Distribution(const KeyFormat& format, const Records& records, std::size_t size, int threads, std::byte* scratch)
+      : format_(format),
+        all_(records),
+        size_(size),
+        threads_(threads),
+        spare_keys_(carve<std::byte>(scratch, size * format.bytes)),
+        spare_values_(carve<std::byte>(scratch, size * records.value_bytes)),
+        workspaces_(scratch),
+        workspace_bytes_(workspace_bytes(format, size, threads)) {}
+
+  void sort() { sort_part({all_.keys, all_.values, 0, size_, 0}, {0, threads_}); }
+
+ private:
+  /// Records `[begin, begin + size)` of the whole arrays that start at `keys` and `values`.
+  struct Part {
+    const std::byte* keys;
+    const std::byte* values;
+    std::size_t begin;
+    std::size_t size;
+    int depth;
+  };
+
+  /// The threads that work on a part, which own the workspaces from `first` on.
+  struct Team {
+    int first;
+    int threads;
+  };
+
+  struct Buckets {
+    std::array<std::size_t, max_buckets + 1> starts;
+    std::size_t count = 0;
+    bool uniform = false;  // The keys within each bucket tie.
+  };
+
+  [[nodiscard]] std::byte* memory_of(Team team, std::size_t member) const {
+    return workspaces_ + (static_cast<std::size_t>(team.first) + member) * workspace_bytes_;
+  }
+  [[nodiscard]] Workspace& workspace_of(Team team, std::size_t member) const {
+    return *reinterpret_cast<Workspace*>(memory_of(team, member));
+  }
+
+  template <class Byte>
+  Byte* key_at(Byte* keys, std::size_t i) const {
+    return keys == nullptr ? nullptr : keys + i * format_.bytes;
+  }
+  template <class Byte>
+  Byte* value_at(Byte* values, std::size_t i) const {
+    return values == nullptr ? nullptr : values + i * all_.value_bytes;
+  }
+
+  void sort_part(const Part& part, Team team) {
+    if (part.size <= leaf_size) return finish_leaf(part, team);
+    team.threads = threads_for(part.size, thread_grain, team.threads);
+    const Trend trend = find_trend(part, team);
+    if (trend == Trend::sorted) return finish_sorted(part, team);
+    if (trend == Trend::reversed && part.depth == 0) return finish_reversed(team);
+
+    Buckets buckets;
+    const Part moved = distribute(part, team, buckets);
+    if (buckets.uniform) return finish_sorted(moved, team);
+
+    const auto bucket = [&](std::size_t i) {
+      return Part{moved.keys, moved.values, buckets.starts[i], buckets.starts[i + 1] - buckets.starts[i], moved.depth};
+    };
+    // A bucket that would keep one thread busy for too long gets the whole team.
+    const std::size_t share = std::max(2 * thread_grain, part.size / (2 * static_cast<std::size_t>(team.threads)));
+    for (std::size_t i = 0; i < buckets.count; ++i) {
+      if (bucket(i).size > share) sort_part(bucket(i), team);
+    }
+    parallel_for(buckets.count, team.threads, [&](std::size_t i, int worker) {
+      if (bucket(i).size <= share) sort_part(bucket(i), {team.first + worker, 1});
+    });
+  }
+
+  void finish_leaf(const Part& part, Team team) const {
+    const Records records = {key_at(part.keys, part.begin), key_at(all_.sorted_keys, part.begin),
+                             value_at(part.values, part.begin), value_at(all_.sorted_values, part.begin),
+                             all_.value_bytes};
+    sort_leaf(format_, records, 1, part.size, key_at(spare_keys_, part.begin), value_at(spare_values_, part.begin),
+              memory_of(team, 0));
+  }
+
+  void finish_sorted(const Part& part, Team team) const {
+    if (all_.sorted_keys != nullptr) {
+      copy_bytes(key_at(part.keys, part.begin), key_at(all_.sorted_keys, part.begin), part.size * format_.bytes,
+                 team.threads);
+    }
+    std::byte* const values = value_at(all_.sorted_values, part.begin);
+    if (part.values != nullptr) {
+      copy_bytes(value_at(part.values, part.begin), values, part.size * all_.value_bytes, team.threads);
+    } else if (all_.value_bytes != 0) {
+      loop_kernels().widths.write_indices(nullptr, part.size, all_.first_position, all_.value_bytes, values);
+    }
+  }
+
+  void finish_reversed(Team team) const {
+    const auto reverse = [&](const std::byte* from, std::byte* to, std::byte* spare, std::size_t bytes) {
+      if (from == to) {
+        copy_bytes(from, spare, size_ * bytes, team.threads);
+        from = spare;
+      }
+      parallel_ranges(size_, team.threads, [&](std::size_t begin, std::size_t end) {
+        auto* const last = const_cast<std::byte*>(from) + (size_ - 1 - begin) * bytes;  // NOLINT(*-const-cast)
+        copy_grid({last, {-1}}, {to + begin * bytes}, 1, end - begin, bytes);
+      });
+    };
+    if (all_.sorted_keys != nullptr) reverse(all_.keys, all_.sorted_keys, spare_keys_, format_.bytes);
+    if (all_.value_bytes == 0) return;
+    if (all_.values == nullptr) {
+      loop_kernels().widths.write_indices(nullptr, size_, all_.first_position, all_.value_bytes, spare_values_);
+    }
+    reverse(all_.values == nullptr ? spare_values_ : all_.values, all_.sorted_values, spare_values_, all_.value_bytes);
+  }
+
+  Rank* ranks_in(Workspace& workspace) const { return reinterpret_cast<Rank*>(workspace.ranks.data()); }
+
+  [[nodiscard]] Trend find_trend(const Part& part, Team team) const {
+    Rank* const ranks = ranks_in(workspace_of(team, 0));
+    std::size_t descents = 0;
+    for (std::size_t pairs = 0; pairs + 1 < part.size;) {
+      const std::size_t size = std::min(chunk_size, part.size - pairs);
+      kernels_.rank(key_at(part.keys, part.begin + pairs), size, format_, ranks);
+      descents += kernels_.descents(ranks, size);
+      pairs += size - 1;
+      if (descents != 0 && descents != pairs) return Trend::mixed;
+    }
+    return descents == 0 ? Trend::sorted : Trend::reversed;
+  }
+
+  [[nodiscard]] Window<Rank> choose_window(const Part& part, Team team, std::size_t bucket_size) const {
+    const int most = most_cell_bits(format_, size_, threads_);
+    const int cell_bits = std::clamp(significant_bits(part.size / bucket_size) + 3, 10, most);
+    if (format_.rank_bits <= cell_bits) return {0, 0, (1U << format_.rank_bits) - 1};
+    if (part.depth < sampled_depth) {
+      return window_from_sample<Rank>(format_, key_at(part.keys, part.begin), part.size, cell_bits,
+                                      std::min(most, most_cell_bits(format_, part.size, 1)));
+    }
+    RankRange<Rank> range = {~Rank{0}, 0};
+    for (std::size_t done = 0; done < part.size; done += chunk_size) {
+      const RankRange<Rank> chunk =
+          kernels_.rank(key_at(part.keys, part.begin + done), std::min(chunk_size, part.size - done), format_,
+                        ranks_in(workspace_of(team, 0)));
+      range = {std::min(range.low, chunk.low), std::max(range.high, chunk.high)};
+    }
+    return window_over(range, cell_bits);
+  }
+
+  /// Gives each thread a share of the part, and calls `body(workspace, begin, size)` with the cells of each chunk.
+  template <class Body>
+  void for_each_chunk(const Part& part, Team team, const Window<Rank>& window, const Body& body) const {
+    const auto members = static_cast<std::size_t>(team.threads);
+    parallel_for(members, team.threads, [&](std::size_t member, int /*worker*/) {
+      Workspace& workspace = workspace_of(team, member);
+      const std::size_t end = part.begin + part_begin(part.size, members, member + 1);
+      for (std::size_t begin = part.begin + part_begin(part.size, members, member); begin < end; begin += chunk_size) {
+        const std::size_t size = std::min(chunk_size, end - begin);
+        kernels_.rank(key_at(part.keys, begin), size, format_, ranks_in(workspace));
+        kernels_.cells(ranks_in(workspace), size, window, workspace.cells.data());
+        body(workspace, begin, size);
+      }
+    });
+  }
+
+  /// Joins neighbouring cells into buckets of about `bucket_size`, and sets where each thread writes in each.
+  void form_buckets(const Part& part, Team team, const Window<Rank>& window, std::size_t bucket_size,
+                    Buckets& buckets) const {
+    const auto members = static_cast<std::size_t>(team.threads);
+    const std::size_t cells = window.last + 1;
+    const auto total = [&](std::size_t cell) {
+      std::size_t sum = 0;
+      for (std::size_t member = 0; member < members; ++member) sum += workspace_of(team, member).counts()[cell];
+      return sum;
+    };
+    // With few enough values, each gets a bucket, and nothing is left to sort.
+    const bool no_outliers = (window.low == 0 || total(0) == 0) &&
+                             (format_.rank_bits <= significant_bits(window.last) || total(window.last) == 0);
+    if (window.shift == 0 && no_outliers) {
+      std::size_t used = 0;
+      for (std::size_t cell = 0; cell < cells; ++cell) used += total(cell) != 0 ? 1 : 0;
+      buckets.uniform = used <= max_buckets;
+    }
+
+    std::uint16_t* const bucket_of = workspace_of(team, 0).buckets(cells);
+    std::size_t filled = 0;
+    for (std::size_t cell = 0; cell < cells; ++cell) {
+      const std::size_t count = total(cell);
+      if (count == 0) continue;
+      if (buckets.count == 0 || buckets.uniform || filled + count > bucket_size) {
+        for (std::size_t member = 0; member < members; ++member) workspace_of(team, member).next[buckets.count] = 0;
+        ++buckets.count;
+        filled = 0;
+      }
+      filled += count;
+      bucket_of[cell] = static_cast<std::uint16_t>(buckets.count - 1);
+      for (std::size_t member = 0; member < members; ++member) {
+        Workspace& workspace = workspace_of(team, member);
+        workspace.next[buckets.count - 1] += workspace.counts()[cell];
+      }
+    }
+
+    std::size_t start = part.begin;
+    for (std::size_t bucket = 0; bucket < buckets.count; ++bucket) {
+      buckets.starts[bucket] = start;
+      for (std::size_t member = 0; member < members; ++member) {
+        start += std::exchange(workspace_of(team, member).next[bucket], start);
+      }
+    }
+    buckets.starts[buckets.count] = start;
+  }
+
+  /// Moves the records into buckets, and returns where they are then.
+  Part distribute(const Part& part, Team team, Buckets& buckets) const {
+    // Any two neighbouring buckets hold more than this together, which bounds their number.
+    const std::size_t bucket_size = std::max(least_bucket_size, part.size / (max_buckets / 2 - 1) + 1);
+    const Window<Rank> window = choose_window(part, team, bucket_size);
+    for (int member = 0; member < team.threads; ++member) {
+      std::fill_n(workspace_of(team, member).counts(), window.last + 1, 0);
+    }
+    for_each_chunk(part, team, window, [](Workspace& workspace, std::size_t /*begin*/, std::size_t size) {
+      std::size_t* const counts = workspace.counts();
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < size; ++i) ++counts[workspace.cells[i]];
+    });
+    form_buckets(part, team, window, bucket_size, buckets);
+
+    const auto target = [&](const std::byte* now, std::byte* spare, std::byte* sorted) {
+      return now == spare || (buckets.uniform && now != sorted) ? sorted : spare;
+    };
+    std::byte* const keys = target(part.keys, spare_keys_, all_.sorted_keys);
+    std::byte* const values = all_.value_bytes == 0 ? nullptr : target(part.values, spare_values_, all_.sorted_values);
+    const std::uint16_t* const bucket_of = workspace_of(team, 0).buckets(window.last + 1);
+    for_each_chunk(part, team, window, [&](Workspace& workspace, std::size_t begin, std::size_t size) {
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < size; ++i) workspace.places[i] = workspace.next[bucket_of[workspace.cells[i]]]++;
+      if (keys != nullptr) scatter(key_at(part.keys, begin), workspace.places.data(), keys, size, format_.bytes);
+      if (values != nullptr) {
+        scatter(values_of(part, begin, size, workspace), workspace.places.data(), values, size, all_.value_bytes);
+      }
+    });
+    if (keys == nullptr && !buckets.uniform) fetch_keys(part, values, team);
+    return {keys == nullptr ? spare_keys_ : keys, values, part.begin, part.size, part.depth + 1};
+  }
+
+  const std::byte* values_of(const Part& part, std::size_t begin, std::size_t size, Workspace& workspace) const {
+    if (part.values != nullptr) return value_at(part.values, begin);
+    auto* const positions = reinterpret_cast<std::byte*>(workspace.positions.data());
+    loop_kernels().widths.write_indices(nullptr, size, all_.first_position + begin, all_.value_bytes, positions);
+    return positions;
+  }
+
+  // With no output for keys, they had nowhere to go. Their positions tell where to read them again.
+  void fetch_keys(const Part& part, const std::byte* positions, Team team) const {
+    const std::byte* const origin = all_.keys - all_.first_position * format_.bytes;
+    parallel_ranges(part.size, team.threads, [&](std::size_t begin, std::size_t end) {
+      const std::byte* const order = value_at(positions, part.begin + begin);
+      std::byte* const keys = key_at(spare_keys_, part.begin + begin);
+      if (all_.value_bytes == 4) {
+        gather(origin, reinterpret_cast<const std::uint32_t*>(order), keys, end - begin, format_.bytes);
+      } else {
+        gather(origin, reinterpret_cast<const std::uint64_t*>(order), keys, end - begin, format_.bytes);
+      }
+    });
+  }
+
+  const RankKernels<Rank>& kernels_ = rank_kernels<Rank>();
+  const KeyFormat& format_;
+  const Records& all_;
+  std::size_t size_;
+  int threads_;
+  std::byte* spare_keys_;
+  std::byte* spare_values_;
+  std::byte* workspaces_;
+  std::size_t workspace_bytes_;
+};
+
+}  // namespace
+
+std::size_t records_scratch(const KeyFormat& format, std::size_t value_bytes, std::size_t size, int threads) {
+  const std::size_t spare = padded(size * format.bytes) + padded(size * value_bytes);
+  if (size <= leaf_size) return spare + leaf_scratch(format, size);
+  threads = threads_for(size, thread_grain, threads);
+  return spare + static_cast<std::size_t>(threads) * workspace_bytes(format, size, threads);
+}
+
+void sort_records(const KeyFormat& format, const Records& records, std::size_t size, int threads, std::byte* scratch) {
+  if (size <= leaf_size) return sort_record_rows(format, records, 1, size, scratch);
+  threads = threads_for(size, thread_grain, threads);
+  if (format.bytes <= 4) return Distribution<std::uint32_t>(format, records, size, threads, scratch).sort();
+  if (format.bytes == 8) return Distribution<std::uint64_t>(format, records, size, threads, scratch).sort();
+  Distribution<u128>(format, records, size, threads, scratch).sort();
+}
+
+void sort_record_rows(const KeyFormat& format, const Records& records, std::size_t rows, std::size_t size,
+                      std::byte* scratch) {
+  std::byte* const spare_keys = carve<std::byte>(scratch, rows * size * format.bytes);
+  std::byte* const spare_values = carve<std::byte>(scratch, rows * size * records.value_bytes);
+  sort_leaf(format, records, rows, size, spare_keys, spare_values, scratch);
+}
+
+}  // namespace lanesort::cpu

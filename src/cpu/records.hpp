@@ -1,0 +1,32 @@
+// The stable sort of keys that carry values or positions.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/key_format.hpp"
+
+namespace lanesort::cpu {
+
+/// The contiguous arrays of one sort. Each output is the same as its input or apart from it.
+struct Records {
+  const std::byte* keys = nullptr;
+  std::byte* sorted_keys = nullptr;  ///< May be null if `values` is.
+
+  /// If null, a key's value is its position plus `first_position`, as an integer of 4 or 8 bytes.
+  const std::byte* values = nullptr;
+  std::byte* sorted_values = nullptr;
+  std::size_t value_bytes = 0;  ///< Zero for keys alone.
+  std::uint64_t first_position = 0;
+};
+
+/// Suffices for `sort_records` of up to `size` records, and for `sort_record_rows` of up to that many in all.
+std::size_t records_scratch(const KeyFormat& format, std::size_t value_bytes, std::size_t size, int threads);
+
+void sort_records(const KeyFormat& format, const Records& records, std::size_t size, int threads, std::byte* scratch);
+
+/// Sorts each of `rows` adjacent rows, with at most `leaf_size` records in all. Positions count within a row.
+void sort_record_rows(const KeyFormat& format, const Records& records, std::size_t rows, std::size_t size,
+                      std::byte* scratch);
+
+}  // namespace lanesort::cpu

@@ -1,0 +1,92 @@
+#include "cpu/scratch.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <atomic>
+#include <bit>
+#include <cstdint>
+#include <limits>
+#include <new>
+
+#include <lanesort/error.hpp>
+
+namespace lanesort::cpu {
+
+// It sits in its own mapping, just past the usable bytes.
+struct Scratch::Block {
+  void* mapping;
+  std::size_t mapped_bytes;
+  std::byte* data;
+  std::size_t bytes;
+};
+
+namespace {
+
+using Block = Scratch::Block;
+
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+constexpr std::size_t most_bytes_kept = std::size_t{1} << 30;
+
+// Idle blocks. They change hands without a lock, so a `fork` at any moment leaves the child able to use them.
+constinit std::array<std::atomic<Block*>, 8> idle{};
+constinit std::atomic<std::size_t> idle_bytes = 0;
+
+Block* map_block(std::size_t wanted) {
+  if (wanted > std::numeric_limits<std::size_t>::max() / 2) return nullptr;
+  const bool huge = wanted >= huge_page / 2;
+  const std::size_t bytes = huge ? (wanted + huge_page - 1) / huge_page * huge_page : std::bit_ceil(wanted);
+  const std::size_t alignment = huge ? huge_page : 1;
+  const std::size_t mapped_bytes = bytes + alignment + sizeof(Block);
+  void* mapping = mmap(nullptr, mapped_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  std::byte* data = static_cast<std::byte*>(mapping) + (-reinterpret_cast<std::uintptr_t>(mapping) & (alignment - 1));
+#ifdef MADV_HUGEPAGE
+  if (huge) madvise(data, bytes, MADV_HUGEPAGE);
+#endif
+  return new (data + bytes) Block{mapping, mapped_bytes, data, bytes};
+}
+
+void unmap(Block* block) { munmap(block->mapping, block->mapped_bytes); }
+
+// Blocks that are too small are dropped on the way, so the idle ones do not pile up as calls grow.
+Block* take_idle(std::size_t bytes) {
+  for (auto& slot : idle) {
+    Block* block = slot.load() == nullptr ? nullptr : slot.exchange(nullptr);
+    if (block == nullptr) continue;
+    idle_bytes -= block->bytes;
+    if (block->bytes >= bytes) return block;
+    unmap(block);
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void Scratch::acquire(std::size_t bytes, std::optional<std::span<std::byte>> callers) {
+  if (callers) {
+    if (callers->size() < bytes) {
+      throw InvalidArgument(fmt::format("scratch has {} bytes, but this call needs {}", callers->size(), bytes));
+    }
+    data_ = callers->data();
+    return;
+  }
+  block_ = take_idle(bytes);
+  if (block_ == nullptr) block_ = map_block(bytes);
+  if (block_ == nullptr) throw OutOfMemory(fmt::format("cannot allocate {} bytes of scratch on cpu", bytes));
+  data_ = block_->data;
+}
+
+void Scratch::release() {
+  const std::size_t bytes = block_->bytes;
+  if (idle_bytes.fetch_add(bytes) + bytes <= most_bytes_kept) {
+    for (auto& slot : idle) {
+      Block* empty = nullptr;
+      if (slot.compare_exchange_strong(empty, block_)) return;
+    }
+  }
+  idle_bytes -= bytes;
+  unmap(block_);
+}
+
+}  // namespace lanesort::cpu

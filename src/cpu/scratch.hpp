@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <span>
+
+namespace lanesort::cpu {
+
+/// Rounds a piece of scratch up to whole cache lines, so that the next piece is aligned and threads share no line.
+constexpr std::size_t padded(std::size_t bytes) { return (bytes + 63) / 64 * 64; }
+
+/// Takes `count` items from the front of the scratch at `cursor`, and moves `cursor` on by their padded size.
+template <class T>
+T* carve(std::byte*& cursor, std::size_t count) {
+  auto* items = reinterpret_cast<T*>(cursor);
+  cursor += padded(count * sizeof(T));
+  return items;
+}
+
+/// The temporary memory of one call, aligned to 64 bytes and holding anything.
+///
+/// Large blocks use huge pages and are kept for the next call, because first touching memory can cost as much as
+/// sorting.
+class Scratch {
+ public:
+  /// Uses the caller's memory if there is any. Throws `InvalidArgument` if that is short, or else `OutOfMemory`.
+  explicit Scratch(std::size_t bytes, std::optional<std::span<std::byte>> callers = std::nullopt) {
+    if (callers || bytes > small_.size()) acquire(bytes, callers);
+  }
+  ~Scratch() {
+    if (block_ != nullptr) release();
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch(Scratch&&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  Scratch& operator=(Scratch&&) = delete;
+
+  [[nodiscard]] std::byte* data() const { return data_; }
+
+  struct Block;
+
+ private:
+  void acquire(std::size_t bytes, std::optional<std::span<std::byte>> callers);
+  void release();
+
+  alignas(64) std::array<std::byte, 2048> small_;
+  std::byte* data_ = small_.data();
+  Block* block_ = nullptr;
+};
+
+}  // namespace lanesort::cpu

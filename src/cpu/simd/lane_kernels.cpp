@@ -1,0 +1,63 @@
+// Compiles the vector kernels for each instruction set, and picks one set at run time.
+
+#include "cpu/kernels.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/lane_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/simd/across-inl.hpp"
+#include "cpu/simd/passes-inl.hpp"
+#include "cpu/simd/quicksort-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanesort::cpu::HWY_NAMESPACE {
+
+constexpr const char* target_name() {
+  if (is_avx512) return "AVX-512";
+  if (HWY_TARGET == HWY_AVX2) return "AVX2";
+  if (HWY_TARGET == HWY_SSE4) return "SSE4";
+  return HWY_ARCH_ARM && HWY_TARGET < HWY_EMU128 ? "NEON" : "portable";
+}
+
+template <class T>
+constexpr LaneKernels<T> table = {
+    .instruction_set = target_name(),
+    .lanes = lanes<T>,
+    .network_size = network_size<T>,
+    .across_size = across_size,
+    .trend = trend<T>,
+    .encode = encode<T>,
+    .set_aside = set_aside<T>,
+    .partition = partition<T>,
+    .sort = Quicksort<T>::sort,
+    .sort_across = sort_across<T>,
+    .transpose = transpose<T>,
+    .find_tie = find_tie<T>,
+};
+
+const LaneKernels<std::int32_t>* lanes32() { return &table<std::int32_t>; }
+const LaneKernels<std::int64_t>* lanes64() { return &table<std::int64_t>; }
+
+}  // namespace lanesort::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lanesort::cpu {
+
+HWY_EXPORT(lanes32);
+HWY_EXPORT(lanes64);
+
+template <>
+const LaneKernels<std::int32_t>& lane_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(lanes32)();
+}
+
+template <>
+const LaneKernels<std::int64_t>& lane_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(lanes64)();
+}
+
+}  // namespace lanesort::cpu
+#endif

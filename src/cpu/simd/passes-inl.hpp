@@ -1,0 +1,113 @@
+// Single passes over an array, before and after it is sorted.
+//
+// Highway includes this file once for each instruction set.
+#if defined(LANESORT_PASSES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef LANESORT_PASSES_INL
+#undef LANESORT_PASSES_INL
+#else
+#define LANESORT_PASSES_INL
+#endif
+
+#include "cpu/kernels.hpp"
+#include "cpu/simd/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanesort::cpu::HWY_NAMESPACE {
+
+/// The lanes in which a key and its successor go against the trend.
+template <class T, Trend Wanted, bool SpecialTies>
+HWY_INLINE Mask<T> breaks_trend(Vec<T> keys, Vec<T> next, const VectorCodec<T>& codec) {
+  const Vec<T> a = SpecialTies ? codec.rank(keys) : codec.encode(keys);
+  const Vec<T> b = SpecialTies ? codec.rank(next) : codec.encode(next);
+  if constexpr (Wanted == Trend::sorted) return hn::Gt(a, b);
+  if constexpr (!SpecialTies) return hn::Lt(a, b);
+  // Keys that tie may change places only if they have the same bits.
+  return hn::Not(hn::Or(hn::Gt(a, b), hn::Eq(keys, next)));
+}
+
+template <class T, Trend Wanted, bool SpecialTies>
+HWY_INLINE bool has_trend(const T* keys, std::size_t size, const VectorCodec<T>& codec) {
+  const std::size_t pairs = size - 1;
+  std::size_t i = 0;
+  for (; i + lanes<T> <= pairs; i += lanes<T>) {
+    const Mask<T> broken = breaks_trend<T, Wanted, SpecialTies>(load(keys + i), load(keys + i + 1), codec);
+    if (!hn::AllFalse(Tag<T>(), broken)) return false;
+  }
+  const std::size_t rest = pairs - i;
+  return hn::AllFalse(Tag<T>(), breaks_trend<T, Wanted, SpecialTies>(load_first(keys + i, rest),
+                                                                     load_first(keys + i + 1, rest), codec));
+}
+
+template <class T, bool SpecialTies>
+HWY_INLINE Trend find_trend(const T* keys, std::size_t size, const VectorCodec<T>& codec) {
+  if (has_trend<T, Trend::sorted, SpecialTies>(keys, size, codec)) return Trend::sorted;
+  return has_trend<T, Trend::reversed, SpecialTies>(keys, size, codec) ? Trend::reversed : Trend::mixed;
+}
+
+template <class T>
+Trend trend(const T* keys, std::size_t size, const Codec<T>& codec) {
+  if (size < 2) return Trend::sorted;
+  const VectorCodec<T> vectors(codec);
+  return codec.has_special_ties() ? find_trend<T, true>(keys, size, vectors)
+                                  : find_trend<T, false>(keys, size, vectors);
+}
+
+template <class T>
+unsigned encode(const T* in, T* out, std::size_t size, const Codec<T>& codec) {
+  const VectorCodec<T> vectors(codec);
+  const std::size_t whole = size - size % lanes<T>;
+  const Vec<T> tail = load_first(in + whole, size - whole);
+  Mask<T> nans = vectors.is_nan(tail);
+  Mask<T> zeros = vectors.is_other_zero(tail);
+  if (codec.has_special_ties()) {
+    for (std::size_t i = 0; i < whole; i += lanes<T>) {
+      const Vec<T> keys = load(in + i);
+      nans = hn::Or(nans, vectors.is_nan(keys));
+      zeros = hn::Or(zeros, vectors.is_other_zero(keys));
+      store(vectors.encode(keys), out + i);
+    }
+  } else {
+    for (std::size_t i = 0; i < whole; i += lanes<T>) store(vectors.encode(load(in + i)), out + i);
+  }
+  store_first(vectors.encode(tail), out + whole, size - whole);
+  return (hn::AllFalse(Tag<T>(), nans) ? 0 : Ties::nan) | (hn::AllFalse(Tag<T>(), zeros) ? 0 : Ties::negative_zero);
+}
+
+template <class T>
+std::size_t set_aside(T* codes, std::size_t size, bool zeros, const Codec<T>& codec) {
+  const VectorCodec<T> vectors(codec);
+  std::size_t others = size;
+  for (std::size_t end = size; end > 0;) {
+    const std::size_t count = std::min(end, lanes<T>);
+    end -= count;
+    const Vec<T> keys = vectors.decode(load_first(codes + end, count));
+    const Mask<T> wanted = zeros ? hn::Or(vectors.is_nan(keys), vectors.is_zero(keys)) : vectors.is_nan(keys);
+    std::size_t found = bits_of<T>(hn::And(wanted, first_lanes<T>(count)));
+    while (found != 0) {
+      const auto lane = std::bit_width(found) - 1;
+      found ^= std::size_t{1} << lane;
+      std::swap(codes[end + lane], codes[--others]);
+    }
+  }
+  return others;
+}
+
+template <class T>
+std::size_t find_tie(const T* words, std::size_t from, std::size_t size, int low_bits) {
+  const T high_bits = static_cast<T>(~std::uint64_t{0} << low_bits);
+  std::size_t i = from;
+  for (; i + lanes<T> < size; i += lanes<T>) {
+    const Vec<T> difference = hn::And(hn::Xor(load(words + i), load(words + i + 1)), splat(high_bits));
+    const std::size_t ties = bits_of<T>(hn::Eq(difference, splat<T>(0)));
+    if (ties != 0) return i + std::countr_zero(ties);
+  }
+  for (; i + 1 < size; ++i) {
+    if (((words[i] ^ words[i + 1]) & high_bits) == 0) return i;
+  }
+  return size;
+}
+
+}  // namespace lanesort::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

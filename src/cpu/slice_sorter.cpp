@@ -1,0 +1,129 @@
+#include "cpu/slice_sorter.hpp"
+
+#include <algorithm>
+
+#include "cpu/counting.hpp"
+#include "cpu/leaf_sort.hpp"
+#include "cpu/quicksort.hpp"
+#include "cpu/ranks.hpp"
+#include "cpu/scratch.hpp"
+
+namespace lanesort::cpu {
+namespace {
+
+// Short rows are handled in groups of about this many elements, which stay in the first-level cache.
+std::size_t rows_per_group(std::size_t size) {
+  return size > 512 ? 1 : size > 64 ? 1024 / size : 1024 / size / 16 * 16;
+}
+
+template <class T>
+void sort_as(const Records& records, std::size_t size, const Codec<T>& codec, int threads) {
+  sort_lanes(lane_kernels<T>(), reinterpret_cast<const T*>(records.keys), reinterpret_cast<T*>(records.sorted_keys),
+             size, codec, threads);
+}
+
+template <class T>
+void sort_rows_as(const Records& first, RowSteps steps, std::size_t rows, std::size_t size, const Codec<T>& codec) {
+  sort_lane_rows(reinterpret_cast<const T*>(first.keys), steps.keys, reinterpret_cast<T*>(first.sorted_keys),
+                 steps.sorted_keys, rows, size, codec);
+}
+
+template <class T>
+std::size_t sort_columns_as(Grid in, Grid out, std::size_t slices, std::size_t size, const Codec<T>& codec) {
+  const LaneKernels<T>& kernels = lane_kernels<T>();
+  if (size > kernels.across_size || slices < kernels.lanes) return 0;
+  return kernels.sort_across(reinterpret_cast<const T*>(in.data), in.pitch, reinterpret_cast<T*>(out.data), out.pitch,
+                             slices, size, codec);
+}
+
+}  // namespace
+
+SliceSorter::SliceSorter(DType type, const KeyOrder& order, std::size_t value_bytes)
+    : format_(type, order),
+      value_bytes_(value_bytes),
+      bare_(value_bytes == 0 && format_.bytes <= 8 && !format_.partial) {}
+
+std::string_view SliceSorter::algorithm(std::size_t size) const {
+  if (!bare_) return size <= leaf_size ? "quicksort" : "radix and quicksort";
+  return sorts_in_lanes() || !counting_pays(format_, size) ? "quicksort" : "counting";
+}
+
+std::string_view SliceSorter::reason(std::size_t size) const {
+  if (sorts_in_lanes()) return "Keys that fill a vector lane are sorted in place by a vector quicksort.";
+  if (bare_ && counting_pays(format_, size)) return "There are enough keys, for so few possible values, to count them.";
+  if (bare_) return "There are too few keys to count each value, so they are widened for a vector quicksort.";
+  if (size <= leaf_size) return "A vector quicksort orders words that hold each key's leading bits and its position.";
+  return "A stable radix pass makes buckets that fit the cache, and a vector quicksort orders each by key and "
+         "position.";
+}
+
+std::size_t SliceSorter::scratch_bytes(std::size_t size, int threads, std::size_t rows) const {
+  if (sorts_in_lanes() || (bare_ && format_.type == DType::boolean)) return 0;
+  const std::size_t group = size * std::min(rows, rows_per_group(std::max<std::size_t>(size, 1)));
+  if (!bare_) return records_scratch(format_, value_bytes_, group, threads);
+  const std::size_t widened = padded(std::min(group, std::max<std::size_t>(1024, counting_threshold(format_))) * 4);
+  return counting_pays(format_, size) ? std::max(widened, counting_scratch(format_, size, threads)) : widened;
+}
+
+void SliceSorter::sort(const Records& records, std::size_t size, int threads, std::byte* scratch) const {
+  if (size == 0) return;
+  if (!bare_) return sort_records(format_, records, size, threads, scratch);
+  if (format_.bytes == 4) return sort_as(records, size, format_.codec32, threads);
+  if (format_.bytes == 8) return sort_as(records, size, format_.codec64, threads);
+  if (counting_pays(format_, size))
+    return counting_sort(format_, records.keys, records.sorted_keys, size, threads, scratch);
+  sort_widened(records, 1, size, scratch);
+}
+
+void SliceSorter::sort_rows(const Records& first, RowSteps steps, std::size_t rows, std::size_t size,
+                            std::byte* scratch) const {
+  if (bare_ && format_.bytes == 4) return sort_rows_as(first, steps, rows, size, format_.codec32);
+  if (bare_ && format_.bytes == 8) return sort_rows_as(first, steps, rows, size, format_.codec64);
+
+  const auto step = static_cast<std::ptrdiff_t>(size);
+  const bool adjacent = steps.keys == step && (first.sorted_keys == nullptr || steps.sorted_keys == step) &&
+                        (value_bytes_ == 0 || steps.values == step);
+  const std::size_t group = rows_per_group(size);
+  if (!adjacent || group == 1 || (bare_ && counting_pays(format_, size))) {
+    for (std::size_t row = 0; row < rows; ++row) sort(row_of(first, steps, row), size, 1, scratch);
+    return;
+  }
+  for (std::size_t row = 0; row < rows; row += group) {
+    const std::size_t count = std::min(group, rows - row);
+    if (bare_) {
+      sort_widened(row_of(first, steps, row), count, size, scratch);
+    } else {
+      sort_record_rows(format_, row_of(first, steps, row), count, size, scratch);
+    }
+  }
+}
+
+std::size_t SliceSorter::try_sort_columns(Grid in, Grid out, std::size_t slices, std::size_t size) const {
+  const auto has_unit_step = [](Pitch pitch) { return pitch.slice == 1 || pitch.element == 1; };
+  if (!sorts_in_lanes() || !has_unit_step(in.pitch) || !has_unit_step(out.pitch)) return 0;
+  return format_.bytes == 4 ? sort_columns_as(in, out, slices, size, format_.codec32)
+                            : sort_columns_as(in, out, slices, size, format_.codec64);
+}
+
+Records SliceSorter::row_of(const Records& first, RowSteps steps, std::size_t row) const {
+  const auto advance = [row](auto*& array, std::ptrdiff_t step, std::size_t bytes) {
+    if (array != nullptr) array += static_cast<std::ptrdiff_t>(row * bytes) * step;
+  };
+  Records records = first;
+  advance(records.keys, steps.keys, format_.bytes);
+  advance(records.sorted_keys, steps.sorted_keys, format_.bytes);
+  advance(records.values, steps.values, value_bytes_);
+  advance(records.sorted_values, steps.values, value_bytes_);
+  return records;
+}
+
+void SliceSorter::sort_widened(const Records& records, std::size_t rows, std::size_t size, std::byte* scratch) const {
+  const WidthKernels& widths = loop_kernels().widths;
+  auto* const lanes = reinterpret_cast<std::int32_t*>(scratch);
+  const auto step = static_cast<std::ptrdiff_t>(size);
+  widths.widen(records.keys, format_.bytes, rows * size, lanes);
+  sort_lane_rows(lanes, step, lanes, step, rows, size, format_.codec32);
+  widths.narrow(lanes, format_.bytes, rows * size, records.sorted_keys);
+}
+
+}  // namespace lanesort::cpu

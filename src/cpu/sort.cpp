@@ -1,0 +1,146 @@
+#include "cpu/sort.hpp"
+
+#include <algorithm>
+
+#include "cpu/batches.hpp"
+#include "cpu/scratch.hpp"
+#include "cpu/segments.hpp"
+#include "cpu/slice_sorter.hpp"
+#include "cpu/thread_pool.hpp"
+
+namespace lanesort::cpu {
+namespace {
+
+constexpr std::size_t thread_grain = std::size_t{1} << 15;
+
+// About this many elements make a batch of short slices.
+constexpr std::size_t batch_elements = std::size_t{1} << 14;
+
+// Slices from this length on can keep several threads busy.
+constexpr std::size_t shared_length = std::size_t{1} << 17;
+
+/// Shares the slices of one problem among threads, a batch at a time. A strided array is copied to contiguous rows in
+/// scratch and back.
+class SliceWalk {
+ public:
+  SliceWalk(const Problem& problem, int threads)
+      : problem_(problem),
+        values_(problem.indices ? problem.indices : problem.values),
+        sorter_(problem.in.element.type, problem.order, values_.element.bytes),
+        size_(static_cast<std::size_t>(problem.slices.length)),
+        slices_(static_cast<std::size_t>(problem.slices.count())),
+        threads_(slices_ == 1 ? threads : threads_for(size_ * slices_, thread_grain, threads)),
+        stages_keys_((problem.out ? problem.out.stride : problem.in.stride) != 1),
+        stages_values_(values_ && values_.stride != 1),
+        together_(slices_ == 1 || (size_ >= shared_length && slices_ < 4 * workers() && slices_ % workers() != 0)),
+        batches_(problem.slices, batch_slices()) {}
+
+  [[nodiscard]] const SliceSorter& sorter() const { return sorter_; }
+
+  [[nodiscard]] std::size_t scratch_bytes() const { return worker_bytes() * (together_ ? 1 : workers()); }
+
+  void run(std::byte* scratch) const {
+    const std::size_t stride = worker_bytes();
+    parallel_for(batches_.size(), together_ ? 1 : threads_,
+                 [&](std::size_t i, int worker) { sort_batch(batches_[i], scratch + worker * stride); });
+  }
+
+ private:
+  [[nodiscard]] std::size_t workers() const { return static_cast<std::size_t>(threads_); }
+  [[nodiscard]] std::size_t key_bytes() const { return problem_.in.element.bytes; }
+  [[nodiscard]] std::size_t value_bytes() const { return values_.element.bytes; }
+
+  [[nodiscard]] std::size_t batch_slices() const {
+    if (slices_ == 1) return 1;
+    std::size_t wanted = batch_elements / size_;
+    if (wanted > 16) wanted -= wanted % 16;
+    if (stages_keys_ || stages_values_ || problem_.in.stride != 1) {
+      // Neighbouring slices share cache lines, and each line should be fetched only once.
+      wanted = std::max(wanted, std::min<std::size_t>(32, (size_ <= 2048 ? 128 : 64) / key_bytes()));
+    }
+    return together_ ? wanted : std::min(wanted, (slices_ + workers() - 1) / workers());
+  }
+
+  [[nodiscard]] std::size_t staging_bytes(bool staged, std::size_t bytes) const {
+    return staged ? padded(batches_.most() * size_ * bytes) : 0;
+  }
+
+  [[nodiscard]] std::size_t worker_bytes() const {
+    const std::size_t sorting = problem_.segments
+                                    ? segments_scratch(sorter_, size_, threads_)
+                                    : sorter_.scratch_bytes(size_, together_ ? threads_ : 1, batches_.most());
+    return staging_bytes(stages_keys_, key_bytes()) + staging_bytes(stages_values_, value_bytes()) + sorting;
+  }
+
+  void sort_batch(Batches::Batch batch, std::byte* scratch) const {
+    if (problem_.out && batch.count > 1 && (problem_.in.stride != 1 || problem_.out.stride != 1)) {
+      const std::size_t done = sorter_.try_sort_columns(batches_.grid(problem_.in, batch.first),
+                                                        batches_.grid(problem_.out, batch.first), batch.count, size_);
+      if (done == batch.count) return;
+      batch = {batch.first + static_cast<std::int64_t>(done), batch.count - done};
+    }
+
+    const Grid in = batches_.grid(problem_.in, batch.first);
+    const Grid out = batches_.grid(problem_.out, batch.first);
+    const Grid values = batches_.grid(values_, batch.first);
+    const Pitch dense = {1, static_cast<std::ptrdiff_t>(size_)};
+    const Grid key_stage = {carve<std::byte>(scratch, staging_bytes(stages_keys_, key_bytes())), dense};
+    const Grid value_stage = {carve<std::byte>(scratch, staging_bytes(stages_values_, value_bytes())), dense};
+
+    // Strided keys are gathered straight into a contiguous output.
+    const Grid key_work = stages_keys_ ? key_stage : out;
+    const Grid key_rows = in.pitch.element == 1 ? in : key_work;
+    const Grid value_rows = stages_values_ ? value_stage : values;
+    if (in.pitch.element != 1) copy_grid(in, key_rows, batch.count, size_, key_bytes());
+    if (stages_values_ && problem_.values) copy_grid(values, value_rows, batch.count, size_, value_bytes());
+
+    const Records records = {.keys = key_rows.data,
+                             .sorted_keys = problem_.out ? key_work.data : nullptr,
+                             .values = problem_.values ? value_rows.data : nullptr,
+                             .sorted_values = value_rows.data,
+                             .value_bytes = value_bytes()};
+    sort_rows(records, {key_rows.pitch.slice, key_work.pitch.slice, value_rows.pitch.slice}, batch.count, scratch);
+
+    if (stages_keys_ && problem_.out) copy_grid(key_work, out, batch.count, size_, key_bytes());
+    if (stages_values_) copy_grid(value_rows, values, batch.count, size_, value_bytes());
+  }
+
+  void sort_rows(const Records& first, RowSteps steps, std::size_t rows, std::byte* scratch) const {
+    if (problem_.segments) return sort_segments(sorter_, first, size_, problem_.segments, threads_, scratch);
+    if (!together_) return sorter_.sort_rows(first, steps, rows, size_, scratch);
+    for (std::size_t row = 0; row < rows; ++row)
+      sorter_.sort(sorter_.row_of(first, steps, row), size_, threads_, scratch);
+  }
+
+  const Problem& problem_;
+  const Operand& values_;  // Or the indices.
+  SliceSorter sorter_;
+  std::size_t size_;
+  std::size_t slices_;
+  int threads_;
+  bool stages_keys_;
+  bool stages_values_;
+  bool together_;  // All threads work on one slice at a time.
+  Batches batches_;
+};
+
+}  // namespace
+
+Outline outline_sort(const Problem& problem, int threads) {
+  const SliceWalk walk(problem, thread_count(threads));
+  const auto size = static_cast<std::size_t>(problem.slices.length);
+  return {std::string(walk.sorter().algorithm(size)), std::string(walk.sorter().reason(size)), walk.scratch_bytes()};
+}
+
+void run_sort(const Problem& problem, const Resources& resources) {
+  // The caller may have sized its scratch when the default number of threads was lower.
+  for (int threads = thread_count(resources.threads);; --threads) {
+    const SliceWalk walk(problem, threads);
+    const std::size_t bytes = walk.scratch_bytes();
+    if (resources.scratch && resources.scratch->size() < bytes && threads > 1) continue;
+    const Scratch scratch(bytes, resources.scratch);
+    return walk.run(scratch.data());
+  }
+}
+
+}  // namespace lanesort::cpu

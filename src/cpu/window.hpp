@@ -1,0 +1,73 @@
+// Choosing the cells into which a distribution pass counts its keys.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include "cpu/move.hpp"
+#include "cpu/ranks.hpp"
+
+namespace lanesort::cpu {
+
+/// The narrowest window of 2^`cell_bits` cells that holds all of `range`, with the range in its middle.
+template <class Rank>
+Window<Rank> window_over(RankRange<Rank> range, int cell_bits) {
+  const Rank width = range.high - range.low;
+  const int shift = std::max(0, significant_bits(width) - cell_bits);
+  const std::uint32_t last = (1U << cell_bits) - 1;
+  const Rank slack = (last - (width >> shift)) / 2 << shift;
+  return {range.low - std::min(range.low, slack), shift, last};
+}
+
+/// A window that tells apart as many keys of a sample as it can, at the price of leaving outliers in its end cells.
+/// It has 2^`cell_bits` cells, or up to 2^`most_cell_bits` for floats that span many exponents.
+template <class Rank>
+Window<Rank> window_from_sample(const KeyFormat& format, const std::byte* keys, std::size_t size, int cell_bits,
+                                int most_cell_bits) {
+  constexpr std::size_t samples = 64;
+  const std::size_t stride = size / samples;
+  std::array<std::uint64_t, samples> places;
+  for (std::size_t i = 0; i < samples; ++i) places[i] = i * stride + i * 2654435761U % stride;
+  alignas(Rank) std::array<std::byte, samples * sizeof(Rank)> picked;
+  gather(keys, places.data(), picked.data(), samples, format.bytes);
+  std::array<Rank, samples> ranks;
+  const RankRange<Rank> seen = rank_kernels<Rank>().rank(picked.data(), samples, format, ranks.data());
+  std::sort(ranks.begin(), ranks.end());
+
+  const int mantissa_bits = static_cast<int>(facts_of(format.type).mantissa_bits);
+  if (mantissa_bits != 0) cell_bits += std::max(0, significant_bits<Rank>(seen.high - seen.low) - mantissa_bits - 5);
+  cell_bits = std::min(cell_bits, most_cell_bits);
+
+  const auto confusions = [&](const Window<Rank>& window) {
+    std::size_t count = 0;
+    for (std::size_t i = 1; i < samples; ++i) {
+      count += ranks[i - 1] != ranks[i] && window.cell_of(ranks[i - 1]) == window.cell_of(ranks[i]) ? 1 : 0;
+    }
+    return count;
+  };
+
+  // The sample misses the extremes, so the first try is a little wider.
+  const Rank highest = ~Rank{0} >> (8 * sizeof(Rank) - std::max(1, format.rank_bits));
+  const Rank margin = (seen.high - seen.low) / 16;
+  Window<Rank> best = window_over<Rank>(
+      {seen.low - std::min(seen.low, margin), seen.high + std::min<Rank>(highest - seen.high, margin)}, cell_bits);
+  std::size_t fewest = confusions(best);
+
+  // Skewed keys do better with a closer look around their median.
+  const Rank median = ranks[samples / 2];
+  for (Rank reach = (seen.high - seen.low) / 4; reach > 0 && fewest > samples / 8; reach /= 4) {
+    const Window<Rank> closer = window_over<Rank>(
+        {median - std::min<Rank>(median - seen.low, reach), median + std::min<Rank>(seen.high - median, reach)},
+        cell_bits);
+    const std::size_t count = confusions(closer);
+    if (count < fewest) {
+      best = closer;
+      fewest = count;
+    }
+    if (closer.shift == 0) break;
+  }
+  return best;
+}
+
+}  // namespace lanesort::cpu

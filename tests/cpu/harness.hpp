@@ -1,0 +1,57 @@
+// Runs a sort through the CPU back end's own entry points, and compares every byte with a plain reference.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/problem.hpp"
+
+namespace lanesort::cpu_test {
+
+enum class Pattern : std::uint8_t {
+  random_bits,
+  numbers,   // Floats with no NaN or zero; integers in a range.
+  specials,  // Mostly zeros, NaNs, infinities and extreme integers.
+  few_distinct,
+  all_equal,
+  one_outlier,
+  skewed,    // Each magnitude is equally likely.
+  clusters,  // Clusters within clusters, which no window of cells tells apart.
+  sorted,
+  reversed,
+  nearly_sorted,
+  organ_pipe,
+  sawtooth,
+};
+inline constexpr int pattern_count = 13;
+
+/// How slices lie in an array.
+enum class Layout : std::uint8_t { rows, padded_rows, columns, backwards };
+
+struct Case {
+  Operation operation = Operation::sort;
+  DType type = DType::i32;
+  std::size_t size = 0;
+  Pattern pattern = Pattern::random_bits;
+  KeyOrder order;
+  std::size_t value_bytes = 4;  // Of values or indices.
+  int threads = 1;
+  std::size_t slices = 1;
+  Layout in = Layout::rows;
+  Layout out = Layout::rows;  // Of the copy, the values or the indices.
+  std::optional<std::vector<std::pair<std::int64_t, std::int64_t>>> segments;
+  bool adjacent = false;
+};
+
+/// The instruction sets that are compiled in and that this processor has.
+std::vector<std::int64_t> instruction_sets();
+
+/// Runs the case on each instruction set, in dirty scratch of exactly the promised size.
+/// Returns what went wrong, or an empty string.
+std::string check(const Case& test);
+
+}  // namespace lanesort::cpu_test

@@ -1,0 +1,254 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <random>
+#include <vector>
+
+#include "cpu/cpu.hpp"
+#include "cpu/harness.hpp"
+#include "cpu/leaf_sort.hpp"
+
+namespace lanesort::cpu_test {
+namespace {
+
+constexpr std::array every_type = {DType::boolean, DType::i8,  DType::u8,   DType::i16, DType::u16,
+                                   DType::i32,     DType::u32, DType::i64,  DType::u64, DType::i128,
+                                   DType::u128,    DType::f16, DType::bf16, DType::f32, DType::f64};
+constexpr std::array every_sort = {Operation::sort, Operation::sort_copy, Operation::argsort, Operation::sort_by_key};
+constexpr std::array every_layout = {Layout::rows, Layout::padded_rows, Layout::columns, Layout::backwards};
+
+/// Draws, from a fixed seed, whatever a test does not set itself.
+class CpuSort : public testing::Test {
+ protected:
+  std::size_t below(std::size_t limit) { return random_() % limit; }
+
+  template <class T, std::size_t N>
+  T one_of(const std::array<T, N>& choices) {
+    return choices[below(N)];
+  }
+
+  Case draw(Operation operation, DType type, std::size_t size) {
+    Case test = {.operation = operation, .type = type, .size = size, .pattern = Pattern(below(pattern_count))};
+    test.order = {.descending = below(2) == 0, .nans = Nans(below(3)), .signed_zeros = below(3) == 0};
+    test.value_bytes =
+        operation == Operation::sort_by_key ? one_of(std::array{1, 2, 3, 4, 8, 12, 16, 41}) : 4 << below(2);
+    test.threads = one_of(std::array{1, 2, 3, 7});
+    return test;
+  }
+
+  Case draw(std::size_t size) {
+    const Operation operation = one_of(every_sort);
+    return draw(operation, one_of(every_type), size);
+  }
+
+ private:
+  std::mt19937_64 random_{1};
+};
+
+TEST_F(CpuSort, EveryLengthThatANetworkTakes) {
+  for (std::size_t size = 1; size <= 290; ++size) {
+    for (const DType type : {DType::i32, DType::i64, DType::f32, DType::u64}) {
+      ASSERT_EQ(check({.type = type, .size = size}), "");
+      ASSERT_EQ(check(draw(one_of(every_sort), type, size)), "");
+    }
+  }
+}
+
+TEST_F(CpuSort, EveryTypeCallAndPattern) {
+  for (const DType type : every_type) {
+    for (const Operation operation : every_sort) {
+      for (int pattern = 0; pattern < pattern_count; ++pattern) {
+        for (const std::size_t limit : {40, 3000}) {
+          Case test = draw(operation, type, 1 + below(limit));
+          test.pattern = Pattern(pattern);
+          ASSERT_EQ(check(test), "");
+        }
+      }
+    }
+  }
+}
+
+TEST_F(CpuSort, EveryOrderOfZerosAndNans) {
+  for (const DType type : {DType::f16, DType::bf16, DType::f32, DType::f64}) {
+    for (int mode = 0; mode < 12; ++mode) {
+      for (const auto& [operation, size] : {std::pair{Operation::sort, 9},
+                                            {Operation::sort, 700},
+                                            {Operation::argsort, 700},
+                                            {one_of(every_sort), 41000}}) {
+        Case test = draw(operation, type, size);
+        test.pattern = Pattern::specials;
+        test.order = {.descending = mode % 2 == 0, .nans = Nans(mode / 4), .signed_zeros = mode % 4 < 2};
+        ASSERT_EQ(check(test), "");
+      }
+    }
+  }
+}
+
+TEST_F(CpuSort, LengthsAroundEachThreshold) {
+  constexpr std::size_t leaf = cpu::leaf_size;
+  for (const std::size_t threshold : {std::size_t{768}, leaf / 8, leaf / 4, leaf, std::size_t{40000}, 4 * leaf}) {
+    for (const std::size_t size : {threshold - 1, threshold, threshold + 1}) {
+      for (const DType type : {DType::i8, DType::u16, DType::i32, DType::f64}) {
+        for (const Operation operation : {Operation::sort, Operation::argsort}) {
+          Case test = draw(operation, type, size);
+          test.pattern = Pattern::random_bits;
+          ASSERT_EQ(check(test), "");
+        }
+      }
+    }
+  }
+}
+
+TEST_F(CpuSort, LongArraysOfEveryPattern) {
+  for (int pattern = 0; pattern < pattern_count; ++pattern) {
+    for (const DType type : {DType::u8, DType::i16, DType::u32, DType::f32, DType::i64, DType::f64, DType::u128}) {
+      for (const Operation operation : {every_sort[below(2)], every_sort[2 + below(2)]}) {
+        Case test = draw(operation, type, 20000 + below(80000));
+        test.pattern = Pattern(pattern);
+        ASSERT_EQ(check(test), "");
+      }
+    }
+  }
+}
+
+TEST_F(CpuSort, EveryPassOnSeveralThreads) {
+  const std::vector<Case> tests = {
+      {Operation::sort, DType::f32, 600001, Pattern::random_bits},
+      {Operation::sort_copy, DType::u64, 400001, Pattern::few_distinct},
+      {Operation::sort, DType::i32, 400001, Pattern::organ_pipe},
+      {Operation::sort_copy, DType::i64, 400001, Pattern::reversed},
+      {Operation::sort, DType::f16, 600001, Pattern::specials},
+      {Operation::sort_copy, DType::i8, 600001, Pattern::skewed},
+      {Operation::argsort, DType::f64, 400001, Pattern::numbers},
+      {Operation::argsort, DType::u64, 400001, Pattern::clusters},
+      {Operation::sort_by_key, DType::i32, 400001, Pattern::skewed},
+  };
+  for (Case test : tests) {
+    test.threads = one_of(std::array{2, 3, 5, 16});
+    ASSERT_EQ(check(test), "");
+  }
+}
+
+TEST_F(CpuSort, BitRanges) {
+  for (const DType type : {DType::u8, DType::u16, DType::u32, DType::u64, DType::u128}) {
+    const std::size_t width = 8 * facts_of(type).bytes;
+    for (int round = 0; round < 16; ++round) {
+      const Operation operation = one_of(every_sort);
+      Case test = draw(operation, type, round % 4 == 1 ? 20000 : 500);
+      test.pattern = Pattern::random_bits;
+      test.order.end_bit = round < 2 ? width : 1 + below(width - 1);
+      test.order.begin_bit = round < 2 ? width : below(test.order.end_bit + 1);
+      ASSERT_EQ(check(test), "");
+    }
+  }
+}
+
+TEST_F(CpuSort, ShortSlicesOfEveryLengthSideBySide) {
+  for (std::size_t size = 1; size <= 66; ++size) {
+    for (const DType type : {DType::f32, DType::u64, DType::bf16}) {
+      for (const Operation operation : every_sort) {
+        Case test = draw(operation, type, size);
+        test.pattern = Pattern::numbers;
+        test.slices = 32 + below(16);
+        test.in = test.out = size % 2 == 0 ? Layout::rows : one_of(every_layout);
+        ASSERT_EQ(check(test), "");
+      }
+    }
+  }
+}
+
+TEST_F(CpuSort, SlicesInEveryLayout) {
+  const std::vector<std::pair<int, int>> shapes = {{1, 900}, {2, 5}, {300, 3}, {70, 33}, {19, 130}, {37, 1100}};
+  for (const Layout in : every_layout) {
+    for (const Layout out : every_layout) {
+      for (const auto& [slices, size] : shapes) {
+        for (const Operation operation : every_sort) {
+          Case test = draw(operation, one_of(every_type), size);
+          test.slices = slices;
+          test.in = in;
+          test.out = out;
+          ASSERT_EQ(check(test), "");
+        }
+      }
+    }
+  }
+}
+
+TEST_F(CpuSort, SlicesSharedAmongThreads) {
+  for (const auto& [slices, size] : {std::pair{20000, 7}, {150, 1000}, {5, 30000}, {2, 131072}}) {
+    for (const Layout layout : {Layout::rows, Layout::columns}) {
+      Case test = draw(size);
+      test.slices = slices;
+      test.in = test.out = layout;
+      test.threads = 3;
+      ASSERT_EQ(check(test), "");
+    }
+  }
+}
+
+TEST_F(CpuSort, SegmentsWithGapsInAnyOrderAndOneHuge) {
+  for (int round = 0; round < 60; ++round) {
+    const bool huge = round < 8;
+    const std::int64_t size = huge ? 150000 : 2000;
+    Case test = draw(every_sort[round % 4], one_of(every_type), size);
+    test.adjacent = round / 4 % 2 == 0;
+    test.in = one_of(every_layout);
+    test.out = one_of(every_layout);
+    test.segments.emplace();
+    for (auto begin = static_cast<std::int64_t>(below(3)); round < 52 && begin < size - 400;) {
+      const auto length = static_cast<std::int64_t>(huge && test.segments->size() == 9 ? 70000 : below(2 << below(8)));
+      test.segments->emplace_back(begin, begin + length);
+      begin += length + static_cast<std::int64_t>(test.adjacent ? 0 : below(3));
+    }
+    if (!test.adjacent) std::reverse(test.segments->begin(), test.segments->end());
+    ASSERT_EQ(check(test), "");
+  }
+}
+
+TEST(CpuSmallSort, SortsShortArraysAndDeclinesOthers) {
+  std::array<std::int16_t, 5> keys = {3, -7, 32767, 0, -32768};
+  ASSERT_TRUE(cpu::try_sort_small(keys.data(), keys.size(), DType::i16, {.descending = true}));
+  EXPECT_EQ(keys, (std::array<std::int16_t, 5>{32767, 3, 0, -7, -32768}));
+  EXPECT_FALSE(cpu::try_sort_small(keys.data(), keys.size(), DType::u16, {.begin_bit = 1, .end_bit = 3}));
+  EXPECT_EQ(keys, (std::array<std::int16_t, 5>{32767, 3, 0, -7, -32768}));
+}
+
+Problem whole_array(Operation operation, DType type, std::int64_t size) {
+  Problem problem = {.operation = operation, .slices = {.length = size}, .in = {.element = element_for(type)}};
+  problem.out = problem.in;
+  if (operation == Operation::sort_by_key) problem.values = problem.in;
+  return problem;
+}
+
+TEST(CpuScratch, IsOneCopyAtMostAndNoneForPlainKeys) {
+  for (const std::int64_t size : {std::int64_t{1} << 21, (std::int64_t{1} << 32) + 1}) {
+    for (const DType type : {DType::i32, DType::f32, DType::u64, DType::f64}) {
+      const std::uint64_t copy = 2 * size * facts_of(type).bytes;
+      EXPECT_EQ(cpu::outline(whole_array(Operation::sort, type, size), 2).scratch_bytes, 0);
+      EXPECT_LE(cpu::outline(whole_array(Operation::sort_by_key, type, size), 2).scratch_bytes, copy + copy / 20);
+    }
+  }
+}
+
+TEST(CpuScratch, SufficesForEveryShorterLength) {
+  for (const DType type : every_type) {
+    for (const Operation operation : {Operation::sort, Operation::sort_by_key}) {
+      for (const int threads : {1, 2, 9}) {
+        for (const bool segments : {false, true}) {
+          std::uint64_t before = 0;
+          for (std::int64_t size = 1; size < 100'000'000; size += 1 + size / 20) {
+            Problem problem = whole_array(operation, type, size);
+            if (segments) problem.segments.begins.element = element_for(DType::i32);
+            const std::uint64_t bytes = cpu::outline(problem, threads).scratch_bytes;
+            ASSERT_GE(bytes, before) << facts_of(type).name << " x " << size << " on " << threads << " threads";
+            before = bytes;
+          }
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lanesort::cpu_test
