@@ -12,4 +12,5 @@ function(lanesort_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
+add_subdirectory(backends)
 add_subdirectory(cpu)

@@ -1,1 +1,7 @@
-lanesort_part(drivers drivers.cpp)
+lanesort_part(drivers
+  cached_compile.cpp
+  drivers.cpp
+  shared_library.cpp
+  subgroup_probe.cpp
+)
+add_subdirectory(opencl)

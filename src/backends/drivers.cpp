@@ -1,9 +1,13 @@
 #include "backends/drivers.hpp"
 
+#include "backends/opencl/backend.hpp"
+
 namespace lanesort::backends {
 
 std::span<const Driver> drivers() {
-  static const std::vector<Driver> all{};
+  static const std::vector<Driver> all{
+      {"opencl", opencl::list, opencl::open},
+  };
   return all;
 }
 

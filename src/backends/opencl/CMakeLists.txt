@@ -1,0 +1,5 @@
+lanesort_part(opencl
+  api.cpp
+  backend.cpp
+  devices.cpp
+)

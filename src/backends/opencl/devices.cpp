@@ -1,0 +1,160 @@
+#include "backends/opencl/devices.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include <lanesort/error.hpp>
+
+#include "core/log.hpp"
+
+namespace lanesort::backends::opencl {
+namespace {
+
+template <class T>
+T number_of(DeviceId device, Uint property) {
+  return info<T>(api().get_device_info, device, property);
+}
+
+std::string text_of(DeviceId device, Uint property) { return info_text(api().get_device_info, device, property); }
+
+bool has_extension(DeviceId device, std::string_view name) {
+  return fmt::format(" {} ", text_of(device, cl::device_extensions)).find(fmt::format(" {} ", name)) !=
+         std::string::npos;
+}
+
+/// A software device such as Oclgrind may claim to be of every type.
+bool is_gpu(DeviceId device) {
+  return (number_of<Flags>(device, cl::device_type) & (cl::device_type_gpu | cl::device_type_cpu)) ==
+         cl::device_type_gpu;
+}
+
+std::vector<DeviceId> devices_of(Platform platform) {
+  Uint count = 0;
+  if (api().get_device_ids(platform, cl::device_type_all, 0, nullptr, &count) != cl::success || count == 0) return {};
+  std::vector<DeviceId> devices(count);
+  if (api().get_device_ids(platform, cl::device_type_all, count, devices.data(), nullptr) != cl::success) return {};
+  return devices;
+}
+
+std::vector<DeviceId> find_devices() {
+  Uint count = 0;
+  if (api().get_platform_ids(0, nullptr, &count) != cl::success || count == 0) {
+    throw Unsupported("the OpenCL loader finds no driver: install the GPU vendor's, or PoCL for the CPU");
+  }
+  std::vector<Platform> platforms(count);
+  check(api().get_platform_ids(count, platforms.data(), nullptr), "list its drivers");
+
+  std::vector<DeviceId> usable;
+  std::string refusals;
+  for (Platform platform : platforms) {
+    for (DeviceId device : devices_of(platform)) {
+      const std::string reason = why_unusable(device);
+      if (reason.empty()) {
+        usable.push_back(device);
+      } else {
+        log_line("passing over an OpenCL device: {}", reason);
+        refusals += "; " + reason;
+      }
+    }
+  }
+  if (usable.empty()) throw Unsupported("the installed OpenCL drivers offer no usable device" + refusals);
+  std::ranges::stable_partition(usable, is_gpu);
+  return usable;
+}
+
+Family family_of(DeviceId device) {
+  if ((number_of<Flags>(device, cl::device_type) & cl::device_type_cpu) != 0) return Family::cpu;
+  switch (number_of<Uint>(device, cl::device_vendor_id)) {  // As on the PCI bus.
+    case 0x10de:
+      return Family::nvidia;
+    case 0x1002:
+      return Family::amd;
+    case 0x8086:
+      return Family::intel;
+    default:
+      return text_of(device, cl::device_vendor).starts_with("Apple") ? Family::apple : Family::any;
+  }
+}
+
+std::vector<std::uint32_t> subgroup_widths_of(DeviceId device) {
+  if (has_extension(device, "cl_nv_device_attribute_query")) return {number_of<Uint>(device, cl::device_warp_size_nv)};
+  if (!has_extension(device, "cl_khr_subgroup_shuffle") && !has_extension(device, "cl_intel_subgroups")) return {};
+  if (has_extension(device, "cl_intel_required_subgroup_size")) {
+    std::vector<std::uint32_t> widths;
+    for (const auto width : info_list<std::size_t>(api().get_device_info, device, cl::device_sub_group_sizes_intel)) {
+      if (std::has_single_bit(width) && width > 1 && width <= 128) widths.push_back(static_cast<std::uint32_t>(width));
+    }
+    // Every Intel GPU has 16 lanes, at which each has twice the registers that it has at 32.
+    std::ranges::stable_partition(widths, [](std::uint32_t width) { return width == 16; });
+    return widths;
+  }
+  if (has_extension(device, "cl_amd_device_attribute_query") && is_gpu(device)) {
+    return {number_of<Uint>(device, cl::device_wavefront_width_amd)};
+  }
+  return {};
+}
+
+std::string build_options_of(DeviceId device) {
+  // The newest language has scoped atomics and subgroups. Version 3.0 devices name an older one for old programs' sake.
+  std::string options = text_of(device, cl::device_version) >= "OpenCL 3"              ? "-cl-std=CL3.0"
+                        : text_of(device, cl::device_opencl_c_version) >= "OpenCL C 2" ? "-cl-std=CL2.0"
+                                                                                       : "-cl-std=CL1.2";
+  if ((number_of<Flags>(device, cl::device_single_fp_config) & cl::fp_correctly_rounded_divide_sqrt) != 0) {
+    options += " -cl-fp32-correctly-rounded-divide-sqrt";
+  }
+  return options + " -w";  // Some drivers print warnings on the process's standard error.
+}
+
+DeviceFacts facts_of(DeviceId device) {
+  DeviceFacts facts;
+  facts.description = text_of(device, cl::device_name);
+  facts.family = family_of(device);
+  facts.is_real_gpu = is_gpu(device);
+  facts.forward_progress = facts.is_real_gpu && (facts.family == Family::nvidia || facts.family == Family::amd ||
+                                                 facts.family == Family::intel);
+  facts.doubles = has_extension(device, "cl_khr_fp64");
+  facts.compute_units = number_of<Uint>(device, cl::device_max_compute_units);
+  facts.max_group_size = static_cast<std::uint32_t>(
+      std::min({std::size_t{1024}, number_of<std::size_t>(device, cl::device_max_work_group_size),
+                info_list<std::size_t>(api().get_device_info, device, cl::device_max_work_item_sizes).at(0)}));
+  facts.local_bytes =
+      static_cast<std::uint32_t>(std::min<Flags>(number_of<Flags>(device, cl::device_local_mem_size), 1 << 24));
+  // OpenCL states no limit on the grid, but some hardware counts a dimension's threads in 32 bits.
+  facts.max_groups = {std::numeric_limits<std::int32_t>::max() / facts.max_group_size, 65535, 65535};
+  facts.memory_bytes = number_of<Flags>(device, cl::device_global_mem_size);
+  facts.max_buffer_bytes = number_of<Flags>(device, cl::device_max_mem_alloc_size);
+  return facts;
+}
+
+}  // namespace
+
+const std::vector<DeviceId>& usable_devices() {
+  static const std::vector<DeviceId> devices = find_devices();
+  return devices;
+}
+
+std::string why_unusable(DeviceId device) {
+  const std::string name = text_of(device, cl::device_name);
+  const std::string version = text_of(device, cl::device_version);
+  if (version < "OpenCL 1.2") return fmt::format("{} has {}, and 1.2 is needed", name, version);
+  if (number_of<Uint>(device, cl::device_available) == 0) return name + " is not available";
+  if (number_of<Uint>(device, cl::device_compiler_available) == 0) return name + " has no compiler";
+  if (number_of<Uint>(device, cl::device_endian_little) == 0) return name + " is big-endian";
+  if (text_of(device, cl::device_profile) != "FULL_PROFILE" && !has_extension(device, "cles_khr_int64")) {
+    return name + " has no 64-bit integers";
+  }
+  return {};
+}
+
+DeviceReport report_on(DeviceId device) {
+  DeviceReport report{facts_of(device), subgroup_widths_of(device), build_options_of(device)};
+  auto* const platform = number_of<Platform>(device, cl::device_platform);
+  report.toolchain =
+      fmt::format("{}\n{}\n{}\n{}\n{}\n{}", info_text(api().get_platform_info, platform, cl::platform_name),
+                  info_text(api().get_platform_info, platform, cl::platform_version), report.facts.description,
+                  text_of(device, cl::device_version), text_of(device, cl::driver_version), report.build_options);
+  return report;
+}
+
+}  // namespace lanesort::backends::opencl

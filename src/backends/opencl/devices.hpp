@@ -1,0 +1,30 @@
+// Which OpenCL devices there are, and what each says of itself.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "backends/opencl/api.hpp"
+#include "core/backend.hpp"
+
+namespace lanesort::backends::opencl {
+
+/// The devices that can run our kernels, GPUs first. Throws `Unsupported`, saying what is missing, rather than give
+/// none.
+const std::vector<DeviceId>& usable_devices();
+
+/// Why the device cannot run our kernels, or nothing.
+std::string why_unusable(DeviceId device);
+
+struct DeviceReport {
+  DeviceFacts facts;  // With no name yet, and no subgroups.
+  /// The widths that can be pinned or that the hardware fixes, the best first. None is trusted until it is probed.
+  std::vector<std::uint32_t> subgroup_widths;
+  std::string build_options;
+  std::string toolchain;
+};
+
+DeviceReport report_on(DeviceId device);
+
+}  // namespace lanesort::backends::opencl

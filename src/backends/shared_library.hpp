@@ -1,0 +1,40 @@
+// Drivers and compilers are opened at run time, so that one binary works with any or none of them.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace lanesort::backends {
+
+/// A library that stays loaded until the process ends: drivers start threads, and do not survive being unloaded.
+class SharedLibrary {
+ public:
+  /// Opens the first of `files`, each a name or a path, that loads. Throws `Unsupported`, naming `what`, if none does.
+  SharedLibrary(std::string_view what, std::span<const std::string> files);
+
+  /// The one of the files that was opened.
+  [[nodiscard]] const std::string& file() const { return file_; }
+
+  /// Sets `function` to null if the library lacks `symbol`.
+  template <class Function>
+  void bind_optional(Function*& function, const std::string& symbol) const {
+    function = reinterpret_cast<Function*>(find(symbol));
+  }
+
+  /// Throws `Unsupported` if the library lacks `symbol`.
+  template <class Function>
+  void bind(Function*& function, const std::string& symbol) const {
+    bind_optional(function, symbol);
+    if (function == nullptr) refuse(symbol);
+  }
+
+ private:
+  [[nodiscard]] void* find(const std::string& symbol) const;
+  [[noreturn]] void refuse(const std::string& symbol) const;
+
+  void* handle_ = nullptr;
+  std::string file_;
+};
+
+}  // namespace lanesort::backends

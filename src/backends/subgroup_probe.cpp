@@ -1,0 +1,60 @@
+#include "backends/subgroup_probe.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include <lanesort/error.hpp>
+
+#include "core/log.hpp"
+#include "kernel/tracer.hpp"
+
+namespace lanesort::backends {
+namespace {
+
+/// Each thread writes 1 if all that it saw was right.
+ir::Kernel trace_probe(std::uint32_t threads, std::uint32_t width) {
+  ir::Tracer tracer("subgroup_probe", {threads, 1, 1}, width);
+  const Group g = tracer.group();
+  const Subgroup lanes = g.subgroup();
+  const U32 thread = g.thread();
+  const U32 lane = lanes.lane();
+
+  const Span<std::uint32_t> posted = g.local(threads);
+  posted[thread] = thread;
+  lanes.barrier();
+  Bool right = posted[thread ^ 1] == (thread ^ 1);
+  right = right && lanes.shuffle(thread, width - 1 - lane) == (thread ^ (width - 1));
+  right = right && lanes.shuffle_up(thread, 1) == select(lane == 0, thread, thread - 1);
+  const Subgroup::Tally all = lanes.tally(true);
+  right = right && all.total == width && all.below == lane;
+  const Subgroup::Tally same_parity = lanes.match(thread, 1);
+  right = right && same_parity.total == width / 2 && same_parity.below == lane / 2;
+  tracer.buffer<std::uint32_t>(0)[thread] = cast<std::uint32_t>(right);
+  return tracer.finish();
+}
+
+}  // namespace
+
+bool subgroups_work(Backend& backend, std::uint32_t width) {
+  // With several subgroups in the group, a true width above the one asked for shows as well.
+  const std::uint32_t threads = std::min(4 * width, backend.facts().max_group_size / width * width);
+  if (threads == 0) return false;
+  std::vector<std::uint32_t> verdicts(threads);
+  try {
+    const std::unique_ptr<Program> program = backend.compile(trace_probe(threads, width));
+    const auto release = [&](void* memory) { backend.release(memory); };
+    const std::unique_ptr<void, decltype(release)> memory(backend.allocate(4 * threads), release);
+    const Buffer buffer{memory.get(), 0, 4 * threads};
+    backend.zero(backend.own_queue(), buffer);
+    backend.launch(backend.own_queue(), {.program = program.get(), .buffers = {&buffer, 1}});
+    backend.download(backend.own_queue(), verdicts.data(), buffer);
+  } catch (const Error& error) {
+    log_line("{}: the probe for subgroups of {} failed: {}", backend.facts().name, width, error.what());
+    return false;
+  }
+  const bool work = std::ranges::all_of(verdicts, [](std::uint32_t verdict) { return verdict == 1; });
+  log_line("{}: subgroups of {} {}", backend.facts().name, width, work ? "work" : "give wrong answers");
+  return work;
+}
+
+}  // namespace lanesort::backends

@@ -1,0 +1,14 @@
+// Drivers misreport their subgroups, so a width is used only once a kernel has seen it.
+#pragma once
+
+#include <cstdint>
+
+#include "core/backend.hpp"
+
+namespace lanesort::backends {
+
+/// Whether a kernel for subgroups of `width` lanes compiles on the back end, finds thread t in lane t % width, and gets
+/// the right answer from each subgroup operation. Uses the back end's own queue, and waits for it.
+bool subgroups_work(Backend& backend, std::uint32_t width);
+
+}  // namespace lanesort::backends

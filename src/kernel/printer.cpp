@@ -1,0 +1,263 @@
+#include "kernel/printer.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <lanesort/error.hpp>
+
+namespace lanesort::ir {
+namespace {
+
+/// What a pattern's letter stands for, or nothing if it is one that every pattern has.
+using Letters = std::function<std::optional<std::string>(char)>;
+
+Type unsigned_type(Type type) { return is_signed(type) ? static_cast<Type>(static_cast<int>(type) + 1) : type; }
+
+std::string number(std::uint64_t value) {
+  return value < 0x10000 ? std::to_string(value) : fmt::format("{:#x}", value);
+}
+
+class Printer {
+ public:
+  Printer(const Kernel& kernel, const Dialect& dialect)
+      : kernel_(kernel), dialect_(dialect), names_(kernel.code.size()), used_(kernel.code.size()) {
+    for (const Instruction& instruction : kernel.code) {
+      has_barriers_ |= instruction.op == Op::barrier || instruction.op == Op::subgroup_barrier;
+      for (const Id operand : {instruction.a, instruction.b, instruction.c, instruction.d}) {
+        if (operand != no_id) used_[operand] = true;
+      }
+    }
+  }
+
+  std::string print() {
+    if (kernel_.subgroup_width > 1) need(expand(dialect_.subgroup_support));
+    print_arena();
+    for (Id memory = 0; memory < kernel_.memories.size(); ++memory) print_declaration(memory);
+    for (Id id = 0; id < kernel_.code.size(); ++id) print_instruction(id);
+
+    std::string text = expand("// $N: groups of $X x $Y x $Z threads, $L words of local memory.\n");
+    text += dialect_.preamble;
+    for (const std::string& support : supports_) text += "\n" + support + "\n";
+    return text + "\n" + opening() + "\n" + body_ + "}\n";
+  }
+
+ private:
+  [[nodiscard]] std::string kernel_letter(char letter) const {
+    switch (letter) {
+      case 'N':
+        return entry_point(kernel_);
+      case 'X':
+      case 'Y':
+      case 'Z':
+        return number(kernel_.group_shape[letter - 'X']);
+      case 'G':
+        return number(kernel_.group_size());
+      case 'W':
+        return number(kernel_.subgroup_width);
+      case 'R':
+        return number(kernel_.resident_groups);
+      case 'L':
+        return number(kernel_.local_words);
+      default:
+        throw Error(fmt::format("the {} dialect uses ${} where it has no meaning", dialect_.name, letter));
+    }
+  }
+
+  [[nodiscard]] std::string expand(std::string_view pattern, const Letters& letters = {}) const {
+    std::string text;
+    for (std::size_t at = 0; at < pattern.size(); ++at) {
+      if (pattern[at] != '$') {
+        text += pattern[at];
+        continue;
+      }
+      const char letter = pattern.at(++at);
+      const std::optional<std::string> meaning = letters ? letters(letter) : std::nullopt;
+      text += meaning ? *meaning : kernel_letter(letter);
+    }
+    return text;
+  }
+
+  void need(std::string support) {
+    if (!support.empty() && std::ranges::find(supports_, support) == supports_.end()) {
+      supports_.push_back(std::move(support));
+    }
+  }
+
+  std::string type_name(Type type) {
+    const TypeSpelling& spelling = type == Type::boolean && has_barriers_
+                                       ? dialect_.boolean_near_barriers
+                                       : dialect_.types[static_cast<std::size_t>(type)];
+    need(std::string(spelling.support));
+    return std::string(spelling.name);
+  }
+
+  void print_lines(std::string_view lines) {
+    while (!lines.empty()) {
+      const std::size_t length = std::min(lines.find('\n'), lines.size());
+      body_.append(2 * depth_, ' ').append(lines.substr(0, length)).push_back('\n');
+      lines.remove_prefix(std::min(length + 1, lines.size()));
+    }
+  }
+
+  [[nodiscard]] std::string opening() const {
+    std::string parameters;
+    const auto add = [&](std::string_view pattern, std::uint32_t count) {
+      for (std::uint32_t i = 0; i < count; ++i) {
+        if (!parameters.empty()) parameters += dialect_.parameter_separator;
+        parameters += expand(pattern, [&](char c) { return c == 'i' ? std::optional(number(i)) : std::nullopt; });
+      }
+    };
+    add(dialect_.buffer_parameter, kernel_.buffer_count);
+    add(dialect_.scalar_parameter, kernel_.scalar_count);
+    if (parameters.empty()) parameters = dialect_.no_parameters;
+
+    std::string attributes = expand(kernel_.resident_groups == 0 ? dialect_.plain_bounds : dialect_.resident_bounds);
+    if (kernel_.subgroup_width > 1) attributes += expand(dialect_.subgroup_attribute);
+    return expand(dialect_.opening, [&](char letter) -> std::optional<std::string> {
+      if (letter == 'P') return parameters;
+      if (letter == 'A') return attributes;
+      return std::nullopt;
+    });
+  }
+
+  void print_arena() {
+    if (kernel_.local_words == 0) return;
+    const std::string arena =
+        expand(dynamic_local_bytes(kernel_, dialect_) == 0 ? dialect_.static_arena : dialect_.dynamic_arena);
+    if (dialect_.arena_outside_kernel) {
+      need(arena);
+    } else {
+      print_lines(arena);
+    }
+  }
+
+  [[nodiscard]] const MemorySpelling& spelling_of(Id memory) const {
+    return dialect_.memories[static_cast<std::size_t>(kernel_.memories[memory].space)];
+  }
+
+  std::string expand_memory(std::string_view pattern, Id id, Id a = no_id, Id b = no_id) {
+    const Memory& memory = kernel_.memories[id];
+    return expand(pattern, [&](char letter) -> std::optional<std::string> {
+      switch (letter) {
+        case 'm':
+          return fmt::format("m{}", id);
+        case 'T':
+          return type_name(memory.type);
+        case 'B':
+          return number(bit_width(memory.type) / 8);
+        case 'p':
+          return number(memory.place);
+        case 'n':
+          return number(memory.count);
+        case 'a':
+          return a == no_id ? "0" : names_[a];
+        case 'b':
+          return names_.at(b);
+        default:
+          return std::nullopt;
+      }
+    });
+  }
+
+  void print_declaration(Id memory) {
+    need(expand_memory(spelling_of(memory).support, memory));
+    print_lines(expand_memory(spelling_of(memory).declaration, memory));
+  }
+
+  std::string element(const Instruction& access) {
+    const MemorySpelling& spelling = spelling_of(access.memory);
+    if (access.a != no_id && access.b != no_id) {
+      return expand_memory(spelling.offset_element, access.memory, access.a, access.b);
+    }
+    return expand_memory(spelling.element, access.memory, access.a == no_id ? access.b : access.a);
+  }
+
+  [[nodiscard]] const Rule& rule_for(const Instruction& instruction) const {
+    const Type operand = instruction.a == no_id ? Type::none : kernel_.code[instruction.a].type;
+    for (const Rule& rule : dialect_.rules) {
+      const When& when = rule.when;
+      if (rule.op == instruction.op && (when.result & set_of(instruction.type)) != 0 &&
+          (when.operand & set_of(operand)) != 0 && (!when.immediate || *when.immediate == instruction.immediate) &&
+          (!when.space || *when.space == kernel_.memories[instruction.memory].space)) {
+        return rule;
+      }
+    }
+    throw Unsupported(fmt::format("the {} dialect cannot spell operation {} of kernel {}", dialect_.name,
+                                  static_cast<int>(instruction.op), kernel_.name));
+  }
+
+  std::string spell(Id id) {
+    const Instruction& instruction = kernel_.code[id];
+    const Rule& rule = rule_for(instruction);
+    need(expand(rule.support));
+    return expand(rule.text, [&](char letter) -> std::optional<std::string> {
+      switch (letter) {
+        case 'a':
+        case 'b':
+        case 'c':
+        case 'd':
+          return names_.at(std::array{instruction.a, instruction.b, instruction.c, instruction.d}[letter - 'a']);
+        case 'v':
+          return names_[id];
+        case 'e':
+          return element(instruction);
+        case 'T':
+          return type_name(instruction.type);
+        case 'U':
+          return type_name(unsigned_type(instruction.type));
+        case 'i':
+          return number(instruction.immediate);
+        case 'x':
+          return std::string(1, static_cast<char>('x' + instruction.immediate));
+        default:
+          return std::nullopt;
+      }
+    });
+  }
+
+  void print_instruction(Id id) {
+    const Instruction& instruction = kernel_.code[id];
+    const Op op = instruction.op;
+    names_[id] = op == Op::constant ? spell(id) : fmt::format("v{}", value_count_);
+    if (op == Op::constant) return;
+    if (instruction.type != Type::none) ++value_count_;
+
+    if (op == Op::else_begin || op == Op::end) --depth_;
+    if (instruction.type == Type::none || op == Op::for_begin) {
+      print_lines(spell(id));
+    } else if (used_[id]) {
+      const std::string type = type_name(instruction.type);
+      print_lines(fmt::format("{} {} = {};", type, names_[id], spell(id)));
+    } else {
+      print_lines(spell(id) + ";");
+    }
+    if (op == Op::else_begin || opens_block(op)) ++depth_;
+  }
+
+  const Kernel& kernel_;
+  const Dialect& dialect_;
+  std::vector<std::string> names_;
+  std::vector<bool> used_;
+  bool has_barriers_ = false;
+  std::vector<std::string> supports_;
+  std::string body_;
+  std::size_t depth_ = 1;
+  std::size_t value_count_ = 0;
+};
+
+}  // namespace
+
+std::string print(const Kernel& kernel, const Dialect& dialect) {
+  const std::uint32_t width = kernel.subgroup_width;
+  if (width > 1 && (width < dialect.min_subgroup_width || width > dialect.max_subgroup_width)) {
+    throw Unsupported(fmt::format("kernel {} is planned for subgroups of {} lanes, and those of {} have from {} to {}",
+                                  kernel.name, width, dialect.name, dialect.min_subgroup_width,
+                                  dialect.max_subgroup_width));
+  }
+  return Printer(kernel, dialect).print();
+}
+
+}  // namespace lanesort::ir

@@ -1,0 +1,1 @@
+lanesort_test(backends conformance_test.cpp)
