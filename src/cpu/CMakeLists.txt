@@ -5,6 +5,7 @@ find_package(hwy 1.0.3 REQUIRED)
 lanesort_part(cpu HOT
   counting.cpp
   cpu.cpp
+  deal.cpp
   key_format.cpp
   leaf_sort.cpp
   move.cpp

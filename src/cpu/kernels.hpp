@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "cpu/codec.hpp"
 
@@ -14,7 +16,11 @@ enum class Trend : std::uint8_t { sorted, reversed, mixed };
 struct Ties {
   static constexpr unsigned nan = 1;
   static constexpr unsigned negative_zero = 2;
+  static constexpr unsigned zero = 4;  ///< Of either sign. Its place matters only if there is a negative one somewhere.
 };
+
+/// Memory that the caller needs next, for a sort to fetch into the cache while it computes.
+using Lookahead = std::array<std::span<const std::byte>, 3>;
 
 /// Codes that are still to be sorted, all known to lie in `[low, high]`.
 template <class T>
@@ -23,6 +29,12 @@ struct Span {
   std::size_t size = 0;
   T low = Codec<T>::lowest;
   T high = Codec<T>::highest;
+  const Lookahead* lookahead = nullptr;
+};
+
+struct Split {
+  std::size_t lesser = 0;
+  unsigned ties = 0;
 };
 
 /// Where equally long slices lie, in elements.
@@ -52,14 +64,15 @@ struct LaneKernels {
   /// Moves the codes of NaNs, and of zeros if asked, to the back in their present order. Returns how many are left.
   std::size_t (*set_aside)(T* codes, std::size_t size, bool zeros, const Codec<T>& codec);
 
-  /// Moves the codes up to `pivot` to the front, and returns their number.
-  std::size_t (*partition)(T* codes, std::size_t size, T pivot);
+  /// Moves the codes up to `pivot` to the front. With a codec it starts from keys, and does the work of `encode` on the
+  /// way; if it then meets ties, it leaves them in their order and gives up on partitioning.
+  Split (*partition)(T* codes, std::size_t size, T pivot, const Codec<T>* codec);
 
   /// Sorts the codes and turns them back into keys, in O(n (log n + bits)) time on any input.
   void (*sort)(const Span<T>& span, const Codec<T>& codec);
 
   /// Sorts slices of keys `lanes` at a time, one in each lane. Each pitch must be 1 in one of its directions.
-  /// Returns how many it did: it stops before a group that is incomplete or in which `encode` would find a tie.
+  /// Returns how many it did: it stops before a group that is incomplete or has a NaN or -0 that ties.
   std::size_t (*sort_across)(const T* in, Pitch in_pitch, T* out, Pitch out_pitch, std::size_t slices, std::size_t size,
                              const Codec<T>& codec);
 

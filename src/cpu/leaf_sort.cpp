@@ -15,7 +15,7 @@ class WordSort {
  public:
   WordSort(const Rank* ranks, int position_bits) : ranks_(ranks), position_bits_(position_bits) {}
 
-  void sort(RankRange<Rank> range, std::size_t rows, std::size_t size, Word* words) const {
+  void sort(RankRange<Rank> range, std::size_t rows, std::size_t size, Word* words, const Lookahead* lookahead) const {
     const Packing<Rank> packing = packing_for(range);
     const auto total = static_cast<std::uint32_t>(rows * size);
     if constexpr (sizeof(Word) == 4) {
@@ -24,7 +24,11 @@ class WordSort {
       rank_kernels<Rank>().pack64(ranks_, total, packing, words);
     }
     const auto step = static_cast<std::ptrdiff_t>(size);
-    sort_lane_rows<Word>(words, step, words, step, rows, size, {});
+    if (rows > 1) {
+      sort_lane_rows<Word>(words, step, words, step, rows, size, {});
+    } else if (size <= kernels_.network_size || kernels_.trend(words, size, {}) != Trend::sorted) {
+      kernels_.sort({.codes = words, .size = size, .lookahead = lookahead}, {});
+    }
     if (packing.shift != 0) settle_ties(words, total, size);
   }
 
@@ -90,7 +94,7 @@ bool narrow_words_pay(const KeyFormat& format, int range_bits, int position_bits
 
 template <class Rank>
 std::uint32_t* order_by(const KeyFormat& format, const std::byte* keys, std::size_t rows, std::size_t size,
-                        std::byte* scratch) {
+                        std::byte* scratch, const Lookahead* lookahead) {
   const std::size_t total = rows * size;
   Rank* const ranks = carve<Rank>(scratch, total);
   const RankRange<Rank> range = rank_kernels<Rank>().rank(keys, total, format, ranks);
@@ -98,10 +102,10 @@ std::uint32_t* order_by(const KeyFormat& format, const std::byte* keys, std::siz
   const bool narrow = narrow_words_pay(format, significant_bits<Rank>(range.high - range.low), position_bits, size);
   if (narrow) {
     WordSort<Rank, std::int32_t>(ranks, position_bits)
-        .sort(range, rows, size, reinterpret_cast<std::int32_t*>(scratch));
+        .sort(range, rows, size, reinterpret_cast<std::int32_t*>(scratch), lookahead);
   } else {
     WordSort<Rank, std::int64_t>(ranks, position_bits)
-        .sort(range, rows, size, reinterpret_cast<std::int64_t*>(scratch));
+        .sort(range, rows, size, reinterpret_cast<std::int64_t*>(scratch), lookahead);
   }
   auto* const order = reinterpret_cast<std::uint32_t*>(ranks);
   loop_kernels().widths.unpack(scratch, narrow ? 4 : 8, total, position_bits, order);
@@ -115,10 +119,10 @@ std::size_t leaf_scratch(const KeyFormat& format, std::size_t keys) {
 }
 
 std::uint32_t* order_leaf(const KeyFormat& format, const std::byte* keys, std::size_t rows, std::size_t size,
-                          std::byte* scratch) {
-  if (format.bytes <= 4) return order_by<std::uint32_t>(format, keys, rows, size, scratch);
-  if (format.bytes == 8) return order_by<std::uint64_t>(format, keys, rows, size, scratch);
-  return order_by<u128>(format, keys, rows, size, scratch);
+                          std::byte* scratch, const Lookahead* lookahead) {
+  if (format.bytes <= 4) return order_by<std::uint32_t>(format, keys, rows, size, scratch, lookahead);
+  if (format.bytes == 8) return order_by<std::uint64_t>(format, keys, rows, size, scratch, lookahead);
+  return order_by<u128>(format, keys, rows, size, scratch, lookahead);
 }
 
 }  // namespace lanesort::cpu

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "cpu/kernels.hpp"
 #include "cpu/key_format.hpp"
 
 namespace lanesort::cpu {
@@ -16,6 +17,6 @@ std::size_t leaf_scratch(const KeyFormat& format, std::size_t keys);
 /// Orders each of `rows` adjacent rows of `size` keys, with from 1 to `leaf_size` keys in all.
 /// Returns, for each place, the position among all the rows of the key that belongs there. That lies in `scratch`.
 std::uint32_t* order_leaf(const KeyFormat& format, const std::byte* keys, std::size_t rows, std::size_t size,
-                          std::byte* scratch);
+                          std::byte* scratch, const Lookahead* lookahead = nullptr);
 
 }  // namespace lanesort::cpu

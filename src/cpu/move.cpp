@@ -5,6 +5,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "cpu/prefetch.hpp"
 #include "cpu/thread_pool.hpp"
 
 namespace lanesort::cpu {
@@ -92,7 +93,7 @@ void scatter(const std::byte* from, const std::size_t* places, std::byte* to, st
       std::byte* place = to + places[i] * width;
       std::memcpy(place, from + i * width, width);
       // There are more runs than the hardware's prefetcher follows.
-      __builtin_prefetch(place + 64, 1, 2);
+      prefetch(place, 2 * width + 32);
     }
   });
 }

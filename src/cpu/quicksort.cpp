@@ -18,15 +18,20 @@ namespace {
 constexpr std::size_t sort_grain = std::size_t{1} << 15;
 constexpr std::size_t pass_grain = std::size_t{1} << 17;
 
-/// Each thread partitions a share. Then the codes that are on the wrong side of the final boundary change places.
+/// As the kernel's `partition`. Each thread does a share, and then the codes on the wrong side change places.
 template <class T>
-std::size_t partition_together(const LaneKernels<T>& kernels, T* codes, std::size_t size, T pivot, int threads) {
+Split partition_together(const LaneKernels<T>& kernels, T* codes, std::size_t size, T pivot, const Codec<T>* codec,
+                         int threads) {
   const auto parts = static_cast<std::size_t>(threads);
   const auto begin = [&](std::size_t part) { return part_begin(size, parts, part); };
   std::array<std::size_t, max_threads> middle;
+  std::atomic<unsigned> ties = 0;
   parallel_for(parts, threads, [&](std::size_t part, int /*worker*/) {
-    middle[part] = begin(part) + kernels.partition(codes + begin(part), begin(part + 1) - begin(part), pivot);
+    const Split split = kernels.partition(codes + begin(part), begin(part + 1) - begin(part), pivot, codec);
+    middle[part] = begin(part) + split.lesser;
+    ties |= split.ties;
   });
+  if (ties != 0) return {0, ties};
 
   std::size_t boundary = 0;
   for (std::size_t part = 0; part < parts; ++part) boundary += middle[part] - begin(part);
@@ -60,63 +65,77 @@ std::size_t partition_together(const LaneKernels<T>& kernels, T* codes, std::siz
       std::swap_ranges(codes + exchange.greater + from, codes + exchange.greater + to, codes + exchange.lesser + from);
     }
   });
-  return boundary;
+  return {boundary};
 }
 
-/// Leaves the lesser half of `span` in it, and returns the greater.
+/// The median of a sample of the codes, or with a codec of the keys' codes. It is below `high`.
 template <class T>
-Span<T> halve(const LaneKernels<T>& kernels, Span<T>& span, int threads) {
+T choose_pivot(const LaneKernels<T>& kernels, const Span<T>& span, const Codec<T>* codec) {
   std::array<T, 512> sample;
   const std::size_t stride = span.size / sample.size();
   for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = span.codes[i * stride + i * 2654435761U % stride];
+  if (codec != nullptr) kernels.encode(sample.data(), sample.data(), sample.size(), *codec);
   kernels.sort({sample.data(), sample.size()}, {});
-  const T pivot = std::min<T>(sample[sample.size() / 2], span.high - 1);
+  return std::min<T>(sample[sample.size() / 2], span.high - 1);
+}
 
-  const std::size_t lesser = partition_together(kernels, span.codes, span.size, pivot, threads);
+/// Leaves the part of a partitioned span that is up to `pivot` in it, and returns the rest.
+template <class T>
+Span<T> cut(Span<T>& span, std::size_t lesser, T pivot) {
   const Span<T> greater = {span.codes + lesser, span.size - lesser, pivot + 1, span.high};
   span.size = lesser;
   span.high = pivot;
   return greater;
 }
 
-/// Splits the codes into several spans for each thread, and then sorts the spans, longest first.
+/// Splits two spans into several for each thread, and then sorts those, longest first.
 template <class T>
-void sort_together(const LaneKernels<T>& kernels, T* codes, std::size_t size, const Codec<T>& codec, int threads) {
-  std::array<Span<T>, 8 * std::size_t{max_threads}> spans;
-  spans[0] = {codes, size};
-  std::size_t count = 1;
+void sort_together(const LaneKernels<T>& kernels, Span<T> first, Span<T> second, const Codec<T>& codec, int threads) {
+  std::array<Span<T>, 4 * std::size_t{max_threads}> spans;
+  spans[0] = first;
+  spans[1] = second;
+  std::size_t count = 2;
+  const std::size_t size = first.size + second.size;
   const std::size_t share = size / static_cast<std::size_t>(threads);
   const auto work = [](const Span<T>& span) { return span.low == span.high ? 0 : span.size; };
 
+  const auto sort_by_work = [&] {
+    std::sort(spans.data(), spans.data() + count,
+              [&](const Span<T>& a, const Span<T>& b) { return work(a) > work(b); });
+  };
+
   // The number of rounds is bounded, so that bad pivots cost only parallelism.
   for (auto round = 2 * std::bit_width(static_cast<unsigned>(threads)) + 4; round > 0; --round) {
+    sort_by_work();
     std::size_t wide = 0;
     while (wide < count && count + wide < spans.size() && work(spans[wide]) > share / 3) ++wide;
     if (wide == 0) break;
     // A span that is well over a thread's share gets several threads.
     parallel_for(wide, threads, [&](std::size_t i, int /*worker*/) {
       const int helpers = threads_for(spans[i].size + share / 2, std::max(share, pass_grain), threads);
-      spans[count + i] = halve(kernels, spans[i], helpers);
+      const T pivot = choose_pivot<T>(kernels, spans[i], nullptr);
+      const Split split = partition_together<T>(kernels, spans[i].codes, spans[i].size, pivot, nullptr, helpers);
+      spans[count + i] = cut(spans[i], split.lesser, pivot);
     });
     count += wide;
-    std::sort(spans.data(), spans.data() + count,
-              [&](const Span<T>& a, const Span<T>& b) { return work(a) > work(b); });
   }
+  sort_by_work();
   parallel_for(count, threads, [&](std::size_t i, int /*worker*/) { kernels.sort(spans[i], codec); });
 }
 
 template <class T>
-void sort_codes(const LaneKernels<T>& kernels, T* codes, std::size_t size, const Codec<T>& codec, int threads) {
-  threads = threads_for(size, sort_grain, threads);
-  if (threads == 1) return kernels.sort({codes, size}, codec);
-  sort_together(kernels, codes, size, codec, threads);
+void sort_spans(const LaneKernels<T>& kernels, Span<T> first, Span<T> second, const Codec<T>& codec, int threads) {
+  threads = threads_for(first.size + second.size, sort_grain, threads);
+  if (threads > 1) return sort_together(kernels, first, second, codec, threads);
+  kernels.sort(first, codec);
+  if (second.size != 0) kernels.sort(second, codec);
 }
 
 template <class T>
 void sort_around_ties(const LaneKernels<T>& kernels, T* codes, std::size_t size, unsigned ties, const Codec<T>& codec,
                       int threads) {
   const std::size_t others = kernels.set_aside(codes, size, (ties & Ties::negative_zero) != 0, codec);
-  sort_codes(kernels, codes, others, codec, threads);
+  sort_spans<T>(kernels, {codes, others}, {}, codec, threads);
   std::transform(codes + others, codes + size, codes + others, [&](T code) { return codec.decode(code); });
   put_back_ties(codes, others, size, codec);
 }
@@ -155,12 +174,22 @@ void sort_lanes(const LaneKernels<T>& kernels, const T* in, T* out, std::size_t 
                 int threads) {
   const int pass_threads = threads_for(size, pass_grain, threads);
   if (size > kernels.network_size && follow_trend(kernels, in, out, size, codec, pass_threads)) return;
-  if (in != out || !codec.is_identity()) {
-    const unsigned ties = pass_threads == 1 ? kernels.encode(in, out, size, codec)
-                                            : encode_together(kernels, in, out, size, codec, pass_threads);
-    if (ties != 0) return sort_around_ties(kernels, out, size, ties, codec, threads);
+  Span<T> first = {out, size};
+  Span<T> second;
+  unsigned ties = 0;
+  if (in == out && size >= pass_grain) {
+    // An array this long does not stay in the cache, so encoding it during the first partition saves a trip to memory.
+    const Codec<T>* const encoding = codec.is_identity() ? nullptr : &codec;
+    const T pivot = choose_pivot(kernels, first, encoding);
+    const Split split = partition_together(kernels, out, size, pivot, encoding, pass_threads);
+    ties = split.ties;
+    if (ties == 0) second = cut(first, split.lesser, pivot);
+  } else if (in != out || !codec.is_identity()) {
+    ties = pass_threads == 1 ? kernels.encode(in, out, size, codec)
+                             : encode_together(kernels, in, out, size, codec, pass_threads);
   }
-  sort_codes(kernels, out, size, codec, threads);
+  if ((ties & ~Ties::zero) != 0) return sort_around_ties(kernels, out, size, ties, codec, threads);
+  sort_spans(kernels, first, second, codec, threads);
 }
 
 template <class T>

@@ -16,13 +16,17 @@ struct RankRange {
 };
 
 /// Cuts the ranks from `low` up into cells of 2^`shift`. Ranks outside fall in the first cell or the `last`.
+/// The ranks in a gap all count as its first, so that no cells are spent on them.
 template <class Rank>
 struct Window {
   Rank low = 0;
   int shift = 0;
   std::uint32_t last = 0;
+  Rank gap_begin = 0;
+  Rank gap_size = 0;
 
   [[nodiscard]] std::uint32_t cell_of(Rank rank) const {
+    rank -= std::min<Rank>(std::max(rank, gap_begin) - gap_begin, gap_size);
     return static_cast<std::uint32_t>(std::min<Rank>((std::max(rank, low) - low) >> shift, last));
   }
 };

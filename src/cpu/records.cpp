@@ -7,6 +7,7 @@
 #include <array>
 #include <utility>
 
+#include "cpu/deal.hpp"
 #include "cpu/leaf_sort.hpp"
 #include "cpu/move.hpp"
 #include "cpu/ranks.hpp"
@@ -18,35 +19,30 @@ namespace lanesort::cpu {
 namespace {
 
 constexpr std::size_t thread_grain = std::size_t{1} << 15;
-constexpr std::size_t chunk_size = 1024;
-constexpr std::size_t least_bucket_size = 4096;
-constexpr std::size_t max_buckets = 2048;
+
+constexpr std::size_t least_bucket_size = 8192;
 
 // From this depth on, a pass covers the exact range of its keys. That strips at least 7 bits from it, on any input.
 constexpr int sampled_depth = 3;
 
 // The counters stay small beside the keys that they count.
-int most_cell_bits(const KeyFormat& format, std::size_t size, int threads) {
-  return std::clamp(significant_bits(size / static_cast<std::size_t>(threads)) - (format.bytes <= 4 ? 6 : 5), 10, 16);
-}
+int most_cell_bits(std::size_t size) { return std::clamp(significant_bits(size) - 8, 11, 14); }
 
 /// One thread's memory during a distribution pass.
 struct Workspace {
   static std::size_t bytes(int cell_bits) { return sizeof(Workspace) + (sizeof(std::size_t) + 2) * (1U << cell_bits); }
 
   alignas(64) std::array<u128, chunk_size> ranks;
-  std::array<std::uint32_t, chunk_size> cells;
-  std::array<std::size_t, chunk_size> places;
   std::array<std::uint64_t, chunk_size> positions;
-  std::array<std::size_t, max_buckets> next;  // Where this thread's next record of each bucket goes.
+  Dealer dealer;
 
   // A count for each cell follows, and then each cell's bucket.
   std::size_t* counts() { return reinterpret_cast<std::size_t*>(this + 1); }
   std::uint16_t* buckets(std::size_t cell_count) { return reinterpret_cast<std::uint16_t*>(counts() + cell_count); }
 };
 
-std::size_t workspace_bytes(const KeyFormat& format, std::size_t size, int threads) {
-  return padded(std::max(leaf_scratch(format, leaf_size), Workspace::bytes(most_cell_bits(format, size, threads))));
+std::size_t workspace_bytes(const KeyFormat& format, std::size_t size) {
+  return padded(std::max(leaf_scratch(format, leaf_size), Workspace::bytes(most_cell_bits(size))));
 }
 
 // Applies `order` to an array. One that is sorted in place goes by way of `spare`.
@@ -60,9 +56,10 @@ void permute(const std::byte* from, const std::uint32_t* order, std::byte* to, s
 }
 
 void sort_leaf(const KeyFormat& format, const Records& records, std::size_t rows, std::size_t size,
-               std::byte* spare_keys, std::byte* spare_values, std::byte* scratch) {
+               std::byte* spare_keys, std::byte* spare_values, std::byte* scratch,
+               const Lookahead* lookahead = nullptr) {
   const std::size_t total = rows * size;
-  std::uint32_t* const order = order_leaf(format, records.keys, rows, size, scratch);
+  std::uint32_t* const order = order_leaf(format, records.keys, rows, size, scratch, lookahead);
   if (records.sorted_keys != nullptr)
     permute(records.keys, order, records.sorted_keys, spare_keys, total, format.bytes);
   if (records.value_bytes == 0) return;
@@ -86,7 +83,7 @@ class Distribution {
         spare_keys_(carve<std::byte>(scratch, size * format.bytes)),
         spare_values_(carve<std::byte>(scratch, size * records.value_bytes)),
         workspaces_(scratch),
-        workspace_bytes_(workspace_bytes(format, size, threads)) {}
+        workspace_bytes_(workspace_bytes(format, size)) {}
 
   void sort() { sort_part({all_.keys, all_.values, 0, size_, 0}, {0, threads_}); }
 
@@ -156,8 +153,13 @@ class Distribution {
     const Records records = {key_at(part.keys, part.begin), key_at(all_.sorted_keys, part.begin),
                              value_at(part.values, part.begin), value_at(all_.sorted_values, part.begin),
                              all_.value_bytes};
+    // The next leaf most likely follows this one.
+    const std::size_t end = part.begin + part.size;
+    const Lookahead lookahead = {{{records.values, part.size * all_.value_bytes},
+                                  {key_at(part.keys, end), std::min(part.size, size_ - end) * format_.bytes},
+                                  {records.sorted_values, part.size * all_.value_bytes}}};
     sort_leaf(format_, records, 1, part.size, key_at(spare_keys_, part.begin), value_at(spare_values_, part.begin),
-              memory_of(team, 0));
+              memory_of(team, 0), &lookahead);
   }
 
   void finish_sorted(const Part& part, Team team) const {
@@ -207,14 +209,11 @@ class Distribution {
     return descents == 0 ? Trend::sorted : Trend::reversed;
   }
 
-  [[nodiscard]] Window<Rank> choose_window(const Part& part, Team team, std::size_t bucket_size) const {
-    const int most = most_cell_bits(format_, size_, threads_);
-    const int cell_bits = std::clamp(significant_bits(part.size / bucket_size) + 3, 10, most);
+  [[nodiscard]] Window<Rank> choose_window(const Part& part, Team team) const {
+    const int cell_bits = most_cell_bits(part.size);
     if (format_.rank_bits <= cell_bits) return {0, 0, (1U << format_.rank_bits) - 1};
-    if (part.depth < sampled_depth) {
-      return window_from_sample<Rank>(format_, key_at(part.keys, part.begin), part.size, cell_bits,
-                                      std::min(most, most_cell_bits(format_, part.size, 1)));
-    }
+    if (part.depth < sampled_depth)
+      return window_from_sample<Rank>(format_, key_at(part.keys, part.begin), part.size, cell_bits);
     RankRange<Rank> range = {~Rank{0}, 0};
     for (std::size_t done = 0; done < part.size; done += chunk_size) {
       const RankRange<Rank> chunk =
@@ -235,7 +234,7 @@ class Distribution {
       for (std::size_t begin = part.begin + part_begin(part.size, members, member); begin < end; begin += chunk_size) {
         const std::size_t size = std::min(chunk_size, end - begin);
         kernels_.rank(key_at(part.keys, begin), size, format_, ranks_in(workspace));
-        kernels_.cells(ranks_in(workspace), size, window, workspace.cells.data());
+        kernels_.cells(ranks_in(workspace), size, window, workspace.dealer.cells.data());
         body(workspace, begin, size);
       }
     });
@@ -254,7 +253,7 @@ class Distribution {
     // With few enough values, each gets a bucket, and nothing is left to sort.
     const bool no_outliers = (window.low == 0 || total(0) == 0) &&
                              (format_.rank_bits <= significant_bits(window.last) || total(window.last) == 0);
-    if (window.shift == 0 && no_outliers) {
+    if (window.shift == 0 && window.gap_size == 0 && no_outliers) {
       std::size_t used = 0;
       for (std::size_t cell = 0; cell < cells; ++cell) used += total(cell) != 0 ? 1 : 0;
       buckets.uniform = used <= max_buckets;
@@ -266,7 +265,8 @@ class Distribution {
       const std::size_t count = total(cell);
       if (count == 0) continue;
       if (buckets.count == 0 || buckets.uniform || filled + count > bucket_size) {
-        for (std::size_t member = 0; member < members; ++member) workspace_of(team, member).next[buckets.count] = 0;
+        for (std::size_t member = 0; member < members; ++member)
+          workspace_of(team, member).dealer.next[buckets.count] = 0;
         ++buckets.count;
         filled = 0;
       }
@@ -274,7 +274,7 @@ class Distribution {
       bucket_of[cell] = static_cast<std::uint16_t>(buckets.count - 1);
       for (std::size_t member = 0; member < members; ++member) {
         Workspace& workspace = workspace_of(team, member);
-        workspace.next[buckets.count - 1] += workspace.counts()[cell];
+        workspace.dealer.next[buckets.count - 1] += workspace.counts()[cell];
       }
     }
 
@@ -282,7 +282,7 @@ class Distribution {
     for (std::size_t bucket = 0; bucket < buckets.count; ++bucket) {
       buckets.starts[bucket] = start;
       for (std::size_t member = 0; member < members; ++member) {
-        start += std::exchange(workspace_of(team, member).next[bucket], start);
+        start += std::exchange(workspace_of(team, member).dealer.next[bucket], start);
       }
     }
     buckets.starts[buckets.count] = start;
@@ -292,14 +292,12 @@ class Distribution {
   Part distribute(const Part& part, Team team, Buckets& buckets) const {
     // Any two neighbouring buckets hold more than this together, which bounds their number.
     const std::size_t bucket_size = std::max(least_bucket_size, part.size / (max_buckets / 2 - 1) + 1);
-    const Window<Rank> window = choose_window(part, team, bucket_size);
+    const Window<Rank> window = choose_window(part, team);
     for (int member = 0; member < team.threads; ++member) {
       std::fill_n(workspace_of(team, member).counts(), window.last + 1, 0);
     }
-    for_each_chunk(part, team, window, [](Workspace& workspace, std::size_t /*begin*/, std::size_t size) {
-      std::size_t* const counts = workspace.counts();
-#pragma GCC unroll 4
-      for (std::size_t i = 0; i < size; ++i) ++counts[workspace.cells[i]];
+    for_each_chunk(part, team, window, [&](Workspace& workspace, std::size_t begin, std::size_t size) {
+      workspace.dealer.count({key_at(part.keys, begin), nullptr, format_.bytes}, size, workspace.counts());
     });
     form_buckets(part, team, window, bucket_size, buckets);
 
@@ -310,19 +308,15 @@ class Distribution {
     std::byte* const values = all_.value_bytes == 0 ? nullptr : target(part.values, spare_values_, all_.sorted_values);
     const std::uint16_t* const bucket_of = workspace_of(team, 0).buckets(window.last + 1);
     for_each_chunk(part, team, window, [&](Workspace& workspace, std::size_t begin, std::size_t size) {
-#pragma GCC unroll 4
-      for (std::size_t i = 0; i < size; ++i) workspace.places[i] = workspace.next[bucket_of[workspace.cells[i]]]++;
-      if (keys != nullptr) scatter(key_at(part.keys, begin), workspace.places.data(), keys, size, format_.bytes);
-      if (values != nullptr) {
-        scatter(values_of(part, begin, size, workspace), workspace.places.data(), values, size, all_.value_bytes);
-      }
+      workspace.dealer.deal({key_at(part.keys, begin), keys, format_.bytes},
+                            {values_of(part, begin, size, workspace), values, all_.value_bytes}, size, bucket_of);
     });
     if (keys == nullptr && !buckets.uniform) fetch_keys(part, values, team);
     return {keys == nullptr ? spare_keys_ : keys, values, part.begin, part.size, part.depth + 1};
   }
 
   const std::byte* values_of(const Part& part, std::size_t begin, std::size_t size, Workspace& workspace) const {
-    if (part.values != nullptr) return value_at(part.values, begin);
+    if (part.values != nullptr || all_.value_bytes == 0) return value_at(part.values, begin);
     auto* const positions = reinterpret_cast<std::byte*>(workspace.positions.data());
     loop_kernels().widths.write_indices(nullptr, size, all_.first_position + begin, all_.value_bytes, positions);
     return positions;
@@ -359,7 +353,7 @@ std::size_t records_scratch(const KeyFormat& format, std::size_t value_bytes, st
   const std::size_t spare = padded(size * format.bytes) + padded(size * value_bytes);
   if (size <= leaf_size) return spare + leaf_scratch(format, size);
   threads = threads_for(size, thread_grain, threads);
-  return spare + static_cast<std::size_t>(threads) * workspace_bytes(format, size, threads);
+  return spare + static_cast<std::size_t>(threads) * workspace_bytes(format, size);
 }
 
 void sort_records(const KeyFormat& format, const Records& records, std::size_t size, int threads, std::byte* scratch) {

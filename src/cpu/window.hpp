@@ -21,10 +21,8 @@ Window<Rank> window_over(RankRange<Rank> range, int cell_bits) {
 }
 
 /// A window that tells apart as many keys of a sample as it can, at the price of leaving outliers in its end cells.
-/// It has 2^`cell_bits` cells, or up to 2^`most_cell_bits` for floats that span many exponents.
 template <class Rank>
-Window<Rank> window_from_sample(const KeyFormat& format, const std::byte* keys, std::size_t size, int cell_bits,
-                                int most_cell_bits) {
+Window<Rank> window_from_sample(const KeyFormat& format, const std::byte* keys, std::size_t size, int cell_bits) {
   constexpr std::size_t samples = 64;
   const std::size_t stride = size / samples;
   std::array<std::uint64_t, samples> places;
@@ -32,12 +30,20 @@ Window<Rank> window_from_sample(const KeyFormat& format, const std::byte* keys, 
   alignas(Rank) std::array<std::byte, samples * sizeof(Rank)> picked;
   gather(keys, places.data(), picked.data(), samples, format.bytes);
   std::array<Rank, samples> ranks;
-  const RankRange<Rank> seen = rank_kernels<Rank>().rank(picked.data(), samples, format, ranks.data());
+  rank_kernels<Rank>().rank(picked.data(), samples, format, ranks.data());
   std::sort(ranks.begin(), ranks.end());
 
-  const int mantissa_bits = static_cast<int>(facts_of(format.type).mantissa_bits);
-  if (mantissa_bits != 0) cell_bits += std::max(0, significant_bits<Rank>(seen.high - seen.low) - mantissa_bits - 5);
-  cell_bits = std::min(cell_bits, most_cell_bits);
+  // Half of all floats are tiny, so keys of both signs leave a wide gap between them. It is closed but for a margin.
+  std::size_t widest = 1;
+  for (std::size_t i = 2; i < samples; ++i) {
+    if (ranks[i] - ranks[i - 1] > ranks[widest] - ranks[widest - 1]) widest = i;
+  }
+  const Rank gap = ranks[widest] - ranks[widest - 1];
+  const Rank rest = ranks.back() - ranks.front() - gap;
+  const Rank gap_size = gap / 2 > rest && rest != 0 ? gap - rest : 0;
+  const Rank gap_begin = ranks[widest - 1] + rest / 2;
+  for (std::size_t i = widest; i < samples; ++i) ranks[i] -= gap_size;
+  const RankRange<Rank> seen = {ranks.front(), ranks.back()};
 
   const auto confusions = [&](const Window<Rank>& window) {
     std::size_t count = 0;
@@ -67,7 +73,7 @@ Window<Rank> window_from_sample(const KeyFormat& format, const std::byte* keys, 
     }
     if (closer.shift == 0) break;
   }
-  return best;
+  return {best.low, best.shift, best.last, gap_begin, gap_size};
 }
 
 }  // namespace lanesort::cpu

@@ -67,6 +67,10 @@ u128 make_key(const Case& test, std::size_t i, std::mt19937_64& random) {
   const u128 infinity = (sign - 1) & ~low_bits(facts_of(test.type).mantissa_bits);
   const u128 scrambler = u128{0x9E3779B97F4A7C15} << 64 | 0xD1B54A32D192ED03;
   switch (test.pattern) {
+    case Pattern::late_tie:
+      if (i - test.size / 2 < 3) return test.size % 3 == 0 ? sign : test.size % 3 == 1 ? noise | infinity : 0;
+      if (random() % 1000 == 0 && test.size % 2 == 0) return 0;
+      [[fallthrough]];
     case Pattern::numbers:
       return (noise & sign) | sign >> 2 | (noise & low_bits(width - 5));
     case Pattern::specials:

@@ -16,6 +16,7 @@ enum class Pattern : std::uint8_t {
   random_bits,
   numbers,   // Floats with no NaN or zero; integers in a range.
   specials,  // Mostly zeros, NaNs, infinities and extreme integers.
+  late_tie,  // Numbers and positive zeros, with a few NaNs or negative zeros in the middle.
   few_distinct,
   all_equal,
   one_outlier,
@@ -27,7 +28,7 @@ enum class Pattern : std::uint8_t {
   organ_pipe,
   sawtooth,
 };
-inline constexpr int pattern_count = 13;
+inline constexpr int pattern_count = 14;
 
 /// How slices lie in an array.
 enum class Layout : std::uint8_t { rows, padded_rows, columns, backwards };

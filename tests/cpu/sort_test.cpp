@@ -47,7 +47,7 @@ class CpuSort : public testing::Test {
 };
 
 TEST_F(CpuSort, EveryLengthThatANetworkTakes) {
-  for (std::size_t size = 1; size <= 290; ++size) {
+  for (std::size_t size = 1; size <= 530; ++size) {
     for (const DType type : {DType::i32, DType::i64, DType::f32, DType::u64}) {
       ASSERT_EQ(check({.type = type, .size = size}), "");
       ASSERT_EQ(check(draw(one_of(every_sort), type, size)), "");
@@ -130,6 +130,15 @@ TEST_F(CpuSort, EveryPassOnSeveralThreads) {
   }
 }
 
+TEST_F(CpuSort, TiesThatTurnUpDuringTheFirstPartition) {
+  for (std::size_t size = 270000; size < 270006; ++size) {
+    Case test = {Operation::sort, size % 4 == 0 ? DType::f64 : DType::f32, size, Pattern::late_tie};
+    test.order.descending = below(2) == 0;
+    test.threads = size == 270004 ? 2 : 1;
+    ASSERT_EQ(check(test), "");
+  }
+}
+
 TEST_F(CpuSort, BitRanges) {
   for (const DType type : {DType::u8, DType::u16, DType::u32, DType::u64, DType::u128}) {
     const std::size_t width = 8 * facts_of(type).bytes;
@@ -145,13 +154,16 @@ TEST_F(CpuSort, BitRanges) {
 }
 
 TEST_F(CpuSort, ShortSlicesOfEveryLengthSideBySide) {
-  for (std::size_t size = 1; size <= 66; ++size) {
+  for (std::size_t size = 1; size <= 34; ++size) {
     for (const DType type : {DType::f32, DType::u64, DType::bf16}) {
       for (const Operation operation : every_sort) {
         Case test = draw(operation, type, size);
         test.pattern = Pattern::numbers;
         test.slices = 32 + below(16);
-        test.in = test.out = size % 2 == 0 ? Layout::rows : one_of(every_layout);
+        ASSERT_EQ(check(test), "");
+        test.in = one_of(every_layout);
+        test.out = one_of(every_layout);
+        test.pattern = below(4) == 0 ? Pattern::late_tie : Pattern::random_bits;
         ASSERT_EQ(check(test), "");
       }
     }

@@ -9,22 +9,24 @@
 #endif
 
 #include "cpu/kernels.hpp"
-#include "cpu/simd/schedule.hpp"
+#include "cpu/prefetch.hpp"
+#include "cpu/simd/network-inl.hpp"
 #include "cpu/simd/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanesort::cpu::HWY_NAMESPACE {
 
-inline constexpr std::size_t across_size = 64;
+inline constexpr std::size_t across_size = 32;
 
-template <class T, unsigned Bit = 0>
-HWY_INLINE void transpose_square(std::array<Vec<T>, lanes<T>>& rows) {
-  if constexpr (Bit < lane_bits<T>) {
-#pragma GCC unroll 16
-    for (std::size_t row = 0; row < lanes<T>; ++row) {
+/// Transposes each square of `Rows` vectors, whose side is the lesser of `Rows` and the number of lanes.
+template <class T, std::size_t Rows, unsigned Bit = 0>
+HWY_INLINE void transpose_squares(std::array<Vec<T>, Rows>& rows) {
+  if constexpr ((1U << Bit) < std::min(Rows, lanes<T>)) {
+#pragma GCC unroll 32
+    for (std::size_t row = 0; row < Rows; ++row) {
       if (((row >> Bit) & 1) == 0) trade_lanes<T, Bit>(rows[row], rows[row | (1U << Bit)]);
     }
-    transpose_square<T, Bit + 1>(rows);
+    transpose_squares<T, Rows, Bit + 1>(rows);
   }
 }
 
@@ -36,7 +38,7 @@ HWY_NOINLINE void transpose_tile(const T* in, std::ptrdiff_t in_stride, T* out, 
   std::array<Vec<T>, lanes<T>> tile;
 #pragma GCC unroll 16
   for (std::ptrdiff_t i = 0; i < side; ++i) tile[i] = i < rows ? load_first(in + i * in_stride, columns) : splat<T>(0);
-  transpose_square<T>(tile);
+  transpose_squares<T>(tile);
 #pragma GCC unroll 16
   for (std::ptrdiff_t i = 0; i < side; ++i) {
     if (i < columns) store_first(tile[i], out + i * out_stride, rows);
@@ -62,51 +64,110 @@ void transpose(const T* in, std::ptrdiff_t in_stride, T* out, std::ptrdiff_t out
                    static_cast<std::ptrdiff_t>(columns));
 }
 
+/// Sorts groups of slices of up to `Rows` keys. Row `i` of a group holds element `i` of every slice, so the network
+/// compares whole rows and needs no shuffle.
+template <class T, std::size_t Rows>
+class Across {
+ public:
+  static HWY_NOINLINE std::size_t sort(const T* in, Pitch in_pitch, T* out, Pitch out_pitch, std::ptrdiff_t slices,
+                                       std::ptrdiff_t size, const Codec<T>& codec) {
+    const VectorCodec<T> vectors(codec);
+    const bool has_ties = codec.has_special_ties();
+    const bool packed = size == height && in_pitch.slice == height && in_pitch.element == 1 &&
+                        out_pitch.slice == height && out_pitch.element == 1;
+    HWY_ALIGN std::array<T, Rows * lanes<T>> staged;
+    std::ptrdiff_t done = 0;
+    for (; done + width <= slices; done += width) {
+      const T* from = in + done * in_pitch.slice;
+      T* const target = out + done * out_pitch.slice;
+      Block rows;
+      if (packed) {
+        load_packed(from, rows);
+      } else {
+        if (in_pitch.slice != 1) transpose_inline(from, in_pitch.slice, staged.data(), width, width, size);
+        load_rows(in_pitch.slice == 1 ? from : staged.data(), in_pitch.slice == 1 ? in_pitch.element : width, size,
+                  rows);
+      }
+      if (has_ties && any_tie(rows, vectors)) break;
+
+#pragma GCC unroll 32
+      for (std::ptrdiff_t i = 0; i < height; ++i) {
+        rows[i] = is_used(i, size) ? vectors.encode(rows[i]) : splat(Codec<T>::highest);
+      }
+      Network<T, Rows>::sort_columns(rows);
+#pragma GCC unroll 32
+      for (Vec<T>& row : rows) row = vectors.decode(row);
+
+      if (packed) {
+        store_packed(rows, target);
+      } else {
+        store_rows(rows, out_pitch.slice == 1 ? target : staged.data(),
+                   out_pitch.slice == 1 ? out_pitch.element : width, size);
+        if (out_pitch.slice != 1) transpose_inline(staged.data(), width, target, out_pitch.slice, size, width);
+      }
+    }
+    return static_cast<std::size_t>(done);
+  }
+
+ private:
+  using Block = std::array<Vec<T>, Rows>;
+  static constexpr std::ptrdiff_t width = lanes<T>;
+  static constexpr std::ptrdiff_t height = Rows;
+
+  // Slices of half the height or less get a smaller network, except with the smallest.
+  static HWY_INLINE bool is_used(std::ptrdiff_t row, std::ptrdiff_t size) {
+    return (Rows > 4 && row <= height / 2) || row < size;
+  }
+
+  // Where the vector that `transpose_squares` wants in a row lies, among adjacent slices that fill all the rows.
+  static constexpr std::ptrdiff_t packed_offset(std::ptrdiff_t row) {
+    return height <= width ? row * width : row % width * height + row / width * width;
+  }
+
+  static HWY_INLINE void load_packed(const T* from, Block& rows) {
+#pragma GCC unroll 32
+    for (std::ptrdiff_t i = 0; i < height; ++i) {
+      rows[i] = load(from + packed_offset(i));
+      prefetch(from, i * width + 4096 / sizeof(T));
+    }
+    transpose_squares<T>(rows);
+  }
+
+  static HWY_INLINE void store_packed(Block& rows, T* to) {
+    transpose_squares<T>(rows);
+#pragma GCC unroll 32
+    for (std::ptrdiff_t i = 0; i < height; ++i) store(rows[i], to + packed_offset(i));
+  }
+
+  static HWY_INLINE void load_rows(const T* from, std::ptrdiff_t stride, std::ptrdiff_t size, Block& rows) {
+#pragma GCC unroll 32
+    for (std::ptrdiff_t i = 0; i < height; ++i) rows[i] = load(from + (is_used(i, size) ? i * stride : 0));
+  }
+
+  static HWY_INLINE void store_rows(const Block& rows, T* to, std::ptrdiff_t stride, std::ptrdiff_t size) {
+#pragma GCC unroll 32
+    for (std::ptrdiff_t i = 0; i < height; ++i) {
+      if (is_used(i, size)) store(rows[i], to + i * stride);
+    }
+  }
+
+  static HWY_INLINE bool any_tie(const Block& rows, const VectorCodec<T>& vectors) {
+    Mask<T> ties = first_lanes<T>(0);
+#pragma GCC unroll 32
+    for (const Vec<T>& row : rows) ties = hn::Or(ties, hn::Or(vectors.is_nan(row), vectors.is_other_zero(row)));
+    return !hn::AllFalse(Tag<T>(), ties);
+  }
+};
+
 template <class T>
 std::size_t sort_across(const T* in, Pitch in_pitch, T* out, Pitch out_pitch, std::size_t slices, std::size_t size,
                         const Codec<T>& codec) {
-  constexpr std::ptrdiff_t width = lanes<T>;
-  const auto length = static_cast<std::ptrdiff_t>(size);
-  const VectorCodec<T> vectors(codec);
-  const MergeExchange<across_size> network(size);
-  // Row `i` holds element `i` of every slice, so the network compares whole rows and needs no shuffle.
-  HWY_ALIGN std::array<T, across_size * lanes<T>> block;
-  T* const rows = block.data();
-
-  std::ptrdiff_t done = 0;
-  for (; done + width <= static_cast<std::ptrdiff_t>(slices); done += width) {
-    const T* from = in + done * in_pitch.slice;
-    std::ptrdiff_t from_stride = in_pitch.element;
-    if (in_pitch.slice != 1) {
-      transpose_inline(from, in_pitch.slice, rows, width, width, length);
-      from = rows;
-      from_stride = width;
-    }
-    Mask<T> special = first_lanes<T>(0);
-    for (std::ptrdiff_t i = 0; i < length; ++i) {
-      const Vec<T> keys = load(from + i * from_stride);
-      special = hn::Or(special, hn::Or(vectors.is_nan(keys), vectors.is_other_zero(keys)));
-      store(vectors.encode(keys), rows + i * width);
-    }
-    if (!hn::AllFalse(Tag<T>(), special)) break;
-
-    for (std::size_t i = 0; i < network.count; ++i) {
-      T* const low_row = rows + network.pairs[i].low * width;
-      T* const high_row = rows + network.pairs[i].high * width;
-      Vec<T> low = load(low_row);
-      Vec<T> high = load(high_row);
-      order_pair<T>(low, high);
-      store(low, low_row);
-      store(high, high_row);
-    }
-
-    T* const target = out + done * out_pitch.slice;
-    T* const to = out_pitch.slice == 1 ? target : rows;
-    const std::ptrdiff_t to_stride = out_pitch.slice == 1 ? out_pitch.element : width;
-    for (std::ptrdiff_t i = 0; i < length; ++i) store(vectors.decode(load(rows + i * width)), to + i * to_stride);
-    if (to == rows) transpose_inline(rows, width, target, out_pitch.slice, length, width);
-  }
-  return static_cast<std::size_t>(done);
+  const auto sort = size <= 4    ? Across<T, 4>::sort
+                    : size <= 8  ? Across<T, 8>::sort
+                    : size <= 16 ? Across<T, 16>::sort
+                                 : Across<T, 32>::sort;
+  return sort(in, in_pitch, out, out_pitch, static_cast<std::ptrdiff_t>(slices), static_cast<std::ptrdiff_t>(size),
+              codec);
 }
 
 }  // namespace lanesort::cpu::HWY_NAMESPACE

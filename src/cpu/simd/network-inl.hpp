@@ -16,7 +16,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace lanesort::cpu::HWY_NAMESPACE {
 
-inline constexpr std::size_t network_rows = 16;
+// As many as there are registers.
+inline constexpr std::size_t network_rows = is_avx512 ? 32 : 16;
 template <class T>
 inline constexpr std::size_t network_size = network_rows* lanes<T>;
 
@@ -45,13 +46,16 @@ class Network {
   using Block = std::array<Vec<T>, Rows>;
 
   static HWY_INLINE void sort(Block& rows) {
-    sort_columns(rows, std::make_index_sequence<columns.count>());
+    sort_columns(rows);
     merge(rows, std::make_index_sequence<schedule.count>());
     arrange(rows, std::make_index_sequence<Rows>());
   }
 
+  /// Sorts each lane on its own.
+  static HWY_INLINE void sort_columns(Block& rows) { sort_columns(rows, std::make_index_sequence<columns.count>()); }
+
  private:
-  static constexpr MergeExchange<Rows> columns{Rows};
+  static constexpr MergeExchange<Rows> columns{};
   static constexpr MergeSchedule<std::countr_zero(Rows), lane_bits<T>> schedule{};
 
   static constexpr Shuffle<T> final_shuffle = [] {
@@ -94,7 +98,7 @@ class Network {
 
   template <std::size_t Distance>
   static HWY_INLINE void compare(Block& rows) {
-#pragma GCC unroll 16
+#pragma GCC unroll 32
     for (std::size_t pair = 0; pair < Rows / 2; ++pair) {
       const std::size_t row = first_row(pair, Distance);
       order_pair<T>(rows[row], rows[row + Distance]);
@@ -103,7 +107,7 @@ class Network {
 
   template <std::size_t Distance, unsigned LaneBit>
   static HWY_INLINE void trade(Block& rows) {
-#pragma GCC unroll 16
+#pragma GCC unroll 32
     for (std::size_t pair = 0; pair < Rows / 2; ++pair) {
       const std::size_t row = first_row(pair, Distance);
       trade_lanes<T, LaneBit>(rows[row], rows[row + Distance]);
@@ -113,7 +117,7 @@ class Network {
   // Reverses the second half of each sequence that is being merged, which makes the whole bitonic.
   template <std::size_t Distance, unsigned RowMask, unsigned LaneMask>
   static HWY_INLINE void mirror(Block& rows) {
-#pragma GCC unroll 16
+#pragma GCC unroll 32
     for (std::size_t pair = 0; pair < Rows / 2; ++pair) {
       const std::size_t row = first_row(pair, Distance) + Distance;
       const std::size_t partner = row ^ RowMask;
@@ -137,7 +141,7 @@ HWY_NOINLINE void sort_rows(const T* in, T* out, std::size_t size, const Codec<T
   constexpr std::size_t width = lanes<T>;
   const Vec<T> padding = splat(Codec<T>::highest);
   typename Network<T, Rows>::Block rows;
-#pragma GCC unroll 16
+#pragma GCC unroll 32
   for (std::size_t row = 0; row < Rows; ++row) {
     if (row < Rows / 2) {
       rows[row] = load(in + row * width);
@@ -152,7 +156,7 @@ HWY_NOINLINE void sort_rows(const T* in, T* out, std::size_t size, const Codec<T
   Network<T, Rows>::sort(rows);
 
   const VectorCodec<T> vectors(codec);
-#pragma GCC unroll 16
+#pragma GCC unroll 32
   for (std::size_t row = 0; row < Rows; ++row) {
     if (row < Rows / 2) {
       store(vectors.decode(rows[row]), out + row * width);
@@ -166,6 +170,9 @@ HWY_NOINLINE void sort_rows(const T* in, T* out, std::size_t size, const Codec<T
 /// Sorts up to `network_size` codes, and writes their keys. `out` may be `in`.
 template <class T>
 HWY_INLINE void sort_by_network(const T* in, T* out, std::size_t size, const Codec<T>& codec) {
+  if constexpr (network_rows == 32) {
+    if (size > 16 * lanes<T>) return sort_rows<T, 32>(in, out, size, codec);
+  }
   if (size > 8 * lanes<T>) return sort_rows<T, 16>(in, out, size, codec);
   if (size > 4 * lanes<T>) return sort_rows<T, 8>(in, out, size, codec);
   if (size > 2 * lanes<T>) return sort_rows<T, 4>(in, out, size, codec);

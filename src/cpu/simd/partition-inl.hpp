@@ -8,8 +8,8 @@
 #define LANESORT_PARTITION_INL
 #endif
 
-#include <hwy/cache_control.h>
-
+#include "cpu/prefetch.hpp"
+#include "cpu/simd/passes-inl.hpp"
 #include "cpu/simd/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -29,6 +29,18 @@ class Splitter {
 
   HWY_INLINE void put(Vec<T> codes) { put(codes, hn::Gt(codes, pivot_), lanes<T>); }
 
+  /// Loading ahead of the stores, whose addresses are known late, keeps the loads from waiting for them.
+  HWY_INLINE void put_four(const T* from, std::ptrdiff_t step) {
+    const Vec<T> a = load(from);
+    const Vec<T> b = load(from + step);
+    const Vec<T> c = load(from + 2 * step);
+    const Vec<T> d = load(from + 3 * step);
+    put(a);
+    put(b);
+    put(c);
+    put(d);
+  }
+
   /// Closes the gap with as many codes from elsewhere, which must be at least two vectors.
   HWY_INLINE void finish(const T* from) {
     const auto size = static_cast<std::size_t>(right_ - left_);
@@ -36,8 +48,10 @@ class Splitter {
     const std::size_t odd = size % lanes<T>;
     const Vec<T> head = load(from);
     put(head, hn::And(hn::Gt(head, pivot_), first_lanes<T>(odd)), odd);
-#pragma GCC unroll 2
-    for (const T* next = from + odd; next != from + size; next += lanes<T>) put(load(next));
+    const T* next = from + odd;
+    const T* const end = from + size;
+    for (; end - next >= 4 * static_cast<std::ptrdiff_t>(lanes<T>); next += 4 * lanes<T>) put_four(next, lanes<T>);
+    for (; next != end; next += lanes<T>) put(load(next));
   }
 
  private:
@@ -66,9 +80,11 @@ class Splitter {
       store(split, left_);
       store(split, right_ - lanes<T>);
     } else {
-      // Compressing straight to memory is very slow on AMD's processors.
-      store(hn::CompressNot(codes, greater), left_);
-      store_first(hn::Compress(codes, greater), right_ - to_right, to_right);
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL
+      // On AMD's processors, compressing straight to memory is very slow, and zeroing the rest waits for the target.
+      store(Vec<T>{_mm512_mask_compress_epi32(codes.raw, _knot_mask16(greater.raw), codes.raw)}, left_);
+      store_first(Vec<T>{_mm512_mask_compress_epi32(codes.raw, greater.raw, codes.raw)}, right_ - to_right, to_right);
+#endif
     }
     left_ += count - to_right;
     right_ -= to_right;
@@ -88,46 +104,59 @@ HWY_INLINE std::size_t partition_copy(const T* in, T* out, std::size_t size, T p
 }
 
 template <class T>
-HWY_NOINLINE std::size_t partition(T* codes, std::size_t size, T pivot) {
-  // Which end to read from is hard to predict, so it is decided once for a long block.
-  constexpr std::size_t block = 16 * lanes<T>;
+HWY_NOINLINE Split partition(T* codes, std::size_t size, T pivot, const Codec<T>* codec) {
   constexpr std::ptrdiff_t vector = lanes<T>;
-  constexpr std::ptrdiff_t prefetch_vectors = 2048 / (sizeof(T) * lanes<T>);
-  if (size < 2 * lanes<T>) {
-    return static_cast<std::size_t>(std::partition(codes, codes + size, [=](T code) { return code <= pivot; }) - codes);
-  }
+  constexpr std::ptrdiff_t line = 64 / sizeof(T);
+  constexpr std::ptrdiff_t prefetch_distance = 64 * line;
+  // Which end to read from is hard to predict, so it is decided once for a long block.
+  constexpr std::ptrdiff_t block = 16 * line;
+  const auto encode_range = [codec](T* begin, T* end) {
+    return codec == nullptr ? 0 : encode(begin, begin, static_cast<std::size_t>(end - begin), *codec);
+  };
 
-  // Setting both ends aside opens a gap at each, and leaves whole blocks between them.
-  HWY_ALIGN std::array<T, 3 * block> ends;
+  T* const end = codes + size;
+  HWY_ALIGN std::array<T, 3 * block + line> ends;
   if (size <= ends.size()) {
-    std::copy_n(codes, size, ends.data());
-    return partition_copy(ends.data(), codes, size, pivot);
-  }
-  T* unread = codes + block + size % block;
-  T* unread_end = codes + size - block;
-  for (std::size_t i = 0; i < block; i += lanes<T>) {
-    store(load(unread_end + i), ends.data() + i);
-    store(load(codes + i), ends.data() + block + i);
-    store(load(codes + block + i), ends.data() + 2 * block + i);
+    if (const unsigned ties = encode_range(codes, end)) return {0, ties};
+    if (size < 2 * lanes<T>) {
+      return {static_cast<std::size_t>(std::partition(codes, end, [=](T code) { return code <= pivot; }) - codes)};
+    }
+    std::copy(codes, end, ends.data());
+    return {partition_copy(ends.data(), codes, size, pivot)};
   }
 
-  Splitter<T> splitter(codes, codes + size, pivot);
+  // Setting both ends aside opens a gap at each, and leaves whole blocks between them that start on a cache line.
+  T* unread = codes + block + -reinterpret_cast<std::uintptr_t>(codes) % 64 / sizeof(T);
+  T* unread_end = unread + (end - block - unread) / block * block;
+  if (const unsigned ties = encode_range(codes, unread) | encode_range(unread_end, end)) {
+    return {0, ties | encode_range(unread, unread_end)};
+  }
+  std::copy(unread_end, end, std::copy(codes, unread, ends.data()));
+
+  Splitter<T> splitter(codes, end, pivot);
   while (unread != unread_end) {
     // Reading next to the narrower gap widens it as fast as it can fill, and the other has room for a whole block.
     const bool from_left = unread - splitter.left() <= splitter.right() - unread_end;
-    const T* first = from_left ? unread : unread_end - vector;
-    const std::ptrdiff_t step = from_left ? vector : -vector;
-    const std::ptrdiff_t ahead = unread_end - unread > prefetch_vectors * vector + 16 * vector ? prefetch_vectors : 0;
+    T* const start = from_left ? unread : unread_end - block;
+    if (const unsigned ties = encode_range(start, start + block)) {
+      // No tie has moved so far, so closing the gaps leaves them all in order.
+      const std::ptrdiff_t left_gap = unread - splitter.left();
+      std::copy_n(ends.data(), left_gap, splitter.left());
+      std::copy_n(ends.data() + left_gap, splitter.right() - unread_end, unread_end);
+      return {0, ties | encode_range(unread, start) | encode_range(start + block, unread_end)};
+    }
+    const T* next = from_left ? start : start + block - vector;
+    const std::ptrdiff_t sign = from_left ? 1 : -1;
     unread += from_left ? block : 0;
     unread_end -= from_left ? 0 : block;
+    for (std::ptrdiff_t i = 0; i < block; i += 4 * vector, next += 4 * vector * sign) {
 #pragma GCC unroll 4
-    for (std::ptrdiff_t i = 0; i < 16; ++i) {
-      hwy::Prefetch(first + (i + ahead) * step);
-      splitter.put(load(first + i * step));
+      for (std::ptrdiff_t j = 0; j < 4 * vector; j += line) prefetch(next, (prefetch_distance + j) * sign);
+      splitter.put_four(next, vector * sign);
     }
   }
   splitter.finish(ends.data());
-  return static_cast<std::size_t>(splitter.left() - codes);
+  return {static_cast<std::size_t>(splitter.left() - codes)};
 }
 
 }  // namespace lanesort::cpu::HWY_NAMESPACE

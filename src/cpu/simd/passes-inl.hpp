@@ -9,6 +9,7 @@
 #endif
 
 #include "cpu/kernels.hpp"
+#include "cpu/prefetch.hpp"
 #include "cpu/simd/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -28,7 +29,17 @@ HWY_INLINE Mask<T> breaks_trend(Vec<T> keys, Vec<T> next, const VectorCodec<T>& 
 template <class T, Trend Wanted, bool SpecialTies>
 HWY_INLINE bool has_trend(const T* keys, std::size_t size, const VectorCodec<T>& codec) {
   const std::size_t pairs = size - 1;
+  constexpr std::size_t stretch = 256 / sizeof(T);
   std::size_t i = 0;
+  for (; i + stretch <= pairs; i += stretch) {
+    Mask<T> broken = first_lanes<T>(0);
+#pragma GCC unroll 4
+    for (std::size_t j = 0; j < stretch; j += lanes<T>) {
+      prefetch(keys, i + j + 16 * stretch);
+      broken = hn::Or(broken, breaks_trend<T, Wanted, SpecialTies>(load(keys + i + j), load(keys + i + j + 1), codec));
+    }
+    if (!hn::AllFalse(Tag<T>(), broken)) return false;
+  }
   for (; i + lanes<T> <= pairs; i += lanes<T>) {
     const Mask<T> broken = breaks_trend<T, Wanted, SpecialTies>(load(keys + i), load(keys + i + 1), codec);
     if (!hn::AllFalse(Tag<T>(), broken)) return false;
@@ -53,24 +64,53 @@ Trend trend(const T* keys, std::size_t size, const Codec<T>& codec) {
 }
 
 template <class T>
-unsigned encode(const T* in, T* out, std::size_t size, const Codec<T>& codec) {
+HWY_NOINLINE unsigned find_ties(const T* codes, std::size_t size, const Codec<T>& codec) {
+  const VectorCodec<T> vectors(codec);
+  Mask<T> nans = first_lanes<T>(0);
+  Mask<T> zeros = nans;
+  Mask<T> negative_zeros = nans;
+  for (std::size_t i = 0; i < size; i += lanes<T>) {
+    const std::size_t count = std::min(size - i, lanes<T>);
+    const Vec<T> keys =
+        hn::IfThenElse(first_lanes<T>(count), vectors.decode(load_first(codes + i, count)), splat<T>(1));
+    nans = hn::Or(nans, vectors.is_nan(keys));
+    zeros = hn::Or(zeros, vectors.is_zero(keys));
+    negative_zeros = hn::Or(negative_zeros, vectors.is_other_zero(keys));
+  }
+  return (hn::AllFalse(Tag<T>(), nans) ? 0 : Ties::nan) |
+         (hn::AllFalse(Tag<T>(), zeros) || codec.other_zero == 0 ? 0 : Ties::zero) |
+         (hn::AllFalse(Tag<T>(), negative_zeros) ? 0 : Ties::negative_zero);
+}
+
+template <class T>
+HWY_INLINE unsigned encode_stretch(const T* in, T* out, std::size_t size, const Codec<T>& codec) {
   const VectorCodec<T> vectors(codec);
   const std::size_t whole = size - size % lanes<T>;
   const Vec<T> tail = load_first(in + whole, size - whole);
-  Mask<T> nans = vectors.is_nan(tail);
-  Mask<T> zeros = vectors.is_other_zero(tail);
-  if (codec.has_special_ties()) {
-    for (std::size_t i = 0; i < whole; i += lanes<T>) {
-      const Vec<T> keys = load(in + i);
-      nans = hn::Or(nans, vectors.is_nan(keys));
-      zeros = hn::Or(zeros, vectors.is_other_zero(keys));
-      store(vectors.encode(keys), out + i);
-    }
-  } else {
+  if (!codec.has_special_ties()) {
     for (std::size_t i = 0; i < whole; i += lanes<T>) store(vectors.encode(load(in + i)), out + i);
+    store_first(vectors.encode(tail), out + whole, size - whole);
+    return 0;
   }
-  store_first(vectors.encode(tail), out + whole, size - whole);
-  return (hn::AllFalse(Tag<T>(), nans) ? 0 : Ties::nan) | (hn::AllFalse(Tag<T>(), zeros) ? 0 : Ties::negative_zero);
+
+  Mask<T> any = hn::And(vectors.is_zero_or_nan(tail), first_lanes<T>(size - whole));
+  for (std::size_t i = 0; i < whole; i += lanes<T>) {
+    const Vec<T> keys = load(in + i);
+    any = hn::Or(any, vectors.is_zero_or_nan(keys));
+    store(vectors.encode(keys), out + i);
+  }
+  if (whole != size) store_first(vectors.encode(tail), out + whole, size - whole);
+  return hn::AllFalse(Tag<T>(), any) ? 0 : find_ties(out, size, codec);
+}
+
+template <class T>
+HWY_NOINLINE unsigned encode(const T* in, T* out, std::size_t size, const Codec<T>& codec) {
+  // A stretch is still in the cache if it needs a second look.
+  constexpr std::size_t stretch = 16384 / sizeof(T);
+  unsigned ties = 0;
+  for (std::size_t i = 0; i < size; i += stretch)
+    ties |= encode_stretch(in + i, out + i, std::min(stretch, size - i), codec);
+  return ties;
 }
 
 template <class T>
@@ -81,7 +121,7 @@ std::size_t set_aside(T* codes, std::size_t size, bool zeros, const Codec<T>& co
     const std::size_t count = std::min(end, lanes<T>);
     end -= count;
     const Vec<T> keys = vectors.decode(load_first(codes + end, count));
-    const Mask<T> wanted = zeros ? hn::Or(vectors.is_nan(keys), vectors.is_zero(keys)) : vectors.is_nan(keys);
+    const Mask<T> wanted = zeros ? vectors.is_zero_or_nan(keys) : vectors.is_nan(keys);
     std::size_t found = bits_of<T>(hn::And(wanted, first_lanes<T>(count)));
     while (found != 0) {
       const auto lane = std::bit_width(found) - 1;

@@ -9,6 +9,7 @@
 #endif
 
 #include "cpu/kernels.hpp"
+#include "cpu/prefetch.hpp"
 #include "cpu/simd/network-inl.hpp"
 #include "cpu/simd/partition-inl.hpp"
 
@@ -21,6 +22,7 @@ class Quicksort {
   static void sort(const Span<T>& span, const Codec<T>& codec) {
     if (span.size <= network_size<T>) return sort_by_network(span.codes, span.codes, span.size, codec);
     Quicksort sorter(codec);
+    if (span.lookahead != nullptr) sorter.lookahead_ = *span.lookahead;
     sorter.sort_part({span.codes, span.codes, nullptr, span.size, span.low, span.high, initial_patience});
   }
 
@@ -52,6 +54,7 @@ class Quicksort {
     bool lopsided = false;
     while (part.size > network_size<T>) {
       if (part.low == part.high) return fill(part);
+      look_ahead();
       const Sample sample = take_sample(part.codes, part.size);
       // Halving the range of values instead can happen only once for each bit, which bounds the worst case.
       const bool bisect = lopsided && part.patience <= 0;
@@ -66,6 +69,7 @@ class Quicksort {
       if (other.size > part.size) std::swap(part, other);
       lopsided = other.size < part.size / 8;
       part.patience -= lopsided ? 1 : 0;
+      look_ahead();
       if (other.size > network_size<T>) {
         sort_part(other);
       } else {
@@ -80,7 +84,7 @@ class Quicksort {
     if (part.spare == nullptr && part.size <= buffer_size) part.spare = buffer_.data();
     std::size_t lesser = 0;
     if (part.spare == nullptr) {
-      lesser = partition(part.codes, part.size, pivot);
+      lesser = partition<T>(part.codes, part.size, pivot, nullptr).lesser;
     } else {
       lesser = partition_copy(part.codes, part.spare, part.size, pivot);
       std::swap(part.codes, part.spare);
@@ -91,6 +95,18 @@ class Quicksort {
     part.size = lesser;
     part.high = pivot;
     return greater;
+  }
+
+  // Asks for no more lines than the processor can have on their way, so that it never waits.
+  HWY_INLINE void look_ahead() {
+    constexpr std::size_t bytes = 12 * 64;
+    for (std::span<const std::byte>& wanted : lookahead_) {
+      if (wanted.size() < bytes) continue;
+#pragma GCC unroll 12
+      for (std::size_t i = 0; i < bytes; i += 64) prefetch<Cache::second_level>(wanted.data(), i);
+      wanted = wanted.subspan(bytes);
+      return;
+    }
   }
 
   // Rounds down.
@@ -150,6 +166,7 @@ class Quicksort {
 
   HWY_ALIGN std::array<T, buffer_size> buffer_;
   const Codec<T>& codec_;
+  Lookahead lookahead_;
   std::uint64_t random_ = 0;
 };
 

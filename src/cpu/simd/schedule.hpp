@@ -10,28 +10,28 @@
 
 namespace lanesort::cpu {
 
-/// Batcher's merge exchange network for `size` items, which is at most `Capacity`, a power of two.
-template <std::size_t Capacity>
+/// Batcher's merge exchange network for `Size` items, a power of two.
+template <std::size_t Size>
 struct MergeExchange {
-  static constexpr std::size_t depth = std::bit_width(Capacity) - 1;
+  static constexpr std::size_t depth = std::bit_width(Size) - 1;
   struct Pair {
     std::uint8_t low, high;
   };
 
-  std::array<Pair, Capacity*(depth* depth - depth + 4) / 4> pairs{};
+  std::array<Pair, Size*(depth* depth - depth + 4) / 4> pairs{};
   std::size_t count = 0;
 
-  constexpr explicit MergeExchange(std::size_t size) {
-    const std::size_t top = std::bit_ceil(size) / 2;
+  constexpr MergeExchange() {
+    constexpr std::size_t top = Size / 2;
     for (std::size_t bit = top; bit > 0; bit /= 2) {
-      add_layer(size, bit, bit, 0);
-      for (std::size_t reach = top; reach > bit; reach /= 2) add_layer(size, reach - bit, bit, bit);
+      add_layer(bit, bit, 0);
+      for (std::size_t reach = top; reach > bit; reach /= 2) add_layer(reach - bit, bit, bit);
     }
   }
 
  private:
-  constexpr void add_layer(std::size_t size, std::size_t distance, std::size_t bit, std::size_t wanted) {
-    for (std::size_t i = 0; i + distance < size; ++i) {
+  constexpr void add_layer(std::size_t distance, std::size_t bit, std::size_t wanted) {
+    for (std::size_t i = 0; i + distance < Size; ++i) {
       if ((i & bit) == wanted) pairs[count++] = {static_cast<std::uint8_t>(i), static_cast<std::uint8_t>(i + distance)};
     }
   }

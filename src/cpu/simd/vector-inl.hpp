@@ -210,6 +210,12 @@ class VectorCodec {
   [[nodiscard]] HWY_INLINE Mask<T> is_nan(Vec<T> keys) const { return hn::Gt(magnitude(keys), infinity_); }
   [[nodiscard]] HWY_INLINE Mask<T> is_zero(Vec<T> keys) const { return hn::Eq(magnitude(keys), splat<T>(0)); }
 
+  /// One comparison does, because adding `highest` wraps every magnitude but zero round to the bottom.
+  [[nodiscard]] HWY_INLINE Mask<T> is_zero_or_nan(Vec<T> keys) const {
+    const Vec<T> highest = splat(Codec<T>::highest);
+    return hn::Gt(hn::Add(magnitude(keys), highest), hn::Add(infinity_, highest));
+  }
+
   /// The negative zeros, if they tie with positive ones.
   [[nodiscard]] HWY_INLINE Mask<T> is_other_zero(Vec<T> keys) const {
     return hn::And(hn::Eq(keys, other_zero_), hn::Lt(other_zero_, splat<T>(0)));

@@ -1,0 +1,33 @@
+// The inner loops of a distribution pass, over one chunk of records whose cells are known.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace lanesort::cpu {
+
+inline constexpr std::size_t chunk_size = 1024;
+inline constexpr std::size_t max_buckets = 2048;
+
+/// A chunk of one array, and the start of the whole array that it is dealt into. Nothing moves if `to` is null.
+struct Stream {
+  const std::byte* from = nullptr;
+  std::byte* to = nullptr;
+  std::size_t bytes = 0;
+};
+
+/// One thread's state during a pass. Both loops fetch the following chunk while they work.
+struct Dealer {
+  /// Adds each cell to `counts`.
+  void count(Stream keys, std::size_t size, std::size_t* counts) const;
+
+  /// Moves each record to the next place in the bucket of its cell.
+  void deal(Stream keys, Stream values, std::size_t size, const std::uint16_t* bucket_of);
+
+  std::array<std::uint32_t, chunk_size> cells;
+  std::array<std::size_t, max_buckets> next;  ///< Where this thread's next record of each bucket goes.
+  std::array<std::size_t, chunk_size> places;
+};
+
+}  // namespace lanesort::cpu
