@@ -14,3 +14,4 @@ endfunction()
 
 add_subdirectory(backends)
 add_subdirectory(cpu)
+add_subdirectory(sim)

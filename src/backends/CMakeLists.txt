@@ -5,3 +5,4 @@ lanesort_part(drivers
   subgroup_probe.cpp
 )
 add_subdirectory(opencl)
+add_subdirectory(sim)

@@ -3,6 +3,7 @@ lanesort_part(kernel
   fold.cpp
   language.cpp
   tracer.cpp
+  verify.cpp
 )
 
 lanesort_part(printer

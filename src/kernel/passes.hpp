@@ -9,6 +9,9 @@ namespace lanesort::ir {
 /// <lanesort/detail/ir.hpp>.
 void verify(const Kernel& kernel);
 
+/// "at FILE:LINE" for an instruction that has a source line, and otherwise "near" that of a neighbour.
+std::string locate(const Kernel& kernel, Id id);
+
 struct Lowering {
   bool narrow_integers = false;  // Remove the 8- and 16-bit types.
   bool wide_integers = false;    // Remove the 64-bit integers.

@@ -1,0 +1,68 @@
+// A GPU in software, which runs kernels strictly and counts their work. See docs/simulator.md.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <lanesort/detail/ir.hpp>
+
+#include "core/backend.hpp"
+
+namespace lanesort::backends::sim {
+
+/// One thread's access to global or local memory.
+struct Event {
+  std::string_view kernel;
+  std::uint64_t group = 0;
+  std::uint32_t thread = 0;
+  std::uint32_t barriers = 0;  // How many the group has passed.
+  ir::Op op = ir::Op::load;
+  ir::Memory memory;
+  std::uint64_t index = 0;
+  std::uint64_t value = 0;  // The element's bits afterwards.
+  ir::Source source;
+};
+
+struct Options {
+  DeviceFacts facts;
+  /// Chooses an unfair schedule. Without one, groups run one at a time, in order.
+  std::optional<std::uint64_t> seed;
+  /// This many turns of loops, with no change to global memory and no group finishing, are a deadlock.
+  std::uint64_t patience = 1U << 22;
+  /// If set, is told of every access, in order. It may not use the device.
+  std::function<void(const Event&)> observer;
+};
+
+/// "nvidia", "amd", "intel", "apple" and "minimal".
+std::vector<std::string> profile_names();
+
+/// Throws `InvalidArgument` for a name that is none of those.
+Options profile(std::string_view name);
+
+/// Its work is done by the time a call returns, so a kernel's fault is a `DeviceError` from `launch`. A kernel or a
+/// launch beyond the facts is `Unsupported`.
+std::unique_ptr<Backend> make(const Options& options);
+
+struct Work {
+  std::uint64_t launches = 0;        // Fills and copies count; uploads and downloads count nowhere.
+  std::uint64_t global_bytes = 0;    // Requested: read plus written. An atomic that does both counts twice.
+  std::uint64_t global_sectors = 0;  // The distinct 32-byte sectors in each access of each subgroup, likewise.
+  std::uint64_t bank_conflicts = 0;  // Extra passes over the 32 banks of local memory.
+  std::uint64_t instructions = 0;    // Of the IR, summed over threads, without constants and parameters.
+  std::uint64_t most_groups = 0;     // In one launch.
+};
+
+struct Counters : Work {
+  std::map<std::string, Work> by_kernel;  // Fills are under "(zero)" and copies under "(copy)".
+};
+
+/// The work done since the last call, or nothing if `backend` is not a simulator.
+std::optional<Counters> take_counters(Backend* backend);
+
+}  // namespace lanesort::backends::sim

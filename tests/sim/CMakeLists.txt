@@ -1,0 +1,1 @@
+lanesort_test(sim checks_test.cpp device_test.cpp)
