@@ -14,4 +14,5 @@ endfunction()
 
 add_subdirectory(backends)
 add_subdirectory(cpu)
+add_subdirectory(kernel)
 add_subdirectory(sim)

@@ -2,6 +2,8 @@ lanesort_part(kernel
   canonicalize.cpp
   fold.cpp
   language.cpp
+  lower.cpp
+  lower_wide.cpp
   tracer.cpp
   verify.cpp
 )

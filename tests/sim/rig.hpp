@@ -89,7 +89,8 @@ class Rig {
   /// Traces `body`, lowers what the device lacks, and launches it.
   void run(std::uint32_t groups, std::uint32_t threads, const std::vector<Buffer>& buffers, const Body& body) {
     const DeviceFacts& facts = device_->facts();
-    launch(trace(threads, facts.subgroup_width, body), groups, buffers);
+    const ir::Kernel kernel = trace(threads, facts.subgroup_width, body);
+    launch(ir::lower(kernel, {!facts.narrow_integers, !facts.wide_integers}), groups, buffers);
   }
 
   /// The fault that `run` reports, or "".

@@ -1,0 +1,1 @@
+lanesort_test(kernel lower_test.cpp trace_test.cpp)
