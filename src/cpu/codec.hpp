@@ -23,6 +23,8 @@ struct Codec {
   T other_zero = 0;      ///< Bits that tie with zero, or zero if there are none.
   T infinity = highest;  ///< Larger magnitudes are NaNs that tie with each other.
   T nan_code = highest;  ///< Where those NaNs go: `lowest` or `highest`.
+  T plain_nan =
+      0;  ///< The usual NaN if its code is on that side too, so that it needs no care while it is the only one.
 
   /// Whether keys with different bits can tie as zeros or as NaNs.
   [[nodiscard]] constexpr bool has_special_ties() const { return other_zero != 0 || infinity != highest; }

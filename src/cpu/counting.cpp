@@ -114,12 +114,17 @@ class Counter {
       for (std::size_t i = 0; i < page_size; ++i) sums[i] += counts[i];
     }
     // Writing a fixed number of copies, for later values to overwrite, saves a loop whose length is hard to predict.
-    constexpr std::ptrdiff_t burst = 32;
+    if (end - out < 1024) return write_bursts<8>(sums, first, out, end);
+    write_bursts<32>(sums, first, out, end);
+  }
+
+  template <std::ptrdiff_t Burst>
+  static void write_bursts(const std::array<std::size_t, page_size>& sums, Bits first, Key* out, const Key* end) {
     for (std::size_t i = 0; i < page_size; ++i) {
       const auto key = static_cast<Key>(first ^ i);
       const auto copies = static_cast<std::ptrdiff_t>(sums[(first ^ i) % page_size]);
-      if (copies <= burst && end - out >= burst) {
-        std::fill_n(out, burst, key);
+      if (copies <= Burst && end - out >= Burst) {
+        std::fill_n(out, Burst, key);
       } else {
         std::fill_n(out, copies, key);
       }

@@ -14,9 +14,9 @@ enum class Trend : std::uint8_t { sorted, reversed, mixed };
 
 /// Flags for keys that tie with keys of other bits.
 struct Ties {
-  static constexpr unsigned nan = 1;
-  static constexpr unsigned negative_zero = 2;
-  static constexpr unsigned zero = 4;  ///< Of either sign. Its place matters only if there is a negative one somewhere.
+  static constexpr unsigned plain = 1;  ///< +0 or the plain NaN, whose place matters only if there are other ties.
+  static constexpr unsigned other_nan = 2;
+  static constexpr unsigned other_zero = 4;
 };
 
 /// Memory that the caller needs next, for a sort to fetch into the cache while it computes.
@@ -71,8 +71,13 @@ struct LaneKernels {
   /// Sorts the codes and turns them back into keys, in O(n (log n + bits)) time on any input.
   void (*sort)(const Span<T>& span, const Codec<T>& codec);
 
+  /// Sorts rows of up to `network_size` keys one by one. Returns how many it did: it stops before a row that has other
+  /// ties than plain ones.
+  std::size_t (*sort_short)(const T* in, std::ptrdiff_t in_step, T* out, std::ptrdiff_t out_step, std::size_t rows,
+                            std::size_t size, const Codec<T>& codec);
+
   /// Sorts slices of keys `lanes` at a time, one in each lane. Each pitch must be 1 in one of its directions.
-  /// Returns how many it did: it stops before a group that is incomplete or has a NaN or -0 that ties.
+  /// Returns how many it did: it stops before a group that is incomplete or has other ties than plain ones.
   std::size_t (*sort_across)(const T* in, Pitch in_pitch, T* out, Pitch out_pitch, std::size_t slices, std::size_t size,
                              const Codec<T>& codec);
 

@@ -24,6 +24,7 @@ Codec<T> make_codec(const DTypeFacts& facts, const KeyOrder& order) {
   if (order.nans != Nans::by_sign) {
     codec.infinity = Codec<T>::highest & bits_from<T>(padding + static_cast<int>(facts.mantissa_bits));
     if (order.nans == Nans::largest && order.descending) codec.nan_code = Codec<T>::lowest;
+    if (order.nans == Nans::largest || !order.descending) codec.plain_nan = codec.infinity | codec.infinity >> 1;
   }
   return codec;
 }

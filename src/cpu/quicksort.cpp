@@ -134,7 +134,7 @@ void sort_spans(const LaneKernels<T>& kernels, Span<T> first, Span<T> second, co
 template <class T>
 void sort_around_ties(const LaneKernels<T>& kernels, T* codes, std::size_t size, unsigned ties, const Codec<T>& codec,
                       int threads) {
-  const std::size_t others = kernels.set_aside(codes, size, (ties & Ties::negative_zero) != 0, codec);
+  const std::size_t others = kernels.set_aside(codes, size, (ties & Ties::other_zero) != 0, codec);
   sort_spans<T>(kernels, {codes, others}, {}, codec, threads);
   std::transform(codes + others, codes + size, codes + others, [&](T code) { return codec.decode(code); });
   put_back_ties(codes, others, size, codec);
@@ -167,14 +167,12 @@ unsigned encode_together(const LaneKernels<T>& kernels, const T* in, T* out, std
   return ties;
 }
 
-}  // namespace
-
 template <class T>
-void sort_lanes(const LaneKernels<T>& kernels, const T* in, T* out, std::size_t size, const Codec<T>& codec,
-                int threads) {
+void sort_any(const LaneKernels<T>& kernels, const T* in, T* out, std::size_t size, const Codec<T>& codec, int threads,
+              const Lookahead* lookahead) {
   const int pass_threads = threads_for(size, pass_grain, threads);
   if (size > kernels.network_size && follow_trend(kernels, in, out, size, codec, pass_threads)) return;
-  Span<T> first = {out, size};
+  Span<T> first = {.codes = out, .size = size, .lookahead = lookahead};
   Span<T> second;
   unsigned ties = 0;
   if (in == out && size >= pass_grain) {
@@ -188,8 +186,17 @@ void sort_lanes(const LaneKernels<T>& kernels, const T* in, T* out, std::size_t 
     ties = pass_threads == 1 ? kernels.encode(in, out, size, codec)
                              : encode_together(kernels, in, out, size, codec, pass_threads);
   }
-  if ((ties & ~Ties::zero) != 0) return sort_around_ties(kernels, out, size, ties, codec, threads);
+  if ((ties & ~Ties::plain) != 0) return sort_around_ties(kernels, out, size, ties, codec, threads);
   sort_spans(kernels, first, second, codec, threads);
+}
+
+}  // namespace
+
+template <class T>
+void sort_lanes(const LaneKernels<T>& kernels, const T* in, T* out, std::size_t size, const Codec<T>& codec,
+                int threads) {
+  if (size <= kernels.network_size && kernels.sort_short(in, 0, out, 0, 1, size, codec) == 1) return;
+  sort_any(kernels, in, out, size, codec, threads, nullptr);
 }
 
 template <class T>
@@ -200,8 +207,15 @@ void sort_lane_rows(const T* in, std::ptrdiff_t in_step, T* out, std::ptrdiff_t 
   if (size <= kernels.across_size && rows >= kernels.lanes) {
     done = kernels.sort_across(in, {1, in_step}, out, {1, out_step}, rows, size, codec);
   }
-  for (auto row = static_cast<std::ptrdiff_t>(done); row < static_cast<std::ptrdiff_t>(rows); ++row) {
-    sort_lanes(kernels, in + row * in_step, out + row * out_step, size, codec);
+  const auto count = static_cast<std::ptrdiff_t>(rows);
+  for (auto row = static_cast<std::ptrdiff_t>(done); row < count; ++row) {
+    if (size <= kernels.network_size) {
+      row += kernels.sort_short(in + row * in_step, in_step, out + row * out_step, out_step, count - row, size, codec);
+      if (row == count) return;
+    }
+    Lookahead next_row;
+    if (row + 1 < count) next_row[0] = std::as_bytes(std::span(in + (row + 1) * in_step, std::min(size, sort_grain)));
+    sort_any(kernels, in + row * in_step, out + row * out_step, size, codec, 1, &next_row);
   }
 }
 

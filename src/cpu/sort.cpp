@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t thread_grain = std::size_t{1} << 15;
 
 // About this many elements make a batch of short slices.
-constexpr std::size_t batch_elements = std::size_t{1} << 14;
+constexpr std::size_t batch_elements = std::size_t{1} << 15;
 
 // Slices from this length on can keep several threads busy.
 constexpr std::size_t shared_length = std::size_t{1} << 17;
@@ -56,13 +56,21 @@ class SliceWalk {
     if (wanted > 16) wanted -= wanted % 16;
     if (stages_keys_ || stages_values_ || problem_.in.stride != 1) {
       // Neighbouring slices share cache lines, and each line should be fetched only once.
-      wanted = std::max(wanted, std::min<std::size_t>(32, (size_ <= 2048 ? 128 : 64) / key_bytes()));
+      wanted = std::max(wanted, (size_ <= 2048   ? 256
+                                 : size_ <= 8192 ? 128
+                                                 : 64) /
+                                    std::max<std::size_t>(key_bytes(), 2));
     }
     return together_ ? wanted : std::min(wanted, (slices_ + workers() - 1) / workers());
   }
 
+  // Long rows are spaced so that they do not all compete for the same sets of the cache.
+  [[nodiscard]] std::size_t staging_step() const {
+    return size_ >= 1024 && slices_ > 1 ? (size_ + 15) / 16 * 16 | 16 : size_;
+  }
+
   [[nodiscard]] std::size_t staging_bytes(bool staged, std::size_t bytes) const {
-    return staged ? padded(batches_.most() * size_ * bytes) : 0;
+    return staged ? padded(batches_.most() * staging_step() * bytes) : 0;
   }
 
   [[nodiscard]] std::size_t worker_bytes() const {
@@ -83,9 +91,9 @@ class SliceWalk {
     const Grid in = batches_.grid(problem_.in, batch.first);
     const Grid out = batches_.grid(problem_.out, batch.first);
     const Grid values = batches_.grid(values_, batch.first);
-    const Pitch dense = {1, static_cast<std::ptrdiff_t>(size_)};
-    const Grid key_stage = {carve<std::byte>(scratch, staging_bytes(stages_keys_, key_bytes())), dense};
-    const Grid value_stage = {carve<std::byte>(scratch, staging_bytes(stages_values_, value_bytes())), dense};
+    const Pitch staged = {1, static_cast<std::ptrdiff_t>(staging_step())};
+    const Grid key_stage = {carve<std::byte>(scratch, staging_bytes(stages_keys_, key_bytes())), staged};
+    const Grid value_stage = {carve<std::byte>(scratch, staging_bytes(stages_values_, value_bytes())), staged};
 
     // Strided keys are gathered straight into a contiguous output.
     const Grid key_work = stages_keys_ ? key_stage : out;

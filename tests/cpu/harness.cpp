@@ -69,7 +69,7 @@ u128 make_key(const Case& test, std::size_t i, std::mt19937_64& random) {
   switch (test.pattern) {
     case Pattern::late_tie:
       if (i - test.size / 2 < 3) return test.size % 3 == 0 ? sign : test.size % 3 == 1 ? noise | infinity : 0;
-      if (random() % 1000 == 0 && test.size % 2 == 0) return 0;
+      if (random() % 1000 == 0 && test.size % 2 == 0) return i % 2 == 0 ? 0 : infinity | infinity >> 1;
       [[fallthrough]];
     case Pattern::numbers:
       return (noise & sign) | sign >> 2 | (noise & low_bits(width - 5));

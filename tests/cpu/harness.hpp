@@ -16,7 +16,7 @@ enum class Pattern : std::uint8_t {
   random_bits,
   numbers,   // Floats with no NaN or zero; integers in a range.
   specials,  // Mostly zeros, NaNs, infinities and extreme integers.
-  late_tie,  // Numbers and positive zeros, with a few NaNs or negative zeros in the middle.
+  late_tie,  // Numbers, +0 and the usual NaN, with a few other NaNs or zeros in the middle.
   few_distinct,
   all_equal,
   one_outlier,

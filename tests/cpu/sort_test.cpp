@@ -75,9 +75,10 @@ TEST_F(CpuSort, EveryOrderOfZerosAndNans) {
       for (const auto& [operation, size] : {std::pair{Operation::sort, 9},
                                             {Operation::sort, 700},
                                             {Operation::argsort, 700},
+                                            {Operation::sort, 9002},
                                             {one_of(every_sort), 41000}}) {
         Case test = draw(operation, type, size);
-        test.pattern = Pattern::specials;
+        test.pattern = size == 9002 ? Pattern::late_tie : Pattern::specials;
         test.order = {.descending = mode % 2 == 0, .nans = Nans(mode / 4), .signed_zeros = mode % 4 < 2};
         ASSERT_EQ(check(test), "");
       }

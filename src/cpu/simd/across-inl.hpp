@@ -60,8 +60,24 @@ HWY_INLINE void transpose_inline(const T* in, std::ptrdiff_t in_stride, T* out, 
 template <class T>
 void transpose(const T* in, std::ptrdiff_t in_stride, T* out, std::ptrdiff_t out_stride, std::size_t rows,
                std::size_t columns) {
-  transpose_inline(in, in_stride, out, out_stride, static_cast<std::ptrdiff_t>(rows),
-                   static_cast<std::ptrdiff_t>(columns));
+  // The lines on the strided side are too far apart for the hardware to foresee, so each band asks for a later one's.
+  constexpr std::ptrdiff_t band = 16;
+  constexpr std::ptrdiff_t line = 64 / sizeof(T);
+  const bool tall = rows >= columns;
+  const auto length = static_cast<std::ptrdiff_t>(tall ? rows : columns);
+  const auto breadth = static_cast<std::ptrdiff_t>(tall ? columns : rows);
+  for (std::ptrdiff_t at = 0; at < length; at += band) {
+    for (std::ptrdiff_t i = at + band; i < std::min(at + 2 * band, length); ++i) {
+      const T* const strided = tall ? in + i * in_stride : out + i * out_stride;
+      for (std::ptrdiff_t j = 0; j < breadth + line - 1; j += line) prefetch<Cache::second_level>(strided, j);
+    }
+    const std::ptrdiff_t count = std::min(band, length - at);
+    if (tall) {
+      transpose_inline(in + at * in_stride, in_stride, out + at, out_stride, count, breadth);
+    } else {
+      transpose_inline(in + at, in_stride, out + at * out_stride, out_stride, breadth, count);
+    }
+  }
 }
 
 /// Sorts groups of slices of up to `Rows` keys. Row `i` of a group holds element `i` of every slice, so the network
@@ -88,7 +104,7 @@ class Across {
         load_rows(in_pitch.slice == 1 ? from : staged.data(), in_pitch.slice == 1 ? in_pitch.element : width, size,
                   rows);
       }
-      if (has_ties && any_tie(rows, vectors)) break;
+      if (has_ties && vectors.any_other_tie(rows)) break;
 
 #pragma GCC unroll 32
       for (std::ptrdiff_t i = 0; i < height; ++i) {
@@ -149,13 +165,6 @@ class Across {
     for (std::ptrdiff_t i = 0; i < height; ++i) {
       if (is_used(i, size)) store(rows[i], to + i * stride);
     }
-  }
-
-  static HWY_INLINE bool any_tie(const Block& rows, const VectorCodec<T>& vectors) {
-    Mask<T> ties = first_lanes<T>(0);
-#pragma GCC unroll 32
-    for (const Vec<T>& row : rows) ties = hn::Or(ties, hn::Or(vectors.is_nan(row), vectors.is_other_zero(row)));
-    return !hn::AllFalse(Tag<T>(), ties);
   }
 };
 

@@ -32,6 +32,7 @@ constexpr LaneKernels<T> table = {
     .set_aside = set_aside<T>,
     .partition = partition<T>,
     .sort = Quicksort<T>::sort,
+    .sort_short = sort_short<T>,
     .sort_across = sort_across<T>,
     .transpose = transpose<T>,
     .find_tie = find_tie<T>,

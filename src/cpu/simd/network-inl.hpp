@@ -10,6 +10,7 @@
 
 #include <utility>
 
+#include "cpu/prefetch.hpp"
 #include "cpu/simd/schedule.hpp"
 #include "cpu/simd/vector-inl.hpp"
 
@@ -135,50 +136,117 @@ class Network {
   }
 };
 
-/// Sorts codes that fill more than half of `Rows` vectors, and writes their keys.
+/// The rows of an array that fills more than half of `Rows` vectors.
 template <class T, std::size_t Rows>
-HWY_NOINLINE void sort_rows(const T* in, T* out, std::size_t size, const Codec<T>& codec) {
-  constexpr std::size_t width = lanes<T>;
-  const Vec<T> padding = splat(Codec<T>::highest);
+class Ragged {
+ public:
+  HWY_INLINE explicit Ragged(std::size_t size) : size_(size) {}
+
+  /// The lanes that `load_row` takes from the array. The others are zero or repeat earlier ones.
+  [[nodiscard]] HWY_INLINE Mask<T> used(std::size_t row) const {
+    if constexpr (is_avx512) {
+      // One table serves every row, with no arithmetic on the size.
+      static constexpr auto masks = [] {
+        std::array<typename Mask<T>::Raw, network_size<T>> table{};
+        for (std::size_t i = half; i < table.size(); ++i) table[i] = (1U << std::min(i - half + 1, width)) - 1;
+        return table;
+      }();
+      return Mask<T>{masks[half - 1 + size_ - row * width]};
+    } else {
+      return hn::Not(first_lanes<T>(std::min(row * width - start(row), width)));
+    }
+  }
+
+  [[nodiscard]] HWY_INLINE Vec<T> load_row(const T* in, std::size_t row) const {
+    if (row < Rows / 2) return load(in + row * width);
+    return is_avx512 ? hn::MaskedLoad(used(row), Tag<T>(), in + row * width) : load(in + start(row));
+  }
+
+  HWY_INLINE void store_row(Vec<T> v, T* out, std::size_t row) const {
+    if (row < Rows / 2) return store(v, out + row * width);
+    if constexpr (is_avx512) {
+      hn::BlendedStore(v, used(row), Tag<T>(), out + row * width);
+    } else {
+      const std::size_t begin = std::min(row * width, size_);
+      store_first(v, out + begin, std::min(size_ - begin, width));
+    }
+  }
+
+ private:
+  static constexpr std::size_t width = lanes<T>;
+  static constexpr std::size_t half = network_size<T> / 2;
+
+  // Without cheap masks, a row that would pass the end is loaded from further back.
+  [[nodiscard]] HWY_INLINE std::size_t start(std::size_t row) const { return std::min(row * width, size_ - width); }
+
+  std::size_t size_;
+};
+
+template <class T, std::size_t Rows>
+HWY_NOINLINE bool sort_rows(const T* in, T* out, std::size_t size, const Codec<T>& codec, bool from_keys) {
+  const Ragged<T, Rows> array(size);
   typename Network<T, Rows>::Block rows;
 #pragma GCC unroll 32
-  for (std::size_t row = 0; row < Rows; ++row) {
-    if (row < Rows / 2) {
-      rows[row] = load(in + row * width);
-    } else {
-      // A row that would pass the end is loaded from further back, and the lanes that it repeats become padding.
-      const std::size_t start = std::min(row * width, size - width);
-      const Mask<T> repeated = first_lanes<T>(std::min(row * width - start, width));
-      rows[row] = hn::IfThenElse(repeated, padding, load(in + start));
-    }
+  for (std::size_t row = 0; row < Rows; ++row) rows[row] = array.load_row(in, row);
+  if (from_keys) {
+    const VectorCodec<T> vectors(codec);
+    if (codec.has_special_ties() && vectors.any_other_tie(rows)) return false;
+#pragma GCC unroll 32
+    for (Vec<T>& row : rows) row = vectors.encode(row);
+  }
+#pragma GCC unroll 32
+  for (std::size_t row = Rows / 2; row < Rows; ++row) {
+    rows[row] = hn::IfThenElse(array.used(row), rows[row], splat(Codec<T>::highest));
   }
 
   Network<T, Rows>::sort(rows);
 
-  const VectorCodec<T> vectors(codec);
+  if (!codec.is_identity()) {
+    const VectorCodec<T> vectors(codec);
 #pragma GCC unroll 32
-  for (std::size_t row = 0; row < Rows; ++row) {
-    if (row < Rows / 2) {
-      store(vectors.decode(rows[row]), out + row * width);
-    } else {
-      const std::size_t start = std::min(row * width, size);
-      store_first(vectors.decode(rows[row]), out + start, std::min(size - start, width));
-    }
+    for (Vec<T>& row : rows) row = vectors.decode(row);
   }
+#pragma GCC unroll 32
+  for (std::size_t row = 0; row < Rows; ++row) array.store_row(rows[row], out, row);
+  return true;
 }
 
-/// Sorts up to `network_size` codes, and writes their keys. `out` may be `in`.
+/// Sorts up to `network_size` codes, or keys if `from_keys`, and writes their keys. `out` may be `in`.
+/// Returns false, with nothing written, for keys with other ties than plain ones.
 template <class T>
-HWY_INLINE void sort_by_network(const T* in, T* out, std::size_t size, const Codec<T>& codec) {
+HWY_INLINE bool sort_by_network(const T* in, T* out, std::size_t size, const Codec<T>& codec, bool from_keys = false) {
   if constexpr (network_rows == 32) {
-    if (size > 16 * lanes<T>) return sort_rows<T, 32>(in, out, size, codec);
+    if (size > 16 * lanes<T>) return sort_rows<T, 32>(in, out, size, codec, from_keys);
   }
-  if (size > 8 * lanes<T>) return sort_rows<T, 16>(in, out, size, codec);
-  if (size > 4 * lanes<T>) return sort_rows<T, 8>(in, out, size, codec);
-  if (size > 2 * lanes<T>) return sort_rows<T, 4>(in, out, size, codec);
-  if (size > lanes<T>) return sort_rows<T, 2>(in, out, size, codec);
-  const Vec<T> codes = hn::IfThenElse(first_lanes<T>(size), load_first(in, size), splat(Codec<T>::highest));
-  store_first(VectorCodec<T>(codec).decode(sort_vector<T>(codes)), out, size);
+  if (size > 8 * lanes<T>) return sort_rows<T, 16>(in, out, size, codec, from_keys);
+  if (size > 4 * lanes<T>) return sort_rows<T, 8>(in, out, size, codec, from_keys);
+  if (size > 2 * lanes<T>) return sort_rows<T, 4>(in, out, size, codec, from_keys);
+  if (size > lanes<T>) return sort_rows<T, 2>(in, out, size, codec, from_keys);
+
+  const VectorCodec<T> vectors(codec);
+  Vec<T> row = load_first(in, size);
+  if (from_keys) {
+    if (!hn::AllFalse(Tag<T>(), hn::Or(vectors.is_other_nan(row), vectors.is_other_zero(row)))) return false;
+    row = vectors.encode(row);
+  }
+  row = sort_vector<T>(hn::IfThenElse(first_lanes<T>(size), row, splat(Codec<T>::highest)));
+  store_first(vectors.decode(row), out, size);
+  return true;
+}
+
+template <class T>
+std::size_t sort_short(const T* in, std::ptrdiff_t in_step, T* out, std::ptrdiff_t out_step, std::size_t rows,
+                       std::size_t size, const Codec<T>& codec) {
+  constexpr std::ptrdiff_t line = 64 / sizeof(T);
+  const auto count = static_cast<std::ptrdiff_t>(rows);
+  const std::ptrdiff_t ahead = size > 16 * line ? 1 : 4;
+  for (std::ptrdiff_t row = 0; row < count; ++row) {
+    for (std::ptrdiff_t i = 0; count > 1 && i < static_cast<std::ptrdiff_t>(size); i += line) {
+      prefetch<Cache::second_level>(in, (row + ahead) * in_step + i);
+    }
+    if (!sort_by_network(in + row * in_step, out + row * out_step, size, codec, !codec.is_identity())) return row;
+  }
+  return rows;
 }
 
 }  // namespace lanesort::cpu::HWY_NAMESPACE

@@ -68,18 +68,14 @@ HWY_NOINLINE unsigned find_ties(const T* codes, std::size_t size, const Codec<T>
   const VectorCodec<T> vectors(codec);
   Mask<T> nans = first_lanes<T>(0);
   Mask<T> zeros = nans;
-  Mask<T> negative_zeros = nans;
   for (std::size_t i = 0; i < size; i += lanes<T>) {
     const std::size_t count = std::min(size - i, lanes<T>);
-    const Vec<T> keys =
-        hn::IfThenElse(first_lanes<T>(count), vectors.decode(load_first(codes + i, count)), splat<T>(1));
-    nans = hn::Or(nans, vectors.is_nan(keys));
-    zeros = hn::Or(zeros, vectors.is_zero(keys));
-    negative_zeros = hn::Or(negative_zeros, vectors.is_other_zero(keys));
+    const Vec<T> keys = hn::IfThenElseZero(first_lanes<T>(count), vectors.decode(load_first(codes + i, count)));
+    nans = hn::Or(nans, vectors.is_other_nan(keys));
+    zeros = hn::Or(zeros, vectors.is_other_zero(keys));
   }
-  return (hn::AllFalse(Tag<T>(), nans) ? 0 : Ties::nan) |
-         (hn::AllFalse(Tag<T>(), zeros) || codec.other_zero == 0 ? 0 : Ties::zero) |
-         (hn::AllFalse(Tag<T>(), negative_zeros) ? 0 : Ties::negative_zero);
+  return Ties::plain | (hn::AllFalse(Tag<T>(), nans) ? 0 : Ties::other_nan) |
+         (hn::AllFalse(Tag<T>(), zeros) ? 0 : Ties::other_zero);
 }
 
 template <class T>

@@ -20,7 +20,10 @@ template <class T>
 class Quicksort {
  public:
   static void sort(const Span<T>& span, const Codec<T>& codec) {
-    if (span.size <= network_size<T>) return sort_by_network(span.codes, span.codes, span.size, codec);
+    if (span.size <= network_size<T>) {
+      sort_by_network(span.codes, span.codes, span.size, codec);
+      return;
+    }
     Quicksort sorter(codec);
     if (span.lookahead != nullptr) sorter.lookahead_ = *span.lookahead;
     sorter.sort_part({span.codes, span.codes, nullptr, span.size, span.low, span.high, initial_patience});
@@ -43,8 +46,10 @@ class Quicksort {
   };
 
   struct Sample {
-    T median;
-    bool all_equal;
+    T least, middle, greatest;
+
+    // Equal codes go to the left, unless that would probably leave nothing on the right.
+    [[nodiscard]] T pivot() const { return middle == greatest && least != greatest ? middle - 1 : middle; }
   };
 
   explicit Quicksort(const Codec<T>& codec) : codec_(codec) {}
@@ -58,12 +63,12 @@ class Quicksort {
       const Sample sample = take_sample(part.codes, part.size);
       // Halving the range of values instead can happen only once for each bit, which bounds the worst case.
       const bool bisect = lopsided && part.patience <= 0;
-      if (sample.all_equal || bisect) {
+      if (sample.least == sample.greatest || bisect) {
         tighten(part);
         if (part.low == part.high) return fill(part);
       }
       // Staying below `high` lets a run of equal codes end up alone on the right.
-      const T pivot = bisect ? midpoint(part.low, part.high) : std::min<T>(sample.median, part.high - 1);
+      const T pivot = bisect ? midpoint(part.low, part.high) : std::min<T>(sample.pivot(), part.high - 1);
 
       Part other = split(part, pivot);
       if (other.size > part.size) std::swap(part, other);
@@ -135,14 +140,18 @@ class Quicksort {
     }
     HWY_ALIGN std::array<T, lanes<T>> sorted;
     store(sort_vector<T>(medians), sorted.data());
-    return {sorted[lanes<T> / 2], lanes<T> > 1 ? sorted.front() == sorted.back() : sorted.front() == codes[0]};
+    // A part that is a little too long for one or two networks leaves less padding if it is split unevenly.
+    const std::size_t thirds = 3 * size / network_size<T>;
+    const std::size_t middle = thirds == 3 ? lanes<T> / 5 : thirds == 6 || thirds == 7 ? lanes<T> / 3 : lanes<T> / 2;
+    if constexpr (lanes<T> == 1) return {std::min(sorted[0], codes[0]), sorted[0], std::max(sorted[0], codes[0])};
+    return {sorted.front(), sorted[lanes<T> >= 8 ? middle : lanes<T> / 2], sorted.back()};
   }
 
   HWY_NOINLINE Sample take_large_sample(const T* codes, std::size_t size) {
-    HWY_ALIGN std::array<T, network_size<T> / 2> medians;
+    HWY_ALIGN std::array<T, 8 * lanes<T>> medians;
     for (std::size_t i = 0; i < medians.size(); i += lanes<T>) store(sample_thirds(codes, size), medians.data() + i);
     sort_by_network(medians.data(), medians.data(), medians.size(), Codec<T>());
-    return {medians[medians.size() / 2], medians.front() == medians.back()};
+    return {medians.front(), medians[medians.size() / 2], medians.back()};
   }
 
   // Makes `low` and `high` the least and the greatest code.
@@ -150,6 +159,7 @@ class Quicksort {
     Vec<T> low = load(part.codes + part.size - lanes<T>);
     Vec<T> high = low;
     for (std::size_t i = 0; i + lanes<T> <= part.size; i += lanes<T>) {
+      prefetch(part.codes, i + 4096 / sizeof(T));
       low = hn::Min(low, load(part.codes + i));
       high = hn::Max(high, load(part.codes + i));
     }

@@ -202,7 +202,8 @@ class VectorCodec {
         negative_flip_(splat(codec.negative_flip)),
         other_zero_(splat(codec.other_zero)),
         infinity_(splat(codec.infinity)),
-        nan_code_(splat(codec.nan_code)) {}
+        nan_code_(splat(codec.nan_code)),
+        plain_nan_(splat(codec.plain_nan)) {}
 
   [[nodiscard]] HWY_INLINE Vec<T> encode(Vec<T> keys) const { return hn::Xor(fold(keys), flip_); }
   [[nodiscard]] HWY_INLINE Vec<T> decode(Vec<T> codes) const { return fold(hn::Xor(codes, flip_)); }
@@ -221,6 +222,23 @@ class VectorCodec {
     return hn::And(hn::Eq(keys, other_zero_), hn::Lt(other_zero_, splat<T>(0)));
   }
 
+  [[nodiscard]] HWY_INLINE Mask<T> is_other_nan(Vec<T> keys) const {
+    return hn::AndNot(hn::Eq(keys, plain_nan_), is_nan(keys));
+  }
+
+  /// Whether the order of codes would be wrong for these keys. The first test is the quicker, and is rarely passed.
+  template <std::size_t Rows>
+  [[nodiscard]] HWY_INLINE bool any_other_tie(const std::array<Vec<T>, Rows>& rows) const {
+    Mask<T> found = is_zero_or_nan(rows[0]);
+#pragma GCC unroll 32
+    for (std::size_t i = 1; i < Rows; ++i) found = hn::Or(found, is_zero_or_nan(rows[i]));
+    if (hn::AllFalse(Tag<T>(), found)) return false;
+    found = first_lanes<T>(0);
+#pragma GCC unroll 32
+    for (const Vec<T>& row : rows) found = hn::Or(found, hn::Or(is_other_nan(row), is_other_zero(row)));
+    return !hn::AllFalse(Tag<T>(), found);
+  }
+
   /// As `encode`, and equal for keys that tie.
   [[nodiscard]] HWY_INLINE Vec<T> rank(Vec<T> keys) const {
     return hn::IfThenElse(is_nan(keys), nan_code_, encode(hn::IfThenZeroElse(hn::Eq(keys, other_zero_), keys)));
@@ -232,7 +250,7 @@ class VectorCodec {
     return hn::Xor(keys, hn::And(hn::BroadcastSignBit(keys), negative_flip_));
   }
 
-  Vec<T> flip_, negative_flip_, other_zero_, infinity_, nan_code_;
+  Vec<T> flip_, negative_flip_, other_zero_, infinity_, nan_code_, plain_nan_;
 };
 
 }  // namespace lanesort::cpu::HWY_NAMESPACE
