@@ -200,6 +200,21 @@ TEST(Observer, SeesEachAccess) {
   EXPECT_EQ(seen, (decltype(seen){{0, 0, 1, 9}, {0, 1, 0, 9}, {1, 0, 0, 3}, {1, 1, 0, 6}}));
 }
 
+TEST(Edit, CanShowThatABarrierIsNeeded) {
+  const Body reverse = [](ir::Tracer& t, const Group& g) {
+    const auto tile = g.local(2);
+    tile[g.thread()] = 9;
+    g.barrier();
+    words(t, 0)[g.thread()] = tile[1 - g.thread()];
+  };
+  sim::Options options = sim::profile("nvidia");
+  options.edit = [](ir::Kernel& kernel) {
+    *std::ranges::find(kernel.code, ir::Op::barrier, &ir::Instruction::op) = {.type = ir::Type::u32};
+  };
+  Rig rig(options);
+  EXPECT_TRUE(mentions(rig.fault(1, 2, {rig.zeros(2)}, reverse), {"race"}));
+}
+
 TEST(Limits, KernelsAndLaunchesBeyondTheFactsAreRefused) {
   sim::Options options = sim::profile("minimal");
   options.facts.max_buffer_bytes = 64;
@@ -217,6 +232,7 @@ TEST(Limits, KernelsAndLaunchesBeyondTheFactsAreRefused) {
   EXPECT_TRUE(mentions(refusal(1, 1, 17, nothing), {"68 bytes", "64"}));
   EXPECT_TRUE(mentions(refusal(1, 1, 1, [](ir::Tracer&, const Group& g) { g.local(4097)[0] = 1; }), {"16388"}));
   EXPECT_TRUE(mentions(refusal(1, 32, 1, [](ir::Tracer&, const Group& g) { g.subgroup().barrier(); }), {"width"}));
+  EXPECT_TRUE(mentions(refusal(1, 1, 1, [](ir::Tracer&, const Group&) { registers<int>(~0U)[0] = 1; }), {"registers"}));
   EXPECT_TRUE(mentions(refusal(1, 1, 2, narrow), {"8-bit integers"}));
   EXPECT_TRUE(mentions(refusal(1, 1, 2, wide), {"64-bit integers"}));
   EXPECT_TRUE(mentions(refusal(1, 1, 2, doubles), {"64-bit floats"}));

@@ -71,9 +71,22 @@ struct Site {
 /// The active lanes, and the elements that they address, all within bounds.
 struct Targets {
   Targets(const Site& site, std::uint64_t count) {
+    const Step& step = site.step;
+    if (step.wide_a || step.wide_b) {
+      collect(site, count, [&](std::uint32_t lane) { return site.index(lane); });
+      return;
+    }
+    static constexpr std::array<std::uint32_t, max_lanes> zeros{};
+    const std::uint32_t* a = step.a == no_row ? zeros.data() : site.wave.row<std::uint32_t>(step.a);
+    const std::uint32_t* b = step.b == no_row ? zeros.data() : site.wave.row<std::uint32_t>(step.b);
+    collect(site, count, [=](std::uint32_t lane) { return std::uint64_t{a[lane]} + b[lane]; });
+  }
+
+  template <class IndexOf>
+  void collect(const Site& site, std::uint64_t count, IndexOf index_of) {
     std::uint32_t found = 0;
     site.wave.active.for_each([&](std::uint32_t lane) {
-      const std::uint64_t index = site.index(lane);
+      const std::uint64_t index = index_of(lane);
       if (index >= count) site.fail_bounds(lane, index, count);
       lanes[found] = lane;
       indices[found++] = index;
@@ -207,14 +220,15 @@ class SharedAccess : Site {
     if (shadow == nullptr) return;
     const std::uint64_t first_cell = local ? memory.place : binding_.first_cell;
     const std::uint32_t cells = local ? 1 : binding_.cells_per_element;
-    Access access{.time = execution.ordering.now(),
-                  .group = group_.clock.group,
-                  .step = static_cast<std::uint16_t>(std::min<std::uint32_t>(wave.next - 1, Access::unknown_step))};
+    const Time now = execution.ordering.now();
+    const auto position = static_cast<std::uint16_t>(std::min<std::uint32_t>(wave.next - 1, Access::unknown_step));
+    const GroupClock& clock = group_.clock;
+    Ordering& ordering = execution.ordering;
     for (std::uint32_t i = 0; i < targets.size; ++i) {
-      access.thread = static_cast<std::uint16_t>(wave.first_thread + targets.lanes[i]);
+      const Access access{now, clock.group, static_cast<std::uint16_t>(wave.first_thread + targets.lanes[i]), position};
       for (std::uint32_t part = 0; part < cells; ++part) {
         const std::uint64_t cell = first_cell + targets.indices[i] * cells + part;
-        if (const Access* rival = shadow->record<local, kind>(cell, access, group_.clock, execution.ordering)) {
+        if (const Access* rival = shadow->record<local, kind>(cell, access, clock, ordering)) {
           fail_race(targets.lanes[i], targets.indices[i], *rival);
         }
       }

@@ -187,10 +187,10 @@ class Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoded> decode(const ir::Kernel& kernel, std::uint32_t device_width) {
+std::unique_ptr<Decoded> decode(ir::Kernel kernel, std::uint32_t device_width) {
   auto program = std::make_unique<Decoded>();
-  program->kernel = kernel;
   program->lanes = std::min(std::max(device_width, 32U), std::bit_ceil(std::max(kernel.group_size(), lane_block)));
+  program->kernel = std::move(kernel);
   Decoder(*program).run();
   return program;
 }

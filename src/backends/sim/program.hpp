@@ -64,7 +64,7 @@ struct Decoded final : Program {
 };
 
 /// The kernel must be verified.
-std::unique_ptr<Decoded> decode(const ir::Kernel& kernel, std::uint32_t device_width);
+std::unique_ptr<Decoded> decode(ir::Kernel kernel, std::uint32_t device_width);
 
 Handler arithmetic_handler(ir::Op op, ir::Type result, ir::Type a);
 Handler exchange_handler(ir::Op op);

@@ -110,7 +110,8 @@ class Shadow {
 
   /// Records `access`, unless it races with an earlier one, which it then gives.
   template <bool local, AccessKind kind>
-  const Access* record(std::uint64_t cell, const Access& access, const GroupClock& clock, Ordering& ordering) {
+  [[gnu::always_inline]] const Access* record(std::uint64_t cell, const Access& access, const GroupClock& clock,
+                                              Ordering& ordering) {
     Page& page = pages_[cell / page_cells];
     const std::size_t at = cell % page_cells;
     if (page.writes && !ordering.precedes<local>(page.writes[at], clock, access.thread)) return &page.writes[at];
@@ -155,7 +156,7 @@ class Shadow {
   };
 
   template <bool local>
-  static void remember(Several& kept, const Access& access, const GroupClock& clock) {
+  [[gnu::always_inline]] static void remember(Several& kept, const Access& access, const GroupClock& clock) {
     const auto distance = [&](const Access& earlier) {
       if (earlier.time < (local ? clock.barrier : 1)) return 0;
       if (earlier.group != access.group) return 3;

@@ -20,6 +20,14 @@
 namespace lanesort::backends::sim {
 namespace {
 
+constexpr std::uint64_t max_registers = 1U << 16;
+
+std::uint64_t registers_in(const ir::Kernel& kernel) {
+  std::uint64_t count = 0;
+  for (const ir::Memory& memory : kernel.memories) count += memory.space == ir::Space::registers ? memory.count : 0;
+  return count;
+}
+
 void add(Work& total, const Work& more) {
   total.launches += more.launches;
   total.global_bytes += more.global_bytes;
@@ -110,8 +118,11 @@ class Simulator final : public Backend {
     count("(zero)", {.launches = 1, .global_bytes = words.bytes, .global_sectors = sectors_in(words)});
   }
 
-  std::unique_ptr<Program> compile(const ir::Kernel& kernel) override {
+  std::unique_ptr<Program> compile(const ir::Kernel& original) override {
+    ir::Kernel kernel = original;
+    if (options_.edit) options_.edit(kernel);
     ir::verify(kernel);
+    require_within(kernel, "registers a thread", registers_in(kernel), max_registers);
     require_within(kernel, "threads a group", kernel.group_size(), facts().max_group_size);
     require_within(kernel, "bytes of local memory", std::uint64_t{kernel.local_words} * 4, facts().local_bytes);
     if (kernel.subgroup_width != 1 && kernel.subgroup_width != facts().subgroup_width) {
@@ -119,7 +130,7 @@ class Simulator final : public Backend {
                                     kernel.subgroup_width, facts().name, facts().subgroup_width));
     }
     for (const ir::Instruction& instruction : kernel.code) require_type(kernel, instruction.type);
-    return decode(kernel, facts().subgroup_width);
+    return decode(std::move(kernel), facts().subgroup_width);
   }
 
   void launch(QueueHandle /*queue*/, const Launch& launch) override {

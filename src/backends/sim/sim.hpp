@@ -37,6 +37,8 @@ struct Options {
   std::uint64_t patience = 1U << 22;
   /// If set, is told of every access, in order. It may not use the device.
   std::function<void(const Event&)> observer;
+  /// If set, may change each kernel before it is compiled: to take a barrier out, say, and see that it is missed.
+  std::function<void(ir::Kernel&)> edit;
 };
 
 /// "nvidia", "amd", "intel", "apple" and "minimal".
