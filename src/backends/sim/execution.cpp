@@ -47,7 +47,6 @@ void Execution::bind_buffers() {
     std::uintptr_t allocation;
     std::uint64_t begin, end, element_bytes;
     ir::Id memory;
-    auto operator<=>(const Range&) const = default;
   };
   std::vector<Range> ranges;
   const std::vector<ir::Memory>& memories = program.kernel.memories;
@@ -65,7 +64,7 @@ void Execution::bind_buffers() {
   }
 
   // Ranges that overlap share a shadow, whose cells are as small as their smallest element.
-  std::sort(ranges.begin(), ranges.end());
+  std::ranges::sort(ranges, {}, [](const Range& range) { return std::pair(range.allocation, range.begin); });
   for (auto first = ranges.begin(), last = first; first != ranges.end(); first = last) {
     std::uint64_t end = first->end;
     std::uint64_t cell_bytes = first->element_bytes;
@@ -146,7 +145,8 @@ void Execution::run_in_order(std::uint64_t groups) {
   for (std::uint64_t number = 0; number < groups; ++number) {
     start(*group, number);
     while (!group->ready.empty()) {
-      if (advance(*group, 0) == Pause::polling) std::ranges::rotate(group->ready, group->ready.begin() + 1);
+      if (advance(*group, 0) != Pause::polling) continue;
+      std::rotate(group->ready.begin(), group->ready.begin() + 1, group->ready.end());
     }
   }
 }
