@@ -10,7 +10,9 @@ namespace lanesort::cpu {
 /// From how many keys on counting beats widening them for the vector sort. Bools are always counted.
 inline std::size_t counting_threshold(const KeyFormat& format) {
   if (format.type == DType::boolean) return 0;
-  return format.bytes == 1 ? 768 : 40000;
+  if (format.bytes == 1) return 768;
+// Floats leave most values unused, and those are skipped in pages.
+return is_float(format.type) ? 24576 : 65536;
 }
 
 inline bool counting_pays(const KeyFormat& format, std::size_t size) { return size >= counting_threshold(format); }

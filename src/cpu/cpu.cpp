@@ -9,6 +9,7 @@
 
 #include "cpu/batches.hpp"
 #include "cpu/kernels.hpp"
+#include "cpu/quicksort.hpp"
 #include "cpu/slice_sorter.hpp"
 #include "cpu/sort.hpp"
 #include "cpu/thread_pool.hpp"
@@ -20,6 +21,12 @@ bool is_plain_sort(const Problem& problem) {
   const Operation operation = problem.operation;
   return problem.callable == nullptr && (operation == Operation::sort || operation == Operation::sort_copy ||
                                          operation == Operation::argsort || operation == Operation::sort_by_key);
+}
+
+template <class T>
+bool sort_in_place(void* keys, std::size_t length, DType type, const KeyOrder& order) {
+  sort_lanes(lane_kernels<T>(), static_cast<T*>(keys), static_cast<T*>(keys), length, make_codec<T>(type, order));
+  return true;
 }
 
 std::string processor_name() {
@@ -45,7 +52,11 @@ void run(const Problem& problem, const Resources& resources) {
 
 bool try_sort_small(void* keys, std::size_t length, DType type, const KeyOrder& order) {
   constexpr std::size_t longest = 512;
-  if (length > longest || facts_of(type).bytes > 8 || order.end_bit != 0) return false;
+  const std::size_t key_bytes = facts_of(type).bytes;
+if (length > longest || key_bytes > 8 || order.end_bit != 0) return false;
+  
+  if (key_bytes == 4) return sort_in_place<std::int32_t>(keys, length, type, order);
+  if (key_bytes == 8) return sort_in_place<std::int64_t>(keys, length, type, order);
   alignas(64) std::array<std::byte, longest * sizeof(std::int32_t)> widened;
   auto* const bytes = static_cast<std::byte*>(keys);
   SliceSorter(type, order, 0).sort({.keys = bytes, .sorted_keys = bytes}, length, 1, widened.data());

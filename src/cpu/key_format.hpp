@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -7,6 +8,32 @@
 #include "cpu/codec.hpp"
 
 namespace lanesort::cpu {
+
+/// The bits from `begin` up to the top of a `T`.
+template <class T>
+T bits_from(int begin) {
+  return begin > Codec<T>::sign_shift ? 0 : static_cast<T>(~std::uint64_t{0} << begin);
+}
+
+/// The codec for a key that is no wider than `T`, or for the upper half of one that is twice as wide.
+template <class T>
+inline Codec<T> make_codec(DType type, const KeyOrder& order) {
+const DTypeFacts& facts = facts_of(type);
+  const int padding = 8 * std::max(0, static_cast<int>(sizeof(T)) - static_cast<int>(facts.bytes));
+  Codec<T> codec;
+  codec.flip = order.descending ? -1 : 0;
+  if (facts.kind == NumberKind::unsigned_integer) codec.flip ^= Codec<T>::lowest;
+  if (facts.kind != NumberKind::floating) return codec;
+
+  codec.negative_flip = Codec<T>::highest;
+  if (!order.signed_zeros) codec.other_zero = Codec<T>::lowest;
+  if (order.nans != Nans::by_sign) {
+    codec.infinity = Codec<T>::highest & bits_from<T>(padding + static_cast<int>(facts.mantissa_bits));
+    if (order.nans == Nans::largest && order.descending) codec.nan_code = Codec<T>::lowest;
+    if (order.nans == Nans::largest || !order.descending) codec.plain_nan = codec.infinity | codec.infinity >> 1;
+  }
+  return codec;
+}
 
 /// A key type under one ordering, in the form that the kernels take.
 struct KeyFormat {

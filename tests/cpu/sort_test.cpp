@@ -88,9 +88,9 @@ TEST_F(CpuSort, EveryOrderOfZerosAndNans) {
 
 TEST_F(CpuSort, LengthsAroundEachThreshold) {
   constexpr std::size_t leaf = cpu::leaf_size;
-  for (const std::size_t threshold : {std::size_t{768}, leaf / 8, leaf / 4, leaf, std::size_t{40000}, 4 * leaf}) {
+  for (const std::size_t threshold : {std::size_t{768}, leaf / 8, leaf / 4, leaf, std::size_t{24576}, 4 * leaf}) {
     for (const std::size_t size : {threshold - 1, threshold, threshold + 1}) {
-      for (const DType type : {DType::i8, DType::u16, DType::i32, DType::f64}) {
+      for (const DType type : {DType::i8, DType::u16, DType::f16, DType::i32, DType::f64}) {
         for (const Operation operation : {Operation::sort, Operation::argsort}) {
           Case test = draw(operation, type, size);
           test.pattern = Pattern::random_bits;

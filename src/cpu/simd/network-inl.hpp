@@ -30,13 +30,20 @@ HWY_INLINE Vec<T> order_lanes(Vec<T> v) {
   return hn::IfThenElse(is_upper, hn::Max(v, partner), hn::Min(v, partner));
 }
 
-/// A bitonic sort of each group of `Size` lanes.
-template <class T, unsigned Size = lanes<T>>
-HWY_INLINE Vec<T> sort_vector(Vec<T> v) {
-  if constexpr (Size >= 2) v = order_lanes<T, Size - 1>(sort_vector<T, Size / 2>(v));
+/// Merges the sorted halves of each group of `Size` lanes.
+template <class T, unsigned Size>
+HWY_INLINE Vec<T> merge_halves(Vec<T> v) {
+  if constexpr (Size >= 2) v = order_lanes<T, Size - 1>(v);
   if constexpr (Size >= 16) v = order_lanes<T, 4>(v);
   if constexpr (Size >= 8) v = order_lanes<T, 2>(v);
   if constexpr (Size >= 4) v = order_lanes<T, 1>(v);
+  return v;
+}
+
+/// A bitonic sort of each group of `Size` lanes.
+template <class T, unsigned Size = lanes<T>>
+HWY_INLINE Vec<T> sort_vector(Vec<T> v) {
+  if constexpr (Size >= 2) v = merge_halves<T, Size>(sort_vector<T, Size / 2>(v));
   return v;
 }
 
@@ -46,9 +53,10 @@ class Network {
  public:
   using Block = std::array<Vec<T>, Rows>;
 
-  static HWY_INLINE void sort(Block& rows) {
+  /// The memory system is idle meanwhile, so it fetches twice the block's size from `wanted` on.
+static HWY_INLINE void sort(Block& rows, const std::byte* wanted) {
     sort_columns(rows);
-    merge(rows, std::make_index_sequence<schedule.count>());
+    merge(rows, wanted, std::make_index_sequence<schedule.count>());
     arrange(rows, std::make_index_sequence<Rows>());
   }
 
@@ -76,12 +84,18 @@ class Network {
   }
 
   template <std::size_t... I>
-  static HWY_INLINE void merge([[maybe_unused]] Block& rows, std::index_sequence<I...> /*steps*/) {
-    (step<I>(rows), ...);
+  static HWY_INLINE void merge([[maybe_unused]] Block& rows, [[maybe_unused]] const std::byte* wanted, std::index_sequence<I...> /*steps*/) {
+    (step<I>(rows, wanted), ...);
   }
 
   template <std::size_t I>
-  static HWY_INLINE void step(Block& rows) {
+  static HWY_INLINE void step(Block& rows, const std::byte* wanted) {
+    constexpr std::size_t lines = 2 * sizeof(Block) / 64;
+#pragma GCC unroll 8
+    for (std::size_t line = I * lines / schedule.count; line < (I + 1) * lines / schedule.count; ++line) {
+      prefetch<Cache::second_level>(wanted, 64 * line);
+    }
+
     constexpr MergeStep now = schedule.steps[I];
     constexpr std::size_t distance = std::size_t{1} << now.row_bit;
     if constexpr (now.kind == MergeStep::Kind::trade) {
@@ -183,7 +197,7 @@ class Ragged {
 };
 
 template <class T, std::size_t Rows>
-HWY_NOINLINE bool sort_rows(const T* in, T* out, std::size_t size, const Codec<T>& codec, bool from_keys) {
+HWY_NOINLINE bool sort_rows(const T* in, T* out, std::size_t size, const Codec<T>& codec, bool from_keys, const void* wanted) {
   const Ragged<T, Rows> array(size);
   typename Network<T, Rows>::Block rows;
 #pragma GCC unroll 32
@@ -199,7 +213,7 @@ HWY_NOINLINE bool sort_rows(const T* in, T* out, std::size_t size, const Codec<T
     rows[row] = hn::IfThenElse(array.used(row), rows[row], splat(Codec<T>::highest));
   }
 
-  Network<T, Rows>::sort(rows);
+  Network<T, Rows>::sort(rows, static_cast<const std::byte*>(wanted));
 
   if (!codec.is_identity()) {
     const VectorCodec<T> vectors(codec);
@@ -212,16 +226,17 @@ HWY_NOINLINE bool sort_rows(const T* in, T* out, std::size_t size, const Codec<T
 }
 
 /// Sorts up to `network_size` codes, or keys if `from_keys`, and writes their keys. `out` may be `in`.
-/// Returns false, with nothing written, for keys with other ties than plain ones.
+/// Returns false, with nothing written, for keys with other ties than plain ones. `wanted` is memory to fetch.
 template <class T>
-HWY_INLINE bool sort_by_network(const T* in, T* out, std::size_t size, const Codec<T>& codec, bool from_keys = false) {
-  if constexpr (network_rows == 32) {
-    if (size > 16 * lanes<T>) return sort_rows<T, 32>(in, out, size, codec, from_keys);
+HWY_INLINE bool sort_by_network(const T* in, T* out, std::size_t size, const Codec<T>& codec, bool from_keys = false, const void* wanted = nullptr) {
+  if (wanted == nullptr) wanted = out;
+if constexpr (network_rows == 32) {
+    if (size > 16 * lanes<T>) return sort_rows<T, 32>(in, out, size, codec, from_keys, wanted);
   }
-  if (size > 8 * lanes<T>) return sort_rows<T, 16>(in, out, size, codec, from_keys);
-  if (size > 4 * lanes<T>) return sort_rows<T, 8>(in, out, size, codec, from_keys);
-  if (size > 2 * lanes<T>) return sort_rows<T, 4>(in, out, size, codec, from_keys);
-  if (size > lanes<T>) return sort_rows<T, 2>(in, out, size, codec, from_keys);
+  if (size > 8 * lanes<T>) return sort_rows<T, 16>(in, out, size, codec, from_keys, wanted);
+  if (size > 4 * lanes<T>) return sort_rows<T, 8>(in, out, size, codec, from_keys, wanted);
+  if (size > 2 * lanes<T>) return sort_rows<T, 4>(in, out, size, codec, from_keys, wanted);
+  if (size > lanes<T>) return sort_rows<T, 2>(in, out, size, codec, from_keys, wanted);
 
   const VectorCodec<T> vectors(codec);
   Vec<T> row = load_first(in, size);
@@ -229,7 +244,9 @@ HWY_INLINE bool sort_by_network(const T* in, T* out, std::size_t size, const Cod
     if (!hn::AllFalse(Tag<T>(), hn::Or(vectors.is_other_nan(row), vectors.is_other_zero(row)))) return false;
     row = vectors.encode(row);
   }
-  row = sort_vector<T>(hn::IfThenElse(first_lanes<T>(size), row, splat(Codec<T>::highest)));
+  row = hn::IfThenElse(first_lanes<T>(size), row, splat(Codec<T>::highest));
+row = sort_vector<T, lanes<T> / 2>(row);
+if (size > lanes<T> / 2) row = merge_halves<T, lanes<T>>(row);
   store_first(vectors.decode(row), out, size);
   return true;
 }
@@ -237,14 +254,11 @@ HWY_INLINE bool sort_by_network(const T* in, T* out, std::size_t size, const Cod
 template <class T>
 std::size_t sort_short(const T* in, std::ptrdiff_t in_step, T* out, std::ptrdiff_t out_step, std::size_t rows,
                        std::size_t size, const Codec<T>& codec) {
-  constexpr std::ptrdiff_t line = 64 / sizeof(T);
   const auto count = static_cast<std::ptrdiff_t>(rows);
-  const std::ptrdiff_t ahead = size > 16 * line ? 1 : 4;
+  const std::ptrdiff_t ahead = size > 4 * lanes<T> ? 1 : 8;
   for (std::ptrdiff_t row = 0; row < count; ++row) {
-    for (std::ptrdiff_t i = 0; count > 1 && i < static_cast<std::ptrdiff_t>(size); i += line) {
-      prefetch<Cache::second_level>(in, (row + ahead) * in_step + i);
-    }
-    if (!sort_by_network(in + row * in_step, out + row * out_step, size, codec, !codec.is_identity())) return row;
+    const T* const wanted = in + std::min(row + ahead, count - 1) * in_step;
+    if (!sort_by_network(in + row * in_step, out + row * out_step, size, codec, !codec.is_identity(), wanted)) return row;
   }
   return rows;
 }

@@ -78,10 +78,15 @@ class Quicksort {
       if (other.size > network_size<T>) {
         sort_part(other);
       } else {
-        sort_by_network(other.codes, other.home, other.size, codec_);
+        finish(other);
       }
     }
-    sort_by_network(part.codes, part.home, part.size, codec_);
+    finish(part);
+  }
+
+  HWY_INLINE void finish(const Part& part) {
+    const std::byte* const wanted = next_wanted(std::bit_ceil(part.size) * 2 * sizeof(T));
+    sort_by_network(part.codes, part.home, part.size, codec_, false, wanted);
   }
 
   // Leaves the codes up to `pivot` in `part`, and returns the rest.
@@ -102,16 +107,24 @@ class Quicksort {
     return greater;
   }
 
+  // Takes up to `bytes` off the front of the lookahead. Returns where they start, or null if nothing is left.
+  HWY_INLINE const std::byte* next_wanted(std::size_t bytes) {
+    for (std::span<const std::byte>& wanted : lookahead_) {
+      if (wanted.empty()) continue;
+      const std::byte* const start = wanted.data();
+      wanted = wanted.subspan(std::min(bytes, wanted.size()));
+      return start;
+    }
+    return nullptr;
+  }
+
   // Asks for no more lines than the processor can have on their way, so that it never waits.
   HWY_INLINE void look_ahead() {
-    constexpr std::size_t bytes = 12 * 64;
-    for (std::span<const std::byte>& wanted : lookahead_) {
-      if (wanted.size() < bytes) continue;
+    constexpr std::ptrdiff_t bytes = 12 * 64;
+    const std::byte* const wanted = next_wanted(bytes);
+    if (wanted == nullptr) return;
 #pragma GCC unroll 12
-      for (std::size_t i = 0; i < bytes; i += 64) prefetch<Cache::second_level>(wanted.data(), i);
-      wanted = wanted.subspan(bytes);
-      return;
-    }
+    for (std::ptrdiff_t i = 0; i < bytes; i += 64) prefetch<Cache::second_level>(wanted, i);
   }
 
   // Rounds down.
@@ -140,11 +153,10 @@ class Quicksort {
     }
     HWY_ALIGN std::array<T, lanes<T>> sorted;
     store(sort_vector<T>(medians), sorted.data());
-    // A part that is a little too long for one or two networks leaves less padding if it is split unevenly.
-    const std::size_t thirds = 3 * size / network_size<T>;
-    const std::size_t middle = thirds == 3 ? lanes<T> / 5 : thirds == 6 || thirds == 7 ? lanes<T> / 3 : lanes<T> / 2;
+    // A part that is a little too long for a network leaves less padding if it is split unevenly.
+    const bool uneven = lanes<T> >= 8 && 3 * size < 4 * network_size<T>;
     if constexpr (lanes<T> == 1) return {std::min(sorted[0], codes[0]), sorted[0], std::max(sorted[0], codes[0])};
-    return {sorted.front(), sorted[lanes<T> >= 8 ? middle : lanes<T> / 2], sorted.back()};
+    return {sorted.front(), sorted[uneven ? lanes<T> / 5 : lanes<T> / 2], sorted.back()};
   }
 
   HWY_NOINLINE Sample take_large_sample(const T* codes, std::size_t size) {
