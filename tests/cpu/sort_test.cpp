@@ -1,7 +1,11 @@
 #include <gtest/gtest.h>
+#include <hwy/targets.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <random>
 #include <vector>
 
@@ -232,6 +236,63 @@ Problem whole_array(Operation operation, DType type, std::int64_t size) {
   problem.out = problem.in;
   if (operation == Operation::sort_by_key) problem.values = problem.in;
   return problem;
+}
+
+// Sanitizers do not see masked loads and stores, but a page that may not be touched does.
+template <class Key>
+void sort_beside_closed_pages(DType type) {
+  const auto room = 16 * static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  void* const mapping = mmap(nullptr, 3 * room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_NE(mapping, MAP_FAILED);
+  Key* const open = static_cast<Key*>(mapping) + room / sizeof(Key);
+  ASSERT_EQ(mprotect(open, room, PROT_READ | PROT_WRITE), 0);
+
+  for (std::int64_t size = 1; size < 8000; size += 1 + size / 24) {
+    const std::int64_t slices = size < 40 ? 32 : 1;
+    std::vector<Key> expected(size * slices);
+    std::iota(expected.begin(), expected.end(), 0);
+    for (Key* const keys : {open, open + room / sizeof(Key) - expected.size()}) {
+      std::ranges::copy(expected, keys);
+      for (Key* row = keys; row != keys + expected.size(); row += size) std::rotate(row, row + size / 2, row + size);
+      Problem problem = whole_array(Operation::sort, type, size);
+      problem.slices = {size, slices > 1 ? 1 : 0, {slices}};
+      problem.in = problem.out = {keys, 0, element_for(type), 1, {size}};
+      cpu::run(problem, {.threads = 1});
+      ASSERT_TRUE(std::equal(expected.begin(), expected.end(), keys)) << size;
+    }
+  }
+  munmap(mapping, 3 * room);
+}
+
+TEST(CpuBounds, NothingPastEitherEndIsTouched) {
+  for (const std::int64_t target : instruction_sets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    sort_beside_closed_pages<float>(DType::f32);
+    sort_beside_closed_pages<std::uint64_t>(DType::u64);
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(CpuCopy, MovesEveryElementBetweenLayouts) {
+  // From 3 x 40 x 700 in row-major order to the same shape with its last two axes swapped and the first reversed.
+  constexpr std::int64_t rows = 40;
+  constexpr std::int64_t columns = 700;
+  for (const std::uint32_t bytes : {1, 4, 8, 13}) {
+    std::vector<std::uint8_t> from(3 * rows * columns * bytes);
+    std::ranges::generate(from, std::minstd_rand(bytes));
+    std::vector<std::uint8_t> to(from.size());
+    std::vector<std::uint8_t> expected(from.size());
+    for (std::int64_t i = 0; i < 3 * rows * columns; ++i) {
+      const std::int64_t place = (2 - i / (rows * columns)) * rows * columns + i % columns * rows + i / columns % rows;
+      std::copy_n(&from[i * bytes], bytes, &expected[place * bytes]);
+    }
+    const Element element = {DType::opaque, bytes, 1};
+    cpu::copy({.slices = {columns, 2, {3, rows}},
+               .from = {from.data(), 0, element, 1, {rows * columns, columns}},
+               .to = {to.data(), 2 * rows * columns * bytes, element, rows, {-rows * columns, 1}}},
+              2);
+    EXPECT_TRUE(to == expected) << bytes;
+  }
 }
 
 TEST(CpuScratch, IsOneCopyAtMostAndNoneForPlainKeys) {
