@@ -4,5 +4,6 @@ lanesort_part(drivers
   shared_library.cpp
   subgroup_probe.cpp
 )
+add_subdirectory(cuda)
 add_subdirectory(opencl)
 add_subdirectory(sim)

@@ -1,5 +1,6 @@
 #include "backends/drivers.hpp"
 
+#include "backends/cuda/backend.hpp"
 #include "backends/opencl/backend.hpp"
 #include "backends/sim/sim.hpp"
 
@@ -7,6 +8,8 @@ namespace lanesort::backends {
 
 std::span<const Driver> drivers() {
   static const std::vector<Driver> all{
+      {"cuda", cuda::list_cuda, cuda::open_cuda},
+      {"hip", cuda::list_hip, cuda::open_hip},
       {"opencl", opencl::list, opencl::open},
       {"sim", sim::profile_names, [](std::string_view which) { return sim::make(sim::profile(which)); }},
   };

@@ -2,4 +2,5 @@ lanesort_part(opencl
   api.cpp
   backend.cpp
   devices.cpp
+  interop.cpp
 )

@@ -1,0 +1,128 @@
+// The part of CUDA's driver API that the back end uses, declared here so that building needs no SDK. HIP has the same
+// calls under other names, so one table of entry points serves both.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "backends/shared_library.hpp"
+#include "core/backend.hpp"
+
+namespace lanesort::backends::cuda {
+
+enum class Vendor : std::uint8_t { cuda, hip };
+
+using Status = int;
+using Address = std::uint64_t;
+using Context = void*;
+using Stream = void*;
+using Event = void*;
+using Module = void*;
+using Function = void*;
+
+// CUDA and HIP agree on these.
+inline constexpr Status success = 0, error_out_of_memory = 2, error_stub_library = 34, error_no_device = 100;
+inline constexpr std::uintptr_t legacy_stream = 1, per_thread_stream = 2;
+inline constexpr unsigned stream_default = 0, event_disable_timing = 2;
+inline constexpr int capture_status_none = 0, capture_mode_relaxed = 2;
+inline constexpr int pointer_attribute_device_ordinal = 9, function_attribute_max_dynamic_shared_bytes = 8;
+
+/// The numbers by which a device is asked about itself.
+struct Attributes {
+  int max_group_size;
+  std::array<int, 3> max_groups;
+  int subgroup_width;
+  int compute_units;
+  int local_bytes;
+  int major;
+  int minor;
+};
+
+struct Api {
+  Vendor vendor;
+  std::string_view prefix;  // Of a device's name.
+  std::string_view title;
+  Family family;
+  Attributes attributes;
+  bool threads_fit_32_bits;  // Along each dimension of a grid.
+
+  Status (*init)(unsigned flags);
+  Status (*driver_get_version)(int*);
+  Status (*get_error_string)(Status, const char**);
+  Status (*device_get_count)(int*);
+  Status (*device_get)(int* device, int ordinal);
+  Status (*device_get_name)(char*, int length, int device);
+  Status (*device_get_attribute)(int*, int attribute, int device);
+  Status (*device_total_mem)(std::size_t*, int device);
+
+  // HIP has a current device in place of contexts, and these five are adapted to that.
+  Status (*primary_context_retain)(Context*, int device);
+  Status (*context_get_current)(Context*);
+  Status (*context_set_current)(Context);
+  Status (*context_get_device)(int*);
+  Status (*stream_get_context)(Stream, Context*);
+  Status (*context_synchronize)();
+
+  Status (*mem_alloc)(Address*, std::size_t);
+  Status (*mem_free)(Address);
+  Status (*pointer_get_attribute)(void*, int attribute, Address);
+  Status (*memcpy_htod_async)(Address, const void*, std::size_t, Stream);
+  Status (*memcpy_dtoh_async)(void*, Address, std::size_t, Stream);
+  Status (*memcpy_dtod_async)(Address, Address, std::size_t, Stream);
+  Status (*memset_d32_async)(Address, unsigned, std::size_t words, Stream);
+
+  Status (*stream_create)(Stream*, unsigned flags);
+  Status (*stream_destroy)(Stream);
+  Status (*stream_synchronize)(Stream);
+  Status (*stream_get_id)(Stream, unsigned long long*);  // Null in older drivers.
+  Status (*stream_is_capturing)(Stream, int*);
+  Status (*stream_wait_event)(Stream, Event, unsigned flags);
+  Status (*thread_exchange_capture_mode)(int*);
+  Status (*event_create)(Event*, unsigned flags);
+  Status (*event_record)(Event, Stream);
+  Status (*event_destroy)(Event);
+
+  Status (*module_load_data)(Module*, const void*);
+  Status (*module_unload)(Module);
+  Status (*module_get_function)(Function*, Module, const char*);
+  Status (*function_set_attribute)(Function, int attribute, int value);  // Null for HIP, whose arenas are static.
+  Status (*launch_kernel)(Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned shared_bytes,
+                          Stream, void** arguments, void** extra);
+
+  /// Throws `DeviceError` for a failure. `action` follows "CUDA failed to".
+  void check(Status status, std::string_view action) const {
+    if (status != success) fail(status, action);
+  }
+  [[noreturn]] void fail(Status status, std::string_view action) const;
+
+  /// Starts the driver. Throws `Unsupported`, saying what is missing, if it has no device to offer.
+  void start() const;
+};
+
+Api bind_cuda(const SharedLibrary& library);
+
+/// Opens and starts the driver on first use. Throws `Unsupported`, saying what is missing.
+const Api& api(Vendor vendor);
+
+/// Makes a context current on this thread, and puts back the one that was.
+class CurrentContext {
+ public:
+  CurrentContext(const Api& api, Context context) : api_(api), context_(context) {
+    api.check(api.context_get_current(&previous_), "find the current context");
+    if (previous_ != context) api.check(api.context_set_current(context), "make its context current");
+  }
+  CurrentContext(const CurrentContext&) = delete;
+  CurrentContext& operator=(const CurrentContext&) = delete;
+  ~CurrentContext() {
+    if (previous_ != context_) api_.context_set_current(previous_);
+  }
+
+ private:
+  const Api& api_;
+  Context context_;
+  Context previous_ = nullptr;
+};
+
+}  // namespace lanesort::backends::cuda

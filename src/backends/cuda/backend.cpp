@@ -1,0 +1,306 @@
+#include "backends/cuda/backend.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include <lanesort/error.hpp>
+
+#include "backends/cached_compile.hpp"
+#include "core/log.hpp"
+#include "kernel/printer.hpp"
+
+namespace lanesort::backends::cuda {
+namespace {
+
+constexpr int oldest_nvrtc = 11;
+
+/// While any thread captures a graph, the driver refuses to allocate or load, and spoils the capture, unless it is told
+/// that the call has nothing to do with it.
+class ApartFromCapture {
+ public:
+  explicit ApartFromCapture(const Api& api) : api_(api) {
+    api.check(api.thread_exchange_capture_mode(&mode_), "set the capture mode");
+  }
+  ApartFromCapture(const ApartFromCapture&) = delete;
+  ApartFromCapture& operator=(const ApartFromCapture&) = delete;
+  ~ApartFromCapture() { api_.thread_exchange_capture_mode(&mode_); }
+
+ private:
+  const Api& api_;
+  int mode_ = capture_mode_relaxed;
+};
+
+struct CudaProgram final : Program {
+  CudaProgram(CudaBackend& owner, const ir::Kernel& kernel, std::uint32_t dynamic_bytes)
+      : backend(owner),
+        group_shape(kernel.group_shape),
+        local_bytes(dynamic_bytes),
+        launching("launch " + kernel.name) {}
+
+  ~CudaProgram() override {
+    if (module == nullptr) return;
+    try {
+      const CurrentContext current(backend.api(), backend.context());
+      backend.api().context_synchronize();  // A launch may still be in flight.
+      backend.api().module_unload(module);
+    } catch (const Error&) {  // The driver has shut down, and the module with it.
+    }
+  }
+
+  CudaBackend& backend;
+  std::array<std::uint32_t, 3> group_shape;
+  std::uint32_t local_bytes;
+  std::string launching;
+  Module module = nullptr;
+  Function function = nullptr;
+};
+
+Address address_of(const Buffer& buffer) { return reinterpret_cast<std::uintptr_t>(buffer.memory) + buffer.offset; }
+
+std::vector<std::string> list(Vendor vendor) {
+  const Api& driver = api(vendor);
+  int count = 0;
+  driver.check(driver.device_get_count(&count), "count its devices");
+  std::vector<std::string> usable;
+  std::string refusal;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    try {
+      const CudaBackend trial(driver, ordinal);
+      usable.push_back(std::to_string(ordinal));
+    } catch (const Unsupported& error) {
+      log_line("passing over {}:{}: {}", driver.prefix, ordinal, error.what());
+      refusal = error.what();
+    }
+  }
+  if (usable.empty()) throw Unsupported(refusal);
+  return usable;
+}
+
+}  // namespace
+
+CudaBackend::CudaBackend(const Api& api, int ordinal) : api_(api) {
+  api.check(api.device_get(&device_, ordinal), "find the device");
+  std::array<char, 257> name{};
+  std::size_t memory = 0;
+  int driver_version = 0;
+  api.check(api.device_get_name(name.data(), name.size() - 1, device_), "name the device");
+  api.check(api.device_total_mem(&memory, device_), "measure the device's memory");
+  api.check(api.driver_get_version(&driver_version), "give its version");
+
+  const Attributes& numbers = api.attributes;
+  facts_.name = fmt::format("{}:{}", api.prefix, ordinal);
+  facts_.description = name.data();
+  facts_.family = api.family;
+  facts_.is_real_gpu = facts_.flat_addresses = facts_.forward_progress = true;
+  facts_.compute_units = attribute(numbers.compute_units);
+  facts_.subgroup_width = attribute(numbers.subgroup_width);
+  facts_.max_group_size = attribute(numbers.max_group_size);
+  facts_.local_bytes = attribute(numbers.local_bytes);
+  facts_.memory_bytes = facts_.max_buffer_bytes = memory;
+  const std::uint32_t most_groups =
+      std::numeric_limits<std::uint32_t>::max() / (api.threads_fit_32_bits ? facts_.max_group_size : 1);
+  for (std::size_t d = 0; d < 3; ++d) {
+    facts_.max_groups[d] = std::min<std::uint32_t>(attribute(numbers.max_groups[d]), most_groups);
+  }
+
+  const int capability = 10 * attribute(numbers.major) + attribute(numbers.minor);
+  choose_compiler(driver_version, capability);
+  toolchain_ = fmt::format("{}\n{} {}\ndriver {}", compiler_->toolchain(target_), facts_.description, capability,
+                           driver_version);
+}
+
+// The primary context stays retained: memory that the caller allocated in it may outlive us.
+CudaBackend::~CudaBackend() {
+  if (context_ != nullptr) api_.stream_destroy(stream_);
+}
+
+int CudaBackend::attribute(int number) const {
+  int value = 0;
+  api_.check(api_.device_get_attribute(&value, number, device_), "describe the device");
+  return value;
+}
+
+void CudaBackend::choose_compiler(int driver_version, int capability) {
+  if (api_.vendor == Vendor::hip) {
+    compiler_ = &Compiler::hiprtc();
+    return;
+  }
+  // A driver loads nothing from a later major version, and each major version drops some old cards.
+  std::string reasons;
+  for (int major = driver_version / 1000; major >= oldest_nvrtc; --major) {
+    try {
+      const Compiler& compiler = Compiler::nvrtc(major);
+      if (const std::optional<Target> target = compiler.target_for(capability)) {
+        compiler_ = &compiler;
+        target_ = *target;
+        return;
+      }
+      reasons += fmt::format("; NVRTC {} is too new for the card", major);
+    } catch (const Unsupported& error) {
+      reasons += fmt::format("; {}", error.what());
+    }
+  }
+  throw Unsupported(
+      fmt::format("{} (sm_{}) needs NVRTC, from the CUDA toolkit or NVIDIA's Python wheels, of a version from {} up to "
+                  "its driver's, {}{}",
+                  facts_.description, capability, oldest_nvrtc, driver_version / 1000, reasons));
+}
+
+Context CudaBackend::context() {
+  if (Context started = context_.load(std::memory_order_acquire)) return started;
+  const std::lock_guard lock(start_mutex_);
+  if (context_ != nullptr) return context_;
+  Context primary = nullptr;
+  api_.check(api_.primary_context_retain(&primary, device_), "start the device");
+  const CurrentContext current(api_, primary);
+  // Not a non-blocking stream, so that a caller who uses the default stream, as `cudaMemcpy` does, needs no events.
+  api_.check(api_.stream_create(&stream_, stream_default), "create a stream");
+  context_ = primary;
+  return primary;
+}
+
+QueueHandle CudaBackend::own_queue() {
+  context();
+  return stream_;
+}
+
+std::uint64_t CudaBackend::queue_identity(QueueHandle queue) {
+  const CurrentContext current(api_, context());
+  int capture = capture_status_none;
+  api_.check(api_.stream_is_capturing(queue, &capture), "inspect the stream");
+  if (capture != capture_status_none) {
+    throw InvalidArgument("queue is being captured in a graph, so the call needs the option scratch");
+  }
+
+  // Created streams get the odd identities.
+  const auto handle = reinterpret_cast<std::uintptr_t>(queue);
+  if (handle == 0 || handle == legacy_stream) return 0;
+  if (handle == per_thread_stream) {
+    static std::atomic<std::uint64_t> threads = 0;
+    thread_local const std::uint64_t thread = ++threads;
+    return 2 * thread;
+  }
+  // A new stream may get the handle of a destroyed one whose work is still running, but never its id.
+  unsigned long long id = handle;
+  if (api_.stream_get_id != nullptr) api_.check(api_.stream_get_id(queue, &id), "identify the stream");
+  return 2 * id + 1;
+}
+
+void* CudaBackend::allocate(std::uint64_t bytes) {
+  const CurrentContext current(api_, context());
+  const ApartFromCapture apart(api_);
+  Address address = 0;
+  const Status status = api_.mem_alloc(&address, bytes);
+  if (status == error_out_of_memory) {
+    throw OutOfMemory(
+        fmt::format("cannot allocate {} bytes on {}, which has {} in all", bytes, facts_.name, facts_.memory_bytes));
+  }
+  api_.check(status, "allocate memory");
+  return reinterpret_cast<void*>(address);
+}
+
+void CudaBackend::release(void* memory) noexcept {
+  try {
+    const CurrentContext current(api_, context());
+    const ApartFromCapture apart(api_);
+    api_.mem_free(reinterpret_cast<std::uintptr_t>(memory));  // The driver waits for the device's work.
+  } catch (const Error&) {                                    // The driver has shut down, and the memory is gone.
+  }
+}
+
+void CudaBackend::upload(QueueHandle queue, const Buffer& to, const void* from) {
+  const CurrentContext current(api_, context());
+  api_.check(api_.memcpy_htod_async(address_of(to), from, to.bytes, queue), "copy to the device");
+  wait(queue);  // Page-locked memory is read only when the copy runs.
+}
+
+void CudaBackend::download(QueueHandle queue, void* to, const Buffer& from) {
+  const CurrentContext current(api_, context());
+  api_.check(api_.memcpy_dtoh_async(to, address_of(from), from.bytes, queue), "copy to the host");
+  wait(queue);
+}
+
+void CudaBackend::copy(QueueHandle queue, const Buffer& to, const Buffer& from) {
+  const CurrentContext current(api_, context());
+  api_.check(api_.memcpy_dtod_async(address_of(to), address_of(from), from.bytes, queue), "copy on the device");
+}
+
+void CudaBackend::zero(QueueHandle queue, const Buffer& words) {
+  const CurrentContext current(api_, context());
+  api_.check(api_.memset_d32_async(address_of(words), 0, words.bytes / 4, queue), "fill memory");
+}
+
+void CudaBackend::launch(QueueHandle queue, const Launch& launch) {
+  const auto& program = static_cast<const CudaProgram&>(*launch.program);
+  // Kept from launch to launch, so that one allocates nothing. The driver copies the values, also into a graph.
+  thread_local std::vector<Address> addresses;
+  thread_local std::vector<void*> arguments;
+  addresses.clear();
+  arguments.clear();
+  for (const Buffer& buffer : launch.buffers) addresses.push_back(address_of(buffer));
+  for (Address& address : addresses) arguments.push_back(&address);
+  for (const std::uint32_t& scalar : launch.scalars) arguments.push_back(const_cast<std::uint32_t*>(&scalar));
+
+  const CurrentContext current(api_, context());
+  const auto& groups = launch.groups;
+  const auto& shape = program.group_shape;
+  api_.check(api_.launch_kernel(program.function, groups[0], groups[1], groups[2], shape[0], shape[1], shape[2],
+                                program.local_bytes, queue, arguments.data(), nullptr),
+             program.launching);
+}
+
+std::unique_ptr<Program> CudaBackend::compile(const ir::Kernel& kernel) {
+  const std::string source = ir::print(kernel, compiler_->dialect());
+  const CurrentContext current(api_, context());  // hiprtc compiles for the current device.
+  const ApartFromCapture apart(api_);
+
+  const auto load = [&](const std::string& binary) -> std::unique_ptr<Program> {
+    auto program = std::make_unique<CudaProgram>(*this, kernel, ir::dynamic_local_bytes(kernel, compiler_->dialect()));
+    const std::string loading = "load " + kernel.name;
+    Module module = nullptr;
+    const Status status = api_.module_load_data(&module, binary.c_str());
+    if (status == error_out_of_memory) throw OutOfMemory(fmt::format("{} has no memory to {}", facts_.name, loading));
+    api_.check(status, loading);
+    program->module = module;
+    api_.check(api_.module_get_function(&program->function, module, ir::entry_point(kernel).c_str()), loading);
+    if (program->local_bytes != 0) {
+      api_.check(api_.function_set_attribute(program->function, function_attribute_max_dynamic_shared_bytes,
+                                             static_cast<int>(program->local_bytes)),
+                 loading);
+    }
+    return program;
+  };
+  const auto from_source = [&] {
+    std::string binary = compiler_->compile(kernel.name, source, target_).binary;
+    return Compiled{load(binary), std::move(binary)};
+  };
+  return load_or_compile({facts_.name, kernel.name, toolchain_, source, from_source, load});
+}
+
+void CudaBackend::wait(QueueHandle queue) {
+  const CurrentContext current(api_, context());
+  api_.check(api_.stream_synchronize(queue), "finish its work");
+}
+
+void CudaBackend::order(QueueHandle earlier, QueueHandle later) {
+  if (earlier == later) return;
+  const CurrentContext current(api_, context());
+  Event event = nullptr;
+  api_.check(api_.event_create(&event, event_disable_timing), "create an event");
+  const std::unique_ptr<void, Status (*)(Event)> owner(event, api_.event_destroy);  // It lives on until it has passed.
+  api_.check(api_.event_record(event, earlier), "record an event");
+  api_.check(api_.stream_wait_event(later, event, 0), "make a stream wait");
+}
+
+std::vector<std::string> list_cuda() { return list(Vendor::cuda); }
+std::vector<std::string> list_hip() { return list(Vendor::hip); }
+
+std::unique_ptr<Backend> open_cuda(std::string_view which) {
+  return std::make_unique<CudaBackend>(api(Vendor::cuda), std::stoi(std::string(which)));
+}
+
+std::unique_ptr<Backend> open_hip(std::string_view which) {
+  return std::make_unique<CudaBackend>(api(Vendor::hip), std::stoi(std::string(which)));
+}
+
+}  // namespace lanesort::backends::cuda

@@ -1,0 +1,67 @@
+// The CUDA and HIP back end. A memory handle is a device address, and a queue handle a stream.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "backends/cuda/api.hpp"
+#include "backends/cuda/compiler.hpp"
+#include "core/backend.hpp"
+
+namespace lanesort::backends::cuda {
+
+/// Works in the card's primary context, so that memory and streams are shared with the runtime API, PyTorch and CuPy.
+/// That context costs time and memory, so it is not taken until there is work.
+class CudaBackend final : public Backend {
+ public:
+  /// Throws `Unsupported` if no compiler for the card is installed.
+  CudaBackend(const Api& api, int ordinal);
+  ~CudaBackend() override;
+
+  [[nodiscard]] const Api& api() const { return api_; }
+  Context context();
+
+  /// Work that is put on `later` from now on starts after the work that is on `earlier` now. The host does not wait.
+  void order(QueueHandle earlier, QueueHandle later);
+
+  [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
+  QueueHandle own_queue() override;
+  /// Throws `InvalidArgument` for a stream that is being captured: a graph would outlive its loan from the pool.
+  std::uint64_t queue_identity(QueueHandle queue) override;
+  void* allocate(std::uint64_t bytes) override;
+  void release(void* memory) noexcept override;
+  void upload(QueueHandle queue, const Buffer& to, const void* from) override;
+  void download(QueueHandle queue, void* to, const Buffer& from) override;
+  void copy(QueueHandle queue, const Buffer& to, const Buffer& from) override;
+  void zero(QueueHandle queue, const Buffer& words) override;
+  void launch(QueueHandle queue, const Launch& launch) override;
+  std::unique_ptr<Program> compile(const ir::Kernel& kernel) override;
+  void wait(QueueHandle queue) override;
+
+ private:
+  [[nodiscard]] int attribute(int number) const;
+  void choose_compiler(int driver_version, int capability);
+
+  const Api& api_;
+  int device_ = 0;
+  DeviceFacts facts_;
+  const Compiler* compiler_ = nullptr;
+  Target target_;
+  std::string toolchain_;
+
+  std::mutex start_mutex_;
+  std::atomic<Context> context_ = nullptr;  // Set after `stream_`.
+  Stream stream_ = nullptr;
+};
+
+// As in `Driver`.
+std::vector<std::string> list_cuda();
+std::vector<std::string> list_hip();
+std::unique_ptr<Backend> open_cuda(std::string_view which);
+std::unique_ptr<Backend> open_hip(std::string_view which);
+
+}  // namespace lanesort::backends::cuda

@@ -1,0 +1,146 @@
+#include "backends/cuda/compiler.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include <lanesort/error.hpp>
+
+#include "backends/cuda/search.hpp"
+#include "core/log.hpp"
+
+namespace lanesort::backends::cuda {
+namespace {
+
+// The libraries of CUDA 11.2 to 11.8 are all named for 11.2.
+#ifdef _WIN32
+std::string nvrtc_name(int major) { return fmt::format("nvrtc64_{}{}_0.dll", major, major == 11 ? 2 : 0); }
+std::string builtins_name(int major, int minor) { return fmt::format("nvrtc-builtins64_{}{}.dll", major, minor); }
+std::vector<std::string> hiprtc_names() {
+  return {"hiprtc0701.dll", "hiprtc0700.dll", "hiprtc0604.dll", "hiprtc0602.dll", "hiprtc0601.dll"};
+}
+#else
+std::string nvrtc_name(int major) { return fmt::format("libnvrtc.so.{}{}", major, major == 11 ? ".2" : ""); }
+std::string builtins_name(int major, int minor) { return fmt::format("libnvrtc-builtins.so.{}.{}", major, minor); }
+std::vector<std::string> hiprtc_names() { return {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so"}; }
+#endif
+
+/// NVRTC opens its second library by name alone, which finds one outside the loader's path only if it is loaded
+/// already.
+void preload_builtins(const SharedLibrary& nvrtc, int major, int minor) {
+  const std::filesystem::path file = std::filesystem::path(nvrtc.file()).replace_filename(builtins_name(major, minor));
+  std::error_code absent;
+  if (!file.is_absolute() || !std::filesystem::exists(file, absent)) return;
+  const std::string files[] = {file.string()};
+  const SharedLibrary builtins("NVRTC's library of built-in functions", files);
+}
+
+}  // namespace
+
+Compiler::Compiler(Vendor vendor, const SharedLibrary& library)
+    : vendor_(vendor), dialect_(vendor == Vendor::cuda ? ir::cuda_dialect() : ir::hip_dialect()) {
+  const std::string prefix = vendor == Vendor::cuda ? "nvrtc" : "hiprtc";
+  const std::string get_binary = vendor == Vendor::cuda ? "nvrtcGetCUBIN" : "hiprtcGetCode";
+  library.bind(calls_.version, prefix + "Version");
+  library.bind(calls_.get_error_string, prefix + "GetErrorString");
+  library.bind(calls_.create_program, prefix + "CreateProgram");
+  library.bind(calls_.destroy_program, prefix + "DestroyProgram");
+  library.bind(calls_.compile_program, prefix + "CompileProgram");
+  library.bind(calls_.get_log_size, prefix + "GetProgramLogSize");
+  library.bind(calls_.get_log, prefix + "GetProgramLog");
+  library.bind(calls_.get_binary_size, get_binary + "Size");
+  library.bind(calls_.get_binary, get_binary);
+
+  int major = 0;
+  int minor = 0;
+  calls_.version(&major, &minor);
+  title_ = fmt::format("{} {}.{}", vendor == Vendor::cuda ? "NVRTC" : "hiprtc", major, minor);
+  if (vendor != Vendor::cuda) return;
+  library.bind(calls_.get_ptx_size, "nvrtcGetPTXSize");
+  library.bind(calls_.get_ptx, "nvrtcGetPTX");
+  library.bind(calls_.get_architecture_count, "nvrtcGetNumSupportedArchs");
+  library.bind(calls_.get_architectures, "nvrtcGetSupportedArchs");
+  preload_builtins(library, major, minor);
+}
+
+const Compiler& Compiler::nvrtc(int major) {
+  static std::mutex mutex;
+  static auto& opened = *new std::map<int, Compiler>;  // Never destroyed, like the back ends that refer to it.
+  const std::lock_guard lock(mutex);
+  if (!opened.contains(major)) {
+    const std::string names[] = {nvrtc_name(major)};
+    const SharedLibrary library(fmt::format("NVRTC {}", major), candidate_files(Vendor::cuda, names));
+    opened.emplace(major, Compiler(Vendor::cuda, library));
+  }
+  return opened.at(major);
+}
+
+const Compiler& Compiler::hiprtc() {
+  static const Compiler& opened =
+      *new Compiler(Vendor::hip, SharedLibrary("hiprtc", candidate_files(Vendor::hip, hiprtc_names())));
+  return opened;
+}
+
+std::optional<Target> Compiler::target_for(int capability) const {
+  int count = 0;
+  calls_.get_architecture_count(&count);
+  std::vector<int> known(count);
+  calls_.get_architectures(known.data());
+  std::erase_if(known, [&](int architecture) { return architecture > capability; });
+  if (known.empty()) return std::nullopt;
+
+  // A cubin needs no second compile, and a driver takes one from a newer NVRTC of its major version, but not PTX.
+  const int nearest = std::ranges::max(known);
+  const bool portable = nearest != capability;
+  return Target{fmt::format("{}_{}", portable ? "compute" : "sm", nearest), portable};
+}
+
+std::vector<std::string> Compiler::options_for(const Target& target) const {
+  if (vendor_ == Vendor::cuda) return {"--gpu-architecture=" + target.architecture, "--std=c++17", "--fmad=false"};
+  std::vector<std::string> options{"-O3", "-std=c++17", "-ffp-contract=off", "-fno-gpu-flush-denormals-to-zero"};
+  if (!target.architecture.empty()) options.push_back("--offload-arch=" + target.architecture);
+  return options;
+}
+
+std::string Compiler::toolchain(const Target& target) const {
+  std::string text = title_;
+  for (const std::string& option : options_for(target)) text += " " + option;
+  return text;
+}
+
+Compiler::Output Compiler::compile(const std::string& name, const std::string& source, const Target& target,
+                                   const std::vector<std::string>& more_options) const {
+  Output output;
+  const auto check = [&](Status status) {
+    if (status == success) return;
+    throw DeviceError(
+        fmt::format("{} failed to compile {}: {}\n{}", title_, name, calls_.get_error_string(status), output.log));
+  };
+  Calls::Handle program = nullptr;
+  const std::string file = name + std::string(dialect_.extension);
+  check(calls_.create_program(&program, source.c_str(), file.c_str(), 0, nullptr, nullptr));
+  const std::unique_ptr<Calls::Handle, decltype(calls_.destroy_program)> owner(&program, calls_.destroy_program);
+  const auto fetch = [&](auto get_size, auto get) {
+    std::size_t size = 0;
+    check(get_size(program, &size));
+    std::string bytes(size, '\0');
+    if (size != 0) check(get(program, bytes.data()));
+    return bytes;
+  };
+
+  std::vector<std::string> options = options_for(target);
+  options.insert(options.end(), more_options.begin(), more_options.end());
+  std::vector<const char*> pointers;
+  for (const std::string& option : options) pointers.push_back(option.c_str());
+  const Status compiled = calls_.compile_program(program, static_cast<int>(pointers.size()), pointers.data());
+  output.log = fetch(calls_.get_log_size, calls_.get_log);
+  std::erase(output.log, '\0');
+  check(compiled);
+  output.binary =
+      target.portable ? fetch(calls_.get_ptx_size, calls_.get_ptx) : fetch(calls_.get_binary_size, calls_.get_binary);
+  return output;
+}
+
+}  // namespace lanesort::backends::cuda

@@ -1,0 +1,75 @@
+// NVRTC and hiprtc, which need no GPU and no driver.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backends/cuda/api.hpp"
+#include "kernel/dialect.hpp"
+
+namespace lanesort::backends::cuda {
+
+/// What to compile for.
+struct Target {
+  std::string architecture;  // Such as "sm_90", "compute_90" or "gfx1100". Empty for HIP's current device.
+  bool portable = false;     // Gives PTX, which the driver compiles further.
+};
+
+class Compiler {
+ public:
+  /// The entry points, which the two have under one name but for the prefix.
+  struct Calls {
+    using Handle = void*;
+
+    Status (*version)(int* major, int* minor);
+    const char* (*get_error_string)(Status);
+    Status (*create_program)(Handle*, const char* source, const char* name, int, const char* const*,
+                             const char* const*);
+    Status (*destroy_program)(Handle*);
+    Status (*compile_program)(Handle, int count, const char* const* options);
+    Status (*get_log_size)(Handle, std::size_t*);
+    Status (*get_log)(Handle, char*);
+    Status (*get_binary_size)(Handle, std::size_t*);
+    Status (*get_binary)(Handle, char*);
+    // NVRTC alone has these.
+    Status (*get_ptx_size)(Handle, std::size_t*);
+    Status (*get_ptx)(Handle, char*);
+    Status (*get_architecture_count)(int*);
+    Status (*get_architectures)(int*);
+  };
+
+  struct Output {
+    std::string binary;
+    std::string log;
+  };
+
+  /// NVRTC of this major version of CUDA, or any hiprtc. Both throw `Unsupported` if it is not found.
+  static const Compiler& nvrtc(int major);
+  static const Compiler& hiprtc();
+
+  /// The best that NVRTC can make for a card of this compute capability, such as 90. Nothing if the card is too old.
+  [[nodiscard]] std::optional<Target> target_for(int capability) const;
+
+  /// Throws `DeviceError`, with the compiler's log, if the source is refused.
+  [[nodiscard]] Output compile(const std::string& name, const std::string& source, const Target& target,
+                               const std::vector<std::string>& more_options = {}) const;
+
+  /// Its name and version, and the options for `target`.
+  [[nodiscard]] std::string toolchain(const Target& target) const;
+  [[nodiscard]] const ir::Dialect& dialect() const { return dialect_; }
+  [[nodiscard]] const Calls& calls() const { return calls_; }
+
+ private:
+  Compiler(Vendor vendor, const SharedLibrary& library);
+
+  [[nodiscard]] std::vector<std::string> options_for(const Target& target) const;
+
+  Vendor vendor_;
+  const ir::Dialect& dialect_;
+  Calls calls_{};
+  std::string title_;
+};
+
+}  // namespace lanesort::backends::cuda

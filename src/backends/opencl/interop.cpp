@@ -1,0 +1,87 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <lanesort/error.hpp>
+#include <lanesort/opencl.hpp>
+
+#include "api/devices.hpp"
+#include "backends/foreign.hpp"
+#include "backends/opencl/backend.hpp"
+
+namespace lanesort {
+namespace {
+
+using namespace backends::opencl;
+
+const OpenclBackend& opencl_backend_of(const Device& device) {
+  const auto* backend = dynamic_cast<const OpenclBackend*>(detail::backend_of(device));
+  if (backend == nullptr) throw InvalidArgument(fmt::format("device {} is not an OpenCL device", device.name()));
+  return *backend;
+}
+
+void require_handle(const void* handle, std::string_view name) {
+  if (handle == nullptr) throw InvalidArgument(fmt::format("{} is null", name));
+}
+
+}  // namespace
+
+Device opencl::device(Context context, DeviceId id) {
+  require_handle(context, "context");
+  if (std::ranges::count(info_list<DeviceId>(api().get_context_info, context, cl::context_devices), id) == 0) {
+    throw InvalidArgument(fmt::format("id {} is not a device of the context", static_cast<void*>(id)));
+  }
+  if (const std::string reason = why_unusable(id); !reason.empty()) throw Unsupported(reason);
+
+  // A sub-device has no number of its own.
+  const auto listed = std::ranges::find(usable_devices(), id);
+  std::string name =
+      listed == usable_devices().end() ? "opencl" : fmt::format("opencl:{}", listed - usable_devices().begin());
+  return detail::adopt(std::make_unique<OpenclBackend>(std::move(name), context, id, 0));
+}
+
+detail::ArrayRef detail::on_opencl(const Device& device, Memory buffer, std::size_t byte_offset, ArrayRef layout) {
+  const OpenclBackend& backend = opencl_backend_of(device);
+  layout.device = device;
+  if (layout.size() == 0) return layout;
+
+  require_handle(buffer, "buffer");
+  const auto get = api().get_mem_object_info;
+  if (info<Context>(get, buffer, cl::mem_context) != backend.context()) {
+    throw InvalidArgument("buffer is of another context than the device; opencl::device adopts the buffer's");
+  }
+  const auto flags = info<Flags>(get, buffer, cl::mem_flags);
+  if ((flags & cl::mem_write_only) != 0) throw InvalidArgument("buffer is CL_MEM_WRITE_ONLY, and kernels must read it");
+  if ((flags & cl::mem_read_only) != 0 && layout.writable) {
+    throw InvalidArgument("buffer is CL_MEM_READ_ONLY, so the view's elements must be const");
+  }
+  const auto size = info<std::size_t>(get, buffer, cl::mem_size);
+  const auto [begin, end] = backends::byte_range(layout);
+  const auto offset = static_cast<std::int64_t>(byte_offset);
+  if (byte_offset > size || offset + begin < 0 || offset + end > static_cast<std::int64_t>(size)) {
+    throw InvalidArgument(fmt::format("the view spans bytes {} to {} from byte_offset {}, in a buffer of {} bytes",
+                                      begin, end, byte_offset, size));
+  }
+
+  // A sub-buffer is addressed through its parent, so that overlaps between the two are seen.
+  Memory parent = info<Memory>(get, buffer, cl::mem_associated_memobject);
+  layout.memory = parent != nullptr ? parent : buffer;
+  layout.offset = offset + static_cast<std::int64_t>(info<std::size_t>(get, buffer, cl::mem_offset));
+  return layout;
+}
+
+Queue opencl::queue(const Device& device, CommandQueue command_queue) {
+  const OpenclBackend& backend = opencl_backend_of(device);
+  require_handle(command_queue, "command_queue");
+  const auto get = api().get_command_queue_info;
+  if (info<Context>(get, command_queue, cl::queue_context) != backend.context() ||
+      info<DeviceId>(get, command_queue, cl::queue_device) != backend.device()) {
+    throw InvalidArgument("command_queue is of another context or device");
+  }
+  if ((info<Flags>(get, command_queue, cl::queue_properties) & cl::queue_out_of_order_exec_mode_enable) != 0) {
+    throw InvalidArgument("command_queue runs commands out of order, and the steps of a call must run in order");
+  }
+  return detail::Access::queue(device, command_queue);
+}
+
+}  // namespace lanesort
