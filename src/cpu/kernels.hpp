@@ -30,6 +30,7 @@ struct Span {
   T low = Codec<T>::lowest;
   T high = Codec<T>::highest;
   const Lookahead* lookahead = nullptr;
+  int patience = 4;  ///< How many lopsided splits a path through the recursion may have before it distrusts samples.
 };
 
 struct Split {

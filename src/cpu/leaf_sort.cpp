@@ -97,7 +97,9 @@ std::uint32_t* order_by(const KeyFormat& format, const std::byte* keys, std::siz
                         std::byte* scratch, const Lookahead* lookahead) {
   const std::size_t total = rows * size;
   Rank* const ranks = carve<Rank>(scratch, total);
-  const RankRange<Rank> range = rank_kernels<Rank>().rank(keys, total, format, ranks);
+  const RankKernels<Rank>& kernels = rank_kernels<Rank>();
+  kernels.rank(keys, total, format, ranks);
+  const RankRange<Rank> range = kernels.range(ranks, total);
   const int position_bits = significant_bits(total - 1);
   const bool narrow = narrow_words_pay(format, significant_bits<Rank>(range.high - range.low), position_bits, size);
   if (narrow) {

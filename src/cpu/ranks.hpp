@@ -25,8 +25,12 @@ struct Window {
   Rank gap_begin = 0;
   Rank gap_size = 0;
 
+  [[nodiscard]] Rank close_gap(Rank rank) const {
+    return rank - std::min<Rank>(std::max(rank, gap_begin) - gap_begin, gap_size);
+  }
+
+  /// Of a rank whose gap has been closed.
   [[nodiscard]] std::uint32_t cell_of(Rank rank) const {
-    rank -= std::min<Rank>(std::max(rank, gap_begin) - gap_begin, gap_size);
     return static_cast<std::uint32_t>(std::min<Rank>((std::max(rank, low) - low) >> shift, last));
   }
 };
@@ -50,8 +54,8 @@ struct Packing {
 /// exactly for keys that tie: `uint32_t` for keys of up to 4 bytes, and otherwise as wide as the key.
 template <class Rank>
 struct RankKernels {
-  /// Writes the rank of each key, and returns the least and the greatest.
-  RankRange<Rank> (*rank)(const std::byte* keys, std::size_t size, const KeyFormat& format, Rank* ranks);
+  void (*rank)(const std::byte* keys, std::size_t size, const KeyFormat& format, Rank* ranks);
+  RankRange<Rank> (*range)(const Rank* ranks, std::size_t size);
 
   /// How many ranks are greater than their successor.
   std::size_t (*descents)(const Rank* ranks, std::size_t size);

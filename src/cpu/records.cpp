@@ -216,9 +216,10 @@ class Distribution {
       return window_from_sample<Rank>(format_, key_at(part.keys, part.begin), part.size, cell_bits);
     RankRange<Rank> range = {~Rank{0}, 0};
     for (std::size_t done = 0; done < part.size; done += chunk_size) {
-      const RankRange<Rank> chunk =
-          kernels_.rank(key_at(part.keys, part.begin + done), std::min(chunk_size, part.size - done), format_,
-                        ranks_in(workspace_of(team, 0)));
+      const std::size_t size = std::min(chunk_size, part.size - done);
+      Rank* const ranks = ranks_in(workspace_of(team, 0));
+      kernels_.rank(key_at(part.keys, part.begin + done), size, format_, ranks);
+      const RankRange<Rank> chunk = kernels_.range(ranks, size);
       range = {std::min(range.low, chunk.low), std::max(range.high, chunk.high)};
     }
     return window_over(range, cell_bits);

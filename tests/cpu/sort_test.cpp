@@ -11,6 +11,7 @@
 
 #include "cpu/cpu.hpp"
 #include "cpu/harness.hpp"
+#include "cpu/kernels.hpp"
 #include "cpu/leaf_sort.hpp"
 
 namespace lanesort::cpu_test {
@@ -221,6 +222,32 @@ TEST_F(CpuSort, SegmentsWithGapsInAnyOrderAndOneHuge) {
     if (!test.adjacent) std::reverse(test.segments->begin(), test.segments->end());
     ASSERT_EQ(check(test), "");
   }
+}
+
+// With no patience, the quicksort takes the path that bounds its worst case from the start.
+template <class T>
+void sort_by_bisection() {
+  std::mt19937_64 random(1);
+  for (const int most_shift : {1, cpu::Codec<T>::sign_shift + 1}) {
+    std::vector<T> codes = {cpu::Codec<T>::highest, cpu::Codec<T>::lowest};
+    while (codes.size() < 20000) {
+      const auto code = static_cast<T>(random());
+      codes.push_back(code >> random() % most_shift);
+    }
+    std::vector<T> expected = codes;
+    std::sort(expected.begin(), expected.end());
+    cpu::lane_kernels<T>().sort({.codes = codes.data(), .size = codes.size(), .patience = 0}, {});
+    EXPECT_TRUE(codes == expected);
+  }
+}
+
+TEST(CpuQuicksort, SortsWhenItDistrustsItsSamples) {
+  for (const std::int64_t target : instruction_sets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    sort_by_bisection<std::int32_t>();
+    sort_by_bisection<std::int64_t>();
+  }
+  hwy::SetSupportedTargetsForTest(0);
 }
 
 TEST(CpuSmallSort, SortsShortArraysAndDeclinesOthers) {

@@ -40,25 +40,17 @@ struct WideRank {
 };
 
 template <class Key, class Rank, class Function>
-HWY_INLINE RankRange<Rank> rank_each(const std::byte* bytes, std::size_t size, const KeyFormat& format,
-                                     Rank* HWY_RESTRICT ranks, Function function) {
+HWY_INLINE void rank_each(const std::byte* bytes, std::size_t size, const KeyFormat& format, Rank* HWY_RESTRICT ranks,
+                          Function function) {
   const auto* HWY_RESTRICT keys = reinterpret_cast<const Key*>(bytes);
   const int shift = format.low_bits;
   const Rank mask = format.rank_bits == 0 ? 0 : ~Rank{0} >> (8 * sizeof(Rank) - format.rank_bits);
-  Rank low = ~Rank{0};
-  Rank high = 0;
-  for (std::size_t i = 0; i < size; ++i) {
-    const Rank rank = (function(keys[i]) >> shift) & mask;
-    ranks[i] = rank;
-    low = rank < low ? rank : low;
-    high = rank > high ? rank : high;
-  }
-  return {low, high};
+  for (std::size_t i = 0; i < size; ++i) ranks[i] = (function(keys[i]) >> shift) & mask;
 }
 
 template <class Key, class T, class Rank>
-HWY_INLINE RankRange<Rank> rank_numbers(const std::byte* keys, std::size_t size, const KeyFormat& format, Rank* ranks,
-                                        const Codec<T>& codec) {
+HWY_INLINE void rank_numbers(const std::byte* keys, std::size_t size, const KeyFormat& format, Rank* ranks,
+                             const Codec<T>& codec) {
   if constexpr (sizeof(Key) > 1) {
     if (is_float(format.type)) return rank_each<Key>(keys, size, format, ranks, NumberRank<Key, T>{codec});
   }
@@ -66,7 +58,7 @@ HWY_INLINE RankRange<Rank> rank_numbers(const std::byte* keys, std::size_t size,
 }
 
 template <class Rank>
-RankRange<Rank> rank(const std::byte* keys, std::size_t size, const KeyFormat& format, Rank* ranks) {
+void rank(const std::byte* keys, std::size_t size, const KeyFormat& format, Rank* ranks) {
   if constexpr (sizeof(Rank) == 4) {
     if (format.bytes == 4) return rank_numbers<std::uint32_t>(keys, size, format, ranks, format.codec32);
     if (format.bytes == 2) return rank_numbers<std::uint16_t>(keys, size, format, ranks, format.codec32);
@@ -82,6 +74,25 @@ RankRange<Rank> rank(const std::byte* keys, std::size_t size, const KeyFormat& f
 }
 
 template <class Rank>
+RankRange<Rank> range(const Rank* ranks, std::size_t size) {
+  Rank low = ranks[0];
+  Rank high = ranks[0];
+  // Taking both halves at once shortens the chain of dependent comparisons.
+  const std::size_t half = size / 2;
+  const Rank* const upper = ranks + (size - half);
+  const Rank* const lower = upper - half;
+  for (std::size_t i = 0; i < half; ++i) {
+    const Rank a = lower[i];
+    const Rank b = upper[i];
+    const Rank lesser = a < b ? a : b;
+    const Rank greater = a ^ b ^ lesser;
+    low = lesser < low ? lesser : low;
+    high = greater > high ? greater : high;
+  }
+  return {low, high};
+}
+
+template <class Rank>
 std::size_t descents(const Rank* ranks, std::size_t size) {
   Rank count = 0;
   for (std::size_t i = 1; i < size; ++i) count += ranks[i - 1] > ranks[i] ? 1 : 0;
@@ -90,7 +101,11 @@ std::size_t descents(const Rank* ranks, std::size_t size) {
 
 template <class Rank>
 void cells(const Rank* HWY_RESTRICT ranks, std::size_t size, Window<Rank> window, std::uint32_t* HWY_RESTRICT out) {
-  for (std::size_t i = 0; i < size; ++i) out[i] = window.cell_of(ranks[i]);
+  if (window.gap_size == 0) {
+    for (std::size_t i = 0; i < size; ++i) out[i] = window.cell_of(ranks[i]);
+  } else {
+    for (std::size_t i = 0; i < size; ++i) out[i] = window.cell_of(window.close_gap(ranks[i]));
+  }
 }
 
 template <class Rank, class Word>
@@ -160,8 +175,8 @@ void swap_ends(std::byte* front, std::byte* end, std::size_t bytes, std::size_t 
 }
 
 template <class Rank>
-constexpr RankKernels<Rank> rank_table = {rank<Rank>, descents<Rank>, cells<Rank>, pack<Rank, std::int32_t>,
-                                          pack<Rank, std::int64_t>};
+constexpr RankKernels<Rank> rank_table = {
+    rank<Rank>, range<Rank>, descents<Rank>, cells<Rank>, pack<Rank, std::int32_t>, pack<Rank, std::int64_t>};
 
 const LoopKernels* loops() {
   static constexpr LoopKernels table = {rank_table<std::uint32_t>,

@@ -31,6 +31,10 @@ HWY_INLINE bool has_trend(const T* keys, std::size_t size, const VectorCodec<T>&
   const std::size_t pairs = size - 1;
   constexpr std::size_t stretch = 256 / sizeof(T);
   std::size_t i = 0;
+  // Most input fails within its first vector.
+  if (pairs >= lanes<T> &&
+      !hn::AllFalse(Tag<T>(), breaks_trend<T, Wanted, SpecialTies>(load(keys), load(keys + 1), codec)))
+    return false;
   for (; i + stretch <= pairs; i += stretch) {
     Mask<T> broken = first_lanes<T>(0);
 #pragma GCC unroll 4

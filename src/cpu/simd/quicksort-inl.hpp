@@ -26,15 +26,12 @@ class Quicksort {
     }
     Quicksort sorter(codec);
     if (span.lookahead != nullptr) sorter.lookahead_ = *span.lookahead;
-    sorter.sort_part({span.codes, span.codes, nullptr, span.size, span.low, span.high, initial_patience});
+    sorter.sort_part({span.codes, span.codes, nullptr, span.size, span.low, span.high, span.patience});
   }
 
  private:
   // A part that fits the buffer bounces between the buffer and the array, which is quicker than staying in place.
   static constexpr std::size_t buffer_size = 16384 / sizeof(T);
-
-  // How many lopsided splits a path through the recursion may have before it distrusts samples.
-  static constexpr int initial_patience = 4;
 
   struct Part {
     T* codes;  // Where the codes are now.
@@ -56,7 +53,7 @@ class Quicksort {
 
   // Recursing only into the smaller side bounds the stack.
   HWY_NOINLINE void sort_part(Part part) {
-    bool lopsided = false;
+    bool lopsided = part.patience <= 0;
     while (part.size > network_size<T>) {
       if (part.low == part.high) return fill(part);
       look_ahead();
