@@ -1,3 +1,7 @@
+add_subdirectory(api)
 add_subdirectory(backends)
-add_subdirectory(kernel)
+add_subdirectory(choose)
+add_subdirectory(core)
 add_subdirectory(cpu)
+add_subdirectory(gpu)
+add_subdirectory(kernel)

@@ -48,8 +48,8 @@ class Array {
 
   [[nodiscard]] View<T> view() { return view_; }
   [[nodiscard]] View<const T> view() const { return view_; }
-  operator View<T>() { return view_; }              // NOLINT(google-explicit-constructor)
-  operator View<const T>() const { return view_; }  // NOLINT(google-explicit-constructor)
+  operator View<T>() { return view_; }
+  operator View<const T>() const { return view_; }
 
   // As in `View`.
   [[nodiscard]] const Device& device() const { return view_.device(); }

@@ -79,9 +79,9 @@ namespace detail {
 /// An option that is an array, or nothing.
 struct OptionalArray : std::optional<ArrayRef> {
   OptionalArray() = default;
-  OptionalArray(ArrayRef array) : std::optional<ArrayRef>(std::move(array)) {}  // NOLINT(google-explicit-constructor)
+  OptionalArray(ArrayRef array) : std::optional<ArrayRef>(std::move(array)) {}
   template <ArrayLike A>
-  OptionalArray(A&& array)  // NOLINT(google-explicit-constructor,bugprone-forwarding-reference-overload)
+  OptionalArray(A&& array)  // NOLINT(bugprone-forwarding-reference-overload)
       : OptionalArray(erase(array)) {}
 };
 

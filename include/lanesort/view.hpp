@@ -31,14 +31,14 @@ class Shape {
   constexpr Shape() = default;
 
   template <std::integral... Sizes>
-  requires(sizeof...(Sizes) > 0) constexpr Shape(Sizes... sizes) {  // NOLINT(google-explicit-constructor)
+  requires(sizeof...(Sizes) > 0) constexpr Shape(Sizes... sizes) {
     if constexpr (sizeof...(Sizes) > detail::max_rank) detail::refuse_rank(sizeof...(Sizes));
     (push_back(sizes), ...);
   }
 
   template <class Range>
   requires std::integral<std::remove_cvref_t<decltype(*std::begin(std::declval<const Range&>()))>>
-  constexpr Shape(const Range& sizes) {  // NOLINT(google-explicit-constructor)
+  constexpr Shape(const Range& sizes) {
     if (std::size(sizes) > detail::max_rank) detail::refuse_rank(std::size(sizes));
     for (const auto size : sizes) push_back(size);
   }
@@ -132,12 +132,11 @@ class View {
   /// A contiguous range is a 1-D view on the CPU.
   template <detail::ContiguousRange Range>
   requires std::is_convertible_v < detail::RangeElement<Range>(*)
-  [], T (*)[] > View(Range& range)  // NOLINT(google-explicit-constructor)
-      : View(detail::contiguous_host_array<T>(std::data(range), std::size(range))) {}
+  [], T (*)[] > View(Range& range) : View(detail::contiguous_host_array<T>(std::data(range), std::size(range))) {}
 
   template <class Mutable>
   requires std::is_same_v<const Mutable, T> &&(!std::is_const_v<Mutable>)View(const View<Mutable>& other)
-      : View(other.erased()) {}  // NOLINT(google-explicit-constructor)
+      : View(other.erased()) {}
 
   [[nodiscard]] const Device& device() const { return array_.device; }
   [[nodiscard]] const Shape& shape() const { return array_.shape; }

@@ -34,6 +34,7 @@ struct DeviceFacts {
   std::array<std::uint32_t, 3> max_groups{65535, 65535, 65535};
   std::uint64_t memory_bytes = 0;
   std::uint64_t max_buffer_bytes = 0;
+  std::uint64_t max_narrow_index = 0xffffffff;  // Past this, kernels index in 64 bits. Only tests lower it.
 };
 
 /// A range of device memory. The offset is aligned for every type that the kernel gives the buffer.

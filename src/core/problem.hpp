@@ -18,6 +18,11 @@ using detail::Operation;
 /// Enough for a copy, where every dimension but one is outer.
 inline constexpr int max_outer_rank = detail::max_rank - 1;
 
+/// Stands for the call's scratch memory, which is not yet known while a call is planned.
+inline char scratch_marker;
+inline void* const in_scratch = &scratch_marker;
+inline constexpr std::uint64_t scratch_alignment = 256;
+
 /// The independent 1-D jobs of a call. They are numbered row-major over `shape`, in which sizes of 1 are dropped,
 /// neighbours are merged where every array allows it, and the first array's strides shrink from first to last.
 struct Slices {

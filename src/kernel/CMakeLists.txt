@@ -14,7 +14,6 @@ lanesort_part(printer
   dialect_opencl.cpp
   disk_cache.cpp
   printer.cpp
-  ../core/log.cpp
 )
 
 # xxHash is compiled in from its header, so that users of the library need not link it.

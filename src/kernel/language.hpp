@@ -20,8 +20,7 @@ namespace ir {
 /// A position in a span. Operators take no default arguments, so this is also what catches the source line.
 struct Subscript {
   template <Number X>
-  requires std::is_integral_v<Plain<X>> Subscript(const X& x,
-                                                  Source where = Source::here())  // NOLINT(google-explicit-constructor)
+  requires std::is_integral_v<Plain<X>> Subscript(const X& x, Source where = Source::here())
       : id(convert<std::conditional_t<sizeof(Plain<X>) == 8, std::uint64_t, std::uint32_t>>(x)), source(where) {}
   Subscript(Id index, Source where, std::nullptr_t /*raw*/) : id(index), source(where) {}
 
@@ -126,7 +125,7 @@ class Var {
   using traced_type = T;
 
   template <ir::Number X>
-  Var(const X& initial, ir::Source where = ir::Source::here())  // NOLINT(google-explicit-constructor)
+  Var(const X& initial, ir::Source where = ir::Source::here())
       : place_{.memory = ir::declare_registers(ir::type_of<T>(), 1), .source = where} {
     *this = Val<T>(initial);
   }

@@ -15,8 +15,7 @@ namespace lanesort {
 class Column {
  public:
   template <detail::KeyArray Keys>
-  Column(Keys&& keys, std::optional<bool> descending = std::nullopt)  // NOLINT
-      : Column(detail::erase(keys), descending) {}
+  Column(Keys&& keys, std::optional<bool> descending = std::nullopt) : Column(detail::erase(keys), descending) {}
 
   // For the library's own use.
   Column(detail::ArrayRef keys, std::optional<bool> descending) : keys_(std::move(keys)), descending_(descending) {}

@@ -120,8 +120,7 @@ class Val {
   Val() = default;
   /// Numbers convert as they do in C++.
   template <ir::Number X>
-  requires std::is_convertible_v<ir::Plain<X>, T> Val(const X& x)
-      : id_(ir::convert<T>(x)) {}  // NOLINT(google-explicit-constructor)
+  requires std::is_convertible_v<ir::Plain<X>, T> Val(const X& x) : id_(ir::convert<T>(x)) {}
 
   static Val from_id(ir::Id id) {
     Val value;

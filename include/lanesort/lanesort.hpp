@@ -1,0 +1,11 @@
+// lanesort: sorts and scans of arrays where they live, with the same bits on every device.
+#pragma once
+
+#include <lanesort/array.hpp>
+#include <lanesort/device.hpp>
+#include <lanesort/error.hpp>
+#include <lanesort/options.hpp>
+#include <lanesort/scan.hpp>
+#include <lanesort/sort.hpp>
+#include <lanesort/types.hpp>
+#include <lanesort/view.hpp>

@@ -1,0 +1,64 @@
+// The sorts.
+//
+// Order:     ascending, or reversed by `{.descending = true}`. NaNs go last either way, and -0.0 equals +0.0.
+// Stability: equal keys keep their input order in both directions. Elements move as raw bits.
+// Scratch:   `options.scratch` if it is given (see `Plan::scratch_bytes`), else the device's pool.
+// Timing:    on a GPU a call may return before its work ends. Keep viewed memory alive until the queue's `wait()`.
+// Errors:    `InvalidArgument`, `Unsupported` and `OutOfMemory` leave all data as it was. A fault on the device is
+//            thrown by a later call or `wait()`.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <lanesort/detail/forms.hpp>
+
+namespace lanesort {
+
+/// Sorts `keys` in place.
+template <detail::KeyOutput Keys>
+void sort(Keys&& keys, const SortOptions& options = {}) {
+  detail::form(detail::Operation::sort, detail::Execute{options}, keys);
+}
+
+/// Writes the sorted elements of `in` to `out`, which may be `in` itself.
+template <detail::KeyArray In, detail::OutputLike<In> Out>
+void sort_copy(In&& in, Out&& out, const SortOptions& options = {}) {
+  detail::form(detail::Operation::sort_copy, detail::Execute{options}, in, out);
+}
+
+/// Writes the positions along the axis that would sort `keys`. `indices` is signed or unsigned, of 32 or 64 bits.
+template <detail::KeyArray Keys, detail::IndexOutput Indices>
+void argsort(Keys&& keys, Indices&& indices, const SortOptions& options = {}) {
+  detail::form(detail::Operation::argsort, detail::Execute{options}, keys, indices);
+}
+
+/// Sorts `keys` in place and moves each value, of any trivially copyable type, along with its key.
+template <detail::KeyOutput Keys, detail::Output Values>
+void sort_by_key(Keys&& keys, Values&& values, const SortOptions& options = {}) {
+  detail::form(detail::Operation::sort_by_key, detail::Execute{options}, keys, values);
+}
+
+/// The first `k` elements of each slice's stable sort, largest first by default, and their positions. `k` is from 0 to
+/// the length of the axis, and the outputs have that length along it.
+template <detail::KeyArray In, detail::OutputLike<In> Values, detail::IndexOutput Indices>
+void top_k(In&& in, std::int64_t k, Values&& values, Indices&& indices, const TopKOptions& options = {}) {
+  detail::form({.operation = detail::Operation::top_k, .k = k}, detail::Execute{detail::as_sort_options(options)}, in,
+               values, indices);
+}
+
+/// The positions that sort by several columns of one shape. The last column is the primary one.
+template <detail::IndexOutput Indices>
+void lexsort(const std::vector<Column>& columns, Indices&& indices, const SortOptions& options = {}) {
+  detail::form({.operation = detail::Operation::lexsort, .columns = columns}, detail::Execute{options}, indices);
+}
+
+/// Where each needle would go in `sorted`, from 0 to its length. `indices` has the shape of `needles`, which is any
+/// for a 1-D `sorted`. Otherwise each row of `needles` is looked for in the same row of `sorted`.
+template <detail::KeyArray Sorted, detail::InputLike<Sorted> Needles, detail::IndexOutput Indices>
+void searchsorted(Sorted&& sorted, Needles&& needles, Indices&& indices, const SearchOptions& options = {}) {
+  detail::form({.operation = detail::Operation::searchsorted, .side = options.side},
+               detail::Execute{detail::as_sort_options(options)}, sorted, needles, indices);
+}
+
+}  // namespace lanesort

@@ -1,0 +1,1 @@
+lanesort_part(api array.cpp check_memory.cpp describe.cpp devices.cpp execute.cpp runtime.cpp)

@@ -1,0 +1,97 @@
+#include <fmt/format.h>
+
+#include <new>
+
+#include <lanesort/array.hpp>
+#include <lanesort/error.hpp>
+
+#include "api/describe.hpp"
+#include "api/runtime.hpp"
+#include "cpu/cpu.hpp"
+#include "gpu/move.hpp"
+
+namespace lanesort::detail {
+namespace {
+
+std::uint64_t bytes_of(const ArrayRef& array) { return static_cast<std::uint64_t>(array.size()) * array.element.bytes; }
+
+Buffer buffer_of(const ArrayRef& array) {
+  return {array.memory, static_cast<std::uint64_t>(array.offset), bytes_of(array)};
+}
+
+void copy_on_one_device(const ArrayRef& from, const ArrayRef& to) {
+  const bool flat = has_flat_addresses(to.device);
+  if (same_elements(from, to, flat)) return;
+  if (overlap(from, to, flat)) throw InvalidArgument("copy: to overlaps from");
+  const CopyProblem problem = describe_copy(from, to);
+  Runtime* runtime = Access::runtime(to.device);
+  if (runtime == nullptr) return cpu::copy(problem, 0);
+
+  Backend& backend = runtime->backend();
+  if (is_row_major(from) && is_row_major(to)) return backend.copy(backend.own_queue(), buffer_of(to), buffer_of(from));
+  gpu::Schedule schedule;
+  schedule.reset(backend.facts(), runtime, gpu::outlook_of(problem, backend.facts()));
+  gpu::plan_copy(schedule, problem);
+  runtime->submit(schedule, backend.own_queue(), std::nullopt);
+}
+
+/// Drivers move only contiguous bytes, and only to or from the host, so anything else takes a stop on the way.
+void copy_checked(const ArrayRef& from, const ArrayRef& to) {
+  if (from.device == to.device) return copy_on_one_device(from, to);
+  std::optional<Device> stop;
+  if (!is_row_major(from)) {
+    stop = from.device;
+  } else if (!is_row_major(to)) {
+    stop = to.device;
+  } else if (from.device != Device() && to.device != Device()) {
+    stop = Device();
+  }
+  if (stop) {
+    const Allocation between = allocate(*stop, from.element, from.shape);
+    copy_checked(from, between.array);
+    copy_checked(between.array, to);
+  } else if (Runtime* target = Access::runtime(to.device)) {
+    target->backend().upload(target->backend().own_queue(), buffer_of(to), as_operand(from).host());
+  } else {
+    Backend& source = Access::runtime(from.device)->backend();
+    source.download(source.own_queue(), as_operand(to).host(), buffer_of(from));
+  }
+}
+
+}  // namespace
+
+Allocation allocate(const Device& device, Element element, const Shape& shape) {
+  Allocation result{.array = make_array(device, nullptr, 0, element, true, shape)};
+  const std::uint64_t bytes = bytes_of(result.array);
+  if (bytes == 0) return result;
+  if (Runtime* runtime = Access::runtime(device)) {
+    result.owner = {runtime->allocate(bytes), [device, runtime](void* memory) { runtime->backend().release(memory); }};
+  } else {
+    constexpr std::align_val_t alignment{scratch_alignment};
+    void* memory = ::operator new(bytes, alignment, std::nothrow);
+    if (memory == nullptr) throw OutOfMemory(fmt::format("cannot allocate {} bytes on cpu", bytes));
+    result.owner = {memory, [](void* pointer) { ::operator delete(pointer, alignment); }};
+  }
+  result.array.memory = result.owner.get();
+  return result;
+}
+
+void copy(const ArrayRef& from, const ArrayRef& to) {
+  const bool one_is_flat = from.shape.size() == 1 || to.shape.size() == 1;
+  if (from.shape != to.shape && !(one_is_flat && from.size() == to.size())) {
+    throw InvalidArgument(
+        fmt::format("copy: from has shape {}, but to has shape {}", to_string(from.shape), to_string(to.shape)));
+  }
+  if (from.element.bytes != to.element.bytes) throw InvalidArgument("copy: from and to hold different types");
+  if (!to.writable) throw InvalidArgument("copy: to is read-only");
+  if (to.size() == 0) return;
+  if (from.memory == nullptr || to.memory == nullptr) throw InvalidArgument("copy: an array has a null pointer");
+  if (overlaps_itself(to)) {
+    throw InvalidArgument(fmt::format("copy: to overlaps itself: it has shape {} and strides {}", to_string(to.shape),
+                                      to_string(to.strides)));
+  }
+  const Shape& shape = from.shape.size() == 1 ? to.shape : from.shape;
+  copy_checked(from.shape == shape ? from : reshape(from, shape), to.shape == shape ? to : reshape(to, shape));
+}
+
+}  // namespace lanesort::detail

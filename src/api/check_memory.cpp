@@ -1,0 +1,128 @@
+// The checks that need a call's actual memory, and so are made on each run of a plan.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include <lanesort/error.hpp>
+
+#include "api/describe.hpp"
+
+namespace lanesort::detail {
+namespace {
+
+std::uint64_t address_of(const ArrayRef& array, bool flat) {
+  return (flat ? reinterpret_cast<std::uintptr_t>(array.memory) : 0) + static_cast<std::uint64_t>(array.offset);
+}
+
+/// Gives `visit(array, name, is an output)` every array of the call.
+template <class Visit>
+void for_each_array(const Call& call, const SortOptions& options, bool with_scratch, Visit visit) {
+  for (std::size_t i = 0; i < call.arrays.size(); ++i) {
+    visit(call.arrays[i], name_of(call.operation, i), is_output(call.operation, i));
+  }
+  for (const Column& column : call.columns) visit(column.keys(), "a column", false);
+  if (options.segments.begins()) visit(*options.segments.begins(), "segments", false);
+  if (options.segments.ends()) visit(*options.segments.ends(), "segment ends", false);
+  if (options.count) visit(*options.count, "count", false);
+  if (with_scratch) visit(*options.scratch, "scratch", true);
+}
+
+/// An unsigned number past 2^63 reads as the largest signed one.
+std::int64_t read_integer(const Operand& operand, std::int64_t position) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, operand.host() + position * operand.stride * operand.element.bytes, operand.element.bytes);
+  const unsigned unused = 64 - 8 * operand.element.bytes;
+  if (is_signed_integer(operand.element.type)) return static_cast<std::int64_t>(bits << unused) >> unused;
+  return static_cast<std::int64_t>(std::min<std::uint64_t>(bits, std::numeric_limits<std::int64_t>::max()));
+}
+
+void check_segments(const SegmentBounds& segments, std::int64_t length) {
+  bool ascending = true;
+  std::int64_t reached = 0;
+  for (std::int64_t i = 0; i < segments.count; ++i) {
+    const std::int64_t begin = read_integer(segments.begins, i);
+    const std::int64_t end = read_integer(segments.ends, i);
+    if (begin > end) throw InvalidArgument(fmt::format("segment {} runs backwards, from {} to {}", i, begin, end));
+    if (begin < 0 || end > length) {
+      throw InvalidArgument(
+          fmt::format("segment {}, from {} to {}, is out of range for {} elements", i, begin, end, length));
+    }
+    if (begin == end) continue;
+    ascending = ascending && begin >= reached;
+    reached = end;
+  }
+  if (ascending) return;
+
+  std::vector<std::array<std::int64_t, 3>> ranges;  // Begin, end and number.
+  for (std::int64_t i = 0; i < segments.count; ++i) {
+    const std::array range{read_integer(segments.begins, i), read_integer(segments.ends, i), i};
+    if (range[0] != range[1]) ranges.push_back(range);
+  }
+  std::ranges::sort(ranges);
+  const auto a = std::ranges::adjacent_find(ranges, [](const auto& x, const auto& y) { return y[0] < x[1]; });
+  if (a != ranges.end()) {
+    throw InvalidArgument(fmt::format("segment {}, from {} to {}, overlaps segment {}, from {} to {}", a[0][2], a[0][0],
+                                      a[0][1], a[1][2], a[1][0], a[1][1]));
+  }
+}
+
+}  // namespace
+
+void check_memory(const Call& call, const SortOptions& options, const Described& described,
+                  std::uint64_t scratch_bytes) {
+  const auto refuse = [&](const std::string& why) {
+    throw InvalidArgument(fmt::format("{}: {}", name_of(call.operation), why));
+  };
+  const Device& device = described.device;
+  const bool flat = has_flat_addresses(device);
+  if (options.queue && options.queue->device() != device) {
+    refuse(fmt::format("the queue is of {}, but the arrays are on {}", options.queue->device().name(), device.name()));
+  }
+
+  const bool with_scratch = options.scratch && scratch_bytes > 0;
+  if (with_scratch) {
+    const ArrayRef& scratch = *options.scratch;
+    const auto bytes = static_cast<std::uint64_t>(scratch.size()) * scratch.element.bytes;
+    const std::uint64_t misalignment = address_of(scratch, flat) % scratch_alignment;
+    if (bytes < scratch_bytes) refuse(fmt::format("scratch has {} bytes, and {} are needed", bytes, scratch_bytes));
+    if (scratch.device != device)
+      refuse(fmt::format("scratch is on {}, but the arrays are on {}", scratch.device.name(), device.name()));
+    if (!scratch.writable || !is_row_major(scratch)) refuse("scratch must be writable and contiguous");
+    if (misalignment != 0)
+      refuse(fmt::format("scratch starts {} bytes past a multiple of {}", misalignment, scratch_alignment));
+  }
+
+  const bool in_place = call.arrays.size() == 2 && call.operation != Operation::sort_by_key &&
+                        described.problem.out == described.problem.in;
+  for_each_array(call, options, with_scratch, [&](const ArrayRef& array, std::string_view name, bool output) {
+    if (array.size() == 0) return;
+    if (array.memory == nullptr)
+      refuse(fmt::format("{} has shape {} and a null pointer", name, to_string(array.shape)));
+    if (address_of(array, flat) % array.element.alignment != 0) {
+      refuse(fmt::format("{} is not aligned to the {} bytes that its elements need", name, array.element.alignment));
+    }
+    if (!output) return;
+    if (overlaps_itself(array)) {
+      refuse(fmt::format("{} overlaps itself: it has shape {} and strides {}", name, to_string(array.shape),
+                         to_string(array.strides)));
+    }
+    for_each_array(call, options, with_scratch,
+                   [&](const ArrayRef& other, std::string_view other_name, bool /*output*/) {
+                     if (&other == &array || (in_place && &array == &call.arrays[1] && &other == call.arrays.data()))
+                       return;
+                     if (overlap(array, other, flat)) refuse(fmt::format("{} overlaps {}", name, other_name));
+                   });
+  });
+}
+
+bool read_host_arguments(Problem& problem) {
+  if (problem.segments) check_segments(problem.segments, problem.slices.length);
+  if (!problem.count) return true;
+  problem.slices.length = std::clamp<std::int64_t>(read_integer(problem.count, 0), 0, problem.slices.length);
+  problem.count = {};
+  if (problem.operation == Operation::top_k) problem.k = std::min(problem.k, problem.slices.length);
+  return problem.slices.length > 0 || problem.operation == Operation::searchsorted;
+}
+
+}  // namespace lanesort::detail

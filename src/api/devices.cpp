@@ -1,0 +1,122 @@
+#include "api/devices.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include <lanesort/error.hpp>
+
+#include "api/runtime.hpp"
+#include "backends/drivers.hpp"
+#include "cpu/cpu.hpp"
+
+namespace lanesort {
+namespace {
+
+using backends::Driver;
+
+Device open_listed(const Driver& driver, const std::string& which) {
+  // Never destroyed: a driver may already be gone when static objects are.
+  static auto& opened = *new std::map<std::string, Device>;
+  static auto& mutex = *new std::mutex;
+  const std::string name = fmt::format("{}:{}", driver.prefix, which);
+  const std::lock_guard lock(mutex);
+  auto found = opened.find(name);
+  if (found == opened.end()) found = opened.emplace(name, detail::adopt(driver.open(which))).first;
+  return found->second;
+}
+
+/// Gives `wanted` each device that opens, and stops when it returns true. One broken driver does not hide the others.
+template <class Wanted>
+std::optional<Device> find_device(Wanted wanted) {
+  for (const Driver& driver : backends::drivers()) {
+    std::vector<std::string> listed;
+    try {
+      listed = driver.list();
+    } catch (const Error&) {
+      continue;
+    }
+    for (const std::string& which : listed) {
+      try {
+        if (const Device device = open_listed(driver, which); wanted(device)) return device;
+      } catch (const Error&) {
+        continue;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Device open_auto() {
+  const char* chosen = std::getenv("LANESORT_DEVICE");
+  if (chosen != nullptr && *chosen != '\0' && std::string_view(chosen) != "auto") return Device::open(chosen);
+  return find_device([](const Device& device) { return detail::backend_of(device)->facts().is_real_gpu; })
+      .value_or(Device());
+}
+
+}  // namespace
+
+Device Device::open(std::string_view name) {
+  if (name == "cpu") return {};
+  if (name == "auto") return open_auto();
+
+  const std::size_t colon = name.find(':');
+  const std::string_view prefix = name.substr(0, colon);
+  const auto drivers = backends::drivers();
+  const auto driver = std::ranges::find(drivers, prefix, &Driver::prefix);
+  if (driver == drivers.end()) {
+    std::string known = "auto, cpu";
+    for (const Driver& each : drivers) known += fmt::format(", {}", each.prefix);
+    throw InvalidArgument(fmt::format("there is no device named \"{}\"; the kinds are {}", name, known));
+  }
+
+  const std::string which(colon == std::string_view::npos ? "" : name.substr(colon + 1));
+  const bool numbered = !which.empty() && which.find_first_not_of("0123456789") == std::string::npos;
+  if (colon != std::string_view::npos && !numbered && prefix != "sim") {
+    throw InvalidArgument(fmt::format("there is no device named \"{}\"; a number must follow \"{}:\"", name, prefix));
+  }
+  const std::vector<std::string> listed = driver->list();
+  if (colon == std::string_view::npos) return open_listed(*driver, listed.front());
+  if (std::ranges::find(listed, which) != listed.end()) return open_listed(*driver, which);
+  const std::string why = fmt::format("there is no device \"{}\"; {} has {}", name, prefix, fmt::join(listed, ", "));
+  if (prefix == "sim") throw InvalidArgument(why);
+  throw Unsupported(why);
+}
+
+std::string Device::name() const { return runtime_ ? runtime_->backend().facts().name : "cpu"; }
+
+std::string Device::description() const {
+  return runtime_ ? runtime_->backend().facts().description : cpu::description();
+}
+
+Queue Device::queue() const {
+  return detail::Access::queue(*this, runtime_ ? runtime_->backend().own_queue() : nullptr);
+}
+
+void Queue::wait() const {
+  if (Backend* backend = detail::backend_of(device_)) backend->wait(handle_);
+}
+
+std::vector<Device> devices() {
+  std::vector<Device> present(1);
+  find_device([&](const Device& device) {
+    present.push_back(device);
+    return false;
+  });
+  return present;
+}
+
+namespace detail {
+
+Device adopt(std::unique_ptr<Backend> backend) { return Access::device(std::make_shared<Runtime>(std::move(backend))); }
+
+Backend* backend_of(const Device& device) {
+  const Runtime* runtime = Access::runtime(device);
+  return runtime == nullptr ? nullptr : &runtime->backend();
+}
+
+}  // namespace detail
+}  // namespace lanesort

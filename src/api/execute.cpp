@@ -1,0 +1,277 @@
+// The flow of every call: describe it, plan it for its device, check its memory, and run it.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include <lanesort/array.hpp>
+#include <lanesort/error.hpp>
+
+#include "api/describe.hpp"
+#include "api/prepared.hpp"
+#include "api/runtime.hpp"
+#include "cpu/cpu.hpp"
+#include "gpu/move.hpp"
+#include "gpu/planner.hpp"
+
+namespace lanesort::detail {
+
+/// What stays the same from planning a call to every run of it.
+class Prepared {
+ public:
+  Prepared(const Call& call, const SortOptions& options, gpu::KernelStore* kernels);
+  void run(Call call, const RunOptions& changes) const;
+  [[nodiscard]] const Summary& summary() const { return summary_; }
+
+ private:
+  void check_array(const ArrayRef& array, const ArrayRef& planned, std::string_view name) const;
+  void check_arguments(const Call& call, const SortOptions& options) const;
+
+  Operation operation_;
+  Side side_;
+  std::int64_t k_;
+  std::vector<ArrayRef> arrays_;
+  std::vector<Column> columns_;
+  const HostLoops* callable_type_ = nullptr;
+  SortOptions options_;
+  gpu::TracedCallable traced_;
+  gpu::Outlook outlook_;
+  Summary summary_;
+};
+
+namespace {
+
+void plan_on_gpu(gpu::Schedule& schedule, const Described& described) {
+  schedule.scratch(described.staging_bytes);
+  for (const CopyProblem& copy : described.before) gpu::plan_copy(schedule, copy);
+  gpu::plan(schedule, described.problem);
+  for (const CopyProblem& copy : described.after) gpu::plan_copy(schedule, copy);
+}
+
+gpu::Outlook outlook_of(const Described& described, const DeviceFacts& facts, const gpu::TracedCallable& callable) {
+  gpu::Outlook outlook = gpu::outlook_of(described.problem, facts);
+  outlook.callable = &callable;
+  for (const auto* copies : {&described.before, &described.after}) {
+    for (const CopyProblem& copy : *copies) outlook.wide = outlook.wide || gpu::outlook_of(copy, facts).wide;
+  }
+  return outlook;
+}
+
+void run_on_gpu(const Call& call, const SortOptions& options, const Described& described, const gpu::Outlook& outlook) {
+  Runtime& runtime = *Access::runtime(described.device);
+  thread_local gpu::Schedule schedule;  // It keeps its capacity, so planning allocates nothing after the first time.
+  schedule.reset(runtime.backend().facts(), &runtime, outlook);
+  plan_on_gpu(schedule, described);
+  check_memory(call, options, described, schedule.scratch_bytes());
+
+  std::optional<Buffer> scratch;
+  if (options.scratch)
+    scratch = {options.scratch->memory, static_cast<std::uint64_t>(options.scratch->offset), schedule.scratch_bytes()};
+  runtime.submit(schedule, options.queue ? Access::handle(*options.queue) : runtime.backend().own_queue(), scratch);
+}
+
+std::uint64_t cpu_scratch_bytes(const Described& described, int threads) {
+  return described.staging_bytes + cpu::outline(described.problem, threads).scratch_bytes;
+}
+
+void run_on_cpu(const Call& call, const SortOptions& options, Described& described) {
+  const std::uint64_t scratch_bytes = options.scratch ? cpu_scratch_bytes(described, options.threads) : 0;
+  check_memory(call, options, described, scratch_bytes);
+  Problem& problem = described.problem;
+  if (!read_host_arguments(problem)) return;
+
+  cpu::Resources resources{.threads = options.threads};
+  Allocation own_staging;
+  std::byte* staging = nullptr;
+  if (options.scratch) {
+    staging = scratch_bytes == 0 ? nullptr : as_operand(*options.scratch).host();
+    resources.scratch = std::span(staging, scratch_bytes).subspan(described.staging_bytes);
+  } else if (described.staging_bytes > 0) {
+    own_staging = allocate({}, element_for(DType::u8), {described.staging_bytes});
+    staging = as_operand(own_staging.array).host();
+  }
+  const auto place = [&](Operand& operand) {
+    if (operand.memory == in_scratch) operand.memory = staging;
+  };
+  const auto copy_all = [&](std::vector<CopyProblem>& copies) {
+    for (CopyProblem& copy : copies) {
+      place(copy.from);
+      place(copy.to);
+      cpu::copy(copy, options.threads);
+    }
+  };
+  for (Operand* operand : {&problem.in, &problem.out, &problem.values, &problem.indices}) place(*operand);
+  for (KeyColumn& column : described.columns) place(column.keys);
+  copy_all(described.before);
+  cpu::run(problem, resources);
+  copy_all(described.after);
+}
+
+/// A short contiguous array on the CPU costs less to sort than to describe.
+bool try_short_way(const Call& call, const SortOptions& options) {
+  if (call.operation != Operation::sort || call.arrays.size() != 1 || call.callable != nullptr) return false;
+  const ArrayRef& keys = call.arrays[0];
+  if (Access::runtime(keys.device) != nullptr || keys.shape.size() != 1 || keys.strides[0] != 1 || !keys.writable ||
+      keys.memory == nullptr || keys.element.type == DType::opaque) {
+    return false;
+  }
+  if (options.axis != -1 || options.bits != Bits{} || options.segments.begins() || options.count || options.queue ||
+      options.threads < 0) {
+    return false;
+  }
+  std::byte* first = static_cast<std::byte*>(keys.memory) + keys.offset;
+  if ((reinterpret_cast<std::uintptr_t>(first) & (keys.element.alignment - 1)) != 0) return false;
+  return cpu::try_sort_small(first, keys.shape[0], keys.element.type,
+                             {options.descending, options.stable, options.nans, options.signed_zeros});
+}
+
+class KernelCollector final : public gpu::KernelStore {
+ public:
+  std::optional<const Program*> find(const std::string& key) override {
+    return keys_.contains(key) ? std::optional<const Program*>(nullptr) : std::nullopt;
+  }
+  const Program* add(const std::string& key, const ir::Kernel& kernel) override {
+    keys_.insert(key);
+    kernels_.push_back(kernel);
+    return nullptr;
+  }
+  std::vector<ir::Kernel> take() { return std::move(kernels_); }
+
+ private:
+  std::set<std::string> keys_;
+  std::vector<ir::Kernel> kernels_;
+};
+
+}  // namespace
+
+void execute(const Call& call, const SortOptions& options) {
+  if (try_short_way(call, options)) return;
+  Described described;
+  describe(call, options, described);
+  const Runtime* runtime = Access::runtime(described.device);
+  if (described.empty) {
+    if (runtime == nullptr && described.problem.segments) read_host_arguments(described.problem);
+  } else if (runtime == nullptr) {
+    run_on_cpu(call, options, described);
+  } else {
+    const gpu::TracedCallable traced(call.callable, described.problem.in.element);
+    run_on_gpu(call, options, described, outlook_of(described, runtime->backend().facts(), traced));
+  }
+}
+
+Prepared::Prepared(const Call& call, const SortOptions& options, gpu::KernelStore* kernels)
+    : operation_(call.operation),
+      side_(call.side),
+      k_(call.k),
+      arrays_(call.arrays.begin(), call.arrays.end()),
+      columns_(call.columns.begin(), call.columns.end()),
+      callable_type_(call.callable != nullptr ? call.callable->loops : nullptr),
+      options_(options) {
+  Described described;
+  describe(call, options, described);
+  const Runtime* runtime = Access::runtime(described.device);
+  std::string reason = "there are no elements";
+  std::string steps;
+  if (described.empty) {
+    summary_.algorithm = "none";
+  } else if (runtime == nullptr) {
+    cpu::Outline outline = cpu::outline(described.problem, options.threads);
+    summary_ = {.algorithm = std::move(outline.algorithm),
+                .scratch_bytes = described.staging_bytes + outline.scratch_bytes};
+    reason = std::move(outline.reason);
+  } else {
+    traced_ = gpu::TracedCallable(call.callable, described.problem.in.element);
+    outlook_ = outlook_of(described, runtime->backend().facts(), traced_);
+    gpu::Schedule schedule;
+    schedule.reset(runtime->backend().facts(), kernels, outlook_);
+    plan_on_gpu(schedule, described);
+    const Rationale& rationale = schedule.rationale();
+    summary_ = {.algorithm = std::string(rationale.algorithm),
+                .scratch_bytes = schedule.scratch_bytes(),
+                .launches = schedule.launch_count()};
+    reason = rationale.reason;
+    steps = fmt::format("tuning: {}\nlaunches: {}\n{}", rationale.tuning, summary_.launches, schedule.describe_steps());
+  }
+  summary_.text = fmt::format("{} on {}\nalgorithm: {}\nreason: {}\nscratch: {} bytes\n{}", name_of(operation_),
+                              described.device.name(), summary_.algorithm, reason, summary_.scratch_bytes, steps);
+}
+
+void Prepared::check_array(const ArrayRef& array, const ArrayRef& planned, std::string_view name) const {
+  const bool shorter = array.shape.size() == 1 && planned.shape.size() == 1 && array.shape[0] <= planned.shape[0];
+  if (array.device == planned.device && array.element == planned.element && (shorter || array.shape == planned.shape) &&
+      (array.strides == planned.strides || array.size() <= 1)) {
+    return;
+  }
+  const auto text = [](const ArrayRef& a) {
+    return fmt::format("{} of shape {} and strides {} on {}", facts_of(a.element.type).name, to_string(a.shape),
+                       to_string(a.strides), a.device.name());
+  };
+  throw InvalidArgument(
+      fmt::format("{}: {} is {}, but the plan is for {}", name_of(operation_), name, text(array), text(planned)));
+}
+
+void Prepared::check_arguments(const Call& call, const SortOptions& options) const {
+  const auto require = [&](bool holds, std::string_view what) {
+    if (!holds) throw InvalidArgument(fmt::format("{}: the run and its plan differ in {}", name_of(operation_), what));
+  };
+  require(call.arrays.size() == arrays_.size(), "their number of arrays");
+  require(call.columns.size() == columns_.size(), "their number of columns");
+  require((call.callable != nullptr ? call.callable->loops : nullptr) == callable_type_, "the type of their callable");
+  require(call.k == k_, "k");
+  for (std::size_t i = 0; i < arrays_.size(); ++i) check_array(call.arrays[i], arrays_[i], name_of(operation_, i));
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    check_array(call.columns[i].keys(), columns_[i].keys(), "a column");
+    require(call.columns[i].descending() == columns_[i].descending(), "the direction of a column");
+  }
+  const auto check_option = [&](const std::optional<ArrayRef>& given, const std::optional<ArrayRef>& planned,
+                                std::string_view name, std::string_view what) {
+    require(given.has_value() == planned.has_value(), what);
+    if (given) check_array(*given, *planned, name);
+  };
+  check_option(options.count, options_.count, "count", "whether there is a count");
+  check_option(options.segments.begins(), options_.segments.begins(), "segments", "whether there are segments");
+  check_option(options.segments.ends(), options_.segments.ends(), "segment ends",
+               "whether segments are offsets or bounds");
+}
+
+void Prepared::run(Call call, const RunOptions& changes) const {
+  call.operation = operation_;
+  call.side = side_;
+  SortOptions options = options_;
+  options.segments = changes.segments;
+  options.count = changes.count;
+  options.queue = changes.queue;
+  options.scratch = changes.scratch;
+  check_arguments(call, options);
+  if (arrays_[0].device == Device()) return execute(call, options);
+
+  // An array of one element may have any stride, and the planned one picks the planned kernels.
+  std::array<ArrayRef, 3> arrays;
+  for (std::size_t i = 0; i < arrays_.size(); ++i) {
+    arrays[i] = call.arrays[i];
+    arrays[i].strides = arrays_[i].strides;
+  }
+  call.arrays = std::span(arrays).first(arrays_.size());
+  Described described;
+  describe(call, options, described);
+  if (!described.empty) run_on_gpu(call, options, described, outlook_);
+}
+
+Summary summarize(const Call& call, const SortOptions& options) { return Prepared(call, options, nullptr).summary(); }
+
+std::vector<ir::Kernel> trace_kernels(const Call& call, const SortOptions& options) {
+  KernelCollector collector;
+  const Prepared prepared(call, options, &collector);
+  return collector.take();
+}
+
+std::shared_ptr<const Prepared> prepare(const Call& call, const SortOptions& options) {
+  return std::make_shared<Prepared>(call, options,
+                                    call.arrays.empty() ? nullptr : Access::runtime(call.arrays[0].device));
+}
+
+const Summary& summary_of(const Prepared& prepared) { return prepared.summary(); }
+
+void run(const Prepared& prepared, const Call& call, const RunOptions& options) { prepared.run(call, options); }
+
+}  // namespace lanesort::detail

@@ -1,0 +1,86 @@
+#include "api/runtime.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <lanesort/error.hpp>
+
+#include "core/arithmetic.hpp"
+
+namespace lanesort::detail {
+namespace {
+
+constexpr std::size_t max_pooled_queues = 16;
+
+}  // namespace
+
+Runtime::~Runtime() { empty_pool(); }
+
+std::optional<const Program*> Runtime::find(const std::string& key) {
+  const std::shared_lock lock(programs_mutex_);
+  const auto found = programs_.find(key);
+  if (found == programs_.end()) return std::nullopt;
+  return found->second.get();
+}
+
+const Program* Runtime::add(const std::string& key, const ir::Kernel& kernel) {
+  std::unique_ptr<Program> program = backend_->compile(kernel);  // Without the lock: it may take seconds.
+  const std::unique_lock lock(programs_mutex_);
+  return programs_.try_emplace(key, std::move(program)).first->second.get();
+}
+
+void Runtime::empty_pool() {
+  for (const Scratch& scratch : pool_) backend_->release(scratch.memory);
+  pool_.clear();
+}
+
+void* Runtime::allocate(std::uint64_t bytes) {
+  const std::lock_guard lock(pool_mutex_);
+  return allocate_locked(bytes);
+}
+
+void* Runtime::allocate_locked(std::uint64_t bytes) {
+  const DeviceFacts& facts = backend_->facts();
+  if (bytes > facts.max_buffer_bytes) {
+    throw OutOfMemory(fmt::format("cannot allocate {} bytes on {}, whose limit for one buffer is {}", bytes, facts.name,
+                                  facts.max_buffer_bytes));
+  }
+  bytes = round_up<std::uint64_t>(bytes, 4);
+  try {
+    return backend_->allocate(bytes);
+  } catch (const OutOfMemory&) {
+    if (pool_.empty()) throw;
+    empty_pool();
+    return backend_->allocate(bytes);
+  }
+}
+
+Buffer Runtime::pooled_scratch(QueueHandle queue, std::uint64_t bytes) {
+  const std::uint64_t identity = backend_->queue_identity(queue);
+  auto own = std::ranges::find(pool_, identity, &Scratch::queue);
+  if (own != pool_.end() && own->bytes >= bytes) {
+    std::rotate(own, own + 1, pool_.end());
+  } else {
+    if (own == pool_.end() && pool_.size() == max_pooled_queues) own = pool_.begin();
+    if (own != pool_.end()) {
+      backend_->release(own->memory);
+      pool_.erase(own);
+    }
+    // Sizes grow in steps of at most an eighth, so that a slowly growing input seldom allocates.
+    const std::uint64_t rounded = round_up(bytes, std::max<std::uint64_t>(std::bit_floor(bytes) / 8, 4));
+    const std::uint64_t size = rounded <= backend_->facts().max_buffer_bytes && bytes < (1U << 28) ? rounded : bytes;
+    pool_.reserve(max_pooled_queues);
+    void* memory = allocate_locked(size);
+    pool_.push_back({identity, memory, size});
+  }
+  return {pool_.back().memory, 0, bytes};
+}
+
+void Runtime::submit(const gpu::Schedule& schedule, QueueHandle queue, const std::optional<Buffer>& scratch) {
+  if (scratch || schedule.scratch_bytes() == 0) return schedule.enqueue(*backend_, queue, scratch.value_or(Buffer{}));
+  const std::lock_guard lock(pool_mutex_);
+  schedule.enqueue(*backend_, queue, pooled_scratch(queue, schedule.scratch_bytes()));
+}
+
+}  // namespace lanesort::detail

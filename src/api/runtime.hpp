@@ -1,0 +1,54 @@
+// An open GPU device: its back end, the kernels compiled for it and its pool of scratch memory.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "gpu/schedule.hpp"
+
+namespace lanesort::detail {
+
+class Runtime final : public gpu::KernelStore {
+ public:
+  explicit Runtime(std::unique_ptr<Backend> backend) : backend_(std::move(backend)) {}
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime() override;
+
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+
+  std::optional<const Program*> find(const std::string& key) override;
+  const Program* add(const std::string& key, const ir::Kernel& kernel) override;
+
+  /// Gives up the pool's memory before it gives up itself. Throws `OutOfMemory`.
+  void* allocate(std::uint64_t bytes);
+
+  /// Enqueues the schedule, with the pool's scratch unless it is given some.
+  void submit(const gpu::Schedule& schedule, QueueHandle queue, const std::optional<Buffer>& scratch);
+
+ private:
+  /// Each queue has its own, so reuse is always in queue order.
+  struct Scratch {
+    std::uint64_t queue = 0;
+    void* memory = nullptr;
+    std::uint64_t bytes = 0;
+  };
+
+  void* allocate_locked(std::uint64_t bytes);
+  void empty_pool();
+  Buffer pooled_scratch(QueueHandle queue, std::uint64_t bytes);
+
+  std::unique_ptr<Backend> backend_;
+  std::shared_mutex programs_mutex_;
+  std::unordered_map<std::string, std::unique_ptr<Program>> programs_;
+  std::mutex pool_mutex_;      // Held while a call is enqueued, so that the launches of two never interleave.
+  std::vector<Scratch> pool_;  // The most recently used comes last.
+};
+
+}  // namespace lanesort::detail

@@ -1,0 +1,1 @@
+lanesort_part(choose choose.cpp)

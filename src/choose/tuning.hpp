@@ -1,0 +1,120 @@
+// The tuning tables. In each, the first row that matches wins, and a shape that does not fit a device is shrunk.
+// Supporting a new GPU means adding rows.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+#include "core/backend.hpp"
+
+namespace lanesort::tuning {
+
+// Where a row's numbers came from.
+inline constexpr std::string_view compiled =
+    "not timed: sized by register and instruction counts for sm_90, and the simulator's counts";
+inline constexpr std::string_view on_pocl = "timed on PoCL 3.1 with two Xeon cores";
+inline constexpr std::string_view unmeasured = "not measured: conservative settings";
+
+inline constexpr std::uint32_t any_size = std::numeric_limits<std::uint32_t>::max();
+inline constexpr std::int64_t any_length = std::numeric_limits<std::int64_t>::max();
+
+/// The longest slices that are sorted by merging. Longer ones take a radix sort.
+struct Crossover {
+  Family family;
+  std::uint32_t max_code_bits;
+  std::uint32_t max_value_bytes;
+  std::int64_t whole;   // For a whole array.
+  std::int64_t slices;  // For each of many slices, which fill the device however short they are.
+  std::string_view source;
+};
+
+// clang-format off
+inline constexpr std::array crossovers{
+    //        family          code bits  values    whole       slices
+    Crossover{Family::cpu,    any_size,  any_size, 0,          0,          unmeasured},
+    Crossover{Family::any,    16,        any_size, 1 << 14,    0,          unmeasured},
+    Crossover{Family::any,    32,        any_size, 1 << 16,    1 << 14,    unmeasured},
+    Crossover{Family::any,    64,        any_size, 1 << 18,    1 << 17,    unmeasured},
+    Crossover{Family::any,    128,       any_size, 1 << 19,    1 << 22,    unmeasured},
+    Crossover{Family::any,    any_size,  any_size, any_length, any_length, unmeasured},
+};
+
+/// Sorts within one tile. Few elements get more threads with less to do each; the last row for a family has its
+/// largest tile, which also starts a merge sort.
+struct Tile {
+  Family family;
+  std::int64_t max_length;
+  std::int64_t max_elements;  // In all slices together.
+  std::uint32_t threads;
+  std::uint32_t items;
+  std::string_view source;
+};
+
+inline constexpr std::array tiles{
+    //   family          length      elements    threads  items
+    Tile{Family::cpu,    64,         64,         4,       16,    unmeasured},
+    Tile{Family::cpu,    any_length, any_length, 16,      16,    unmeasured},
+    Tile{Family::nvidia, 256,        1 << 14,    128,     2,     compiled},
+    Tile{Family::nvidia, 1024,       1 << 17,    256,     4,     compiled},
+    Tile{Family::nvidia, 1024,       any_length, 128,     8,     compiled},
+    Tile{Family::nvidia, 2048,       any_length, 256,     8,     compiled},
+    Tile{Family::nvidia, any_length, any_length, 512,     8,     compiled},
+    Tile{Family::any,    256,        1 << 14,    128,     2,     unmeasured},
+    Tile{Family::any,    1024,       any_length, 256,     4,     unmeasured},
+    Tile{Family::any,    any_length, any_length, 256,     16,    unmeasured},
+};
+
+struct RadixPass {
+  Family family;
+  std::uint32_t max_key_bytes;
+  std::uint32_t max_value_bytes;
+  std::uint32_t threads;
+  std::uint32_t items;
+  std::uint32_t digit_bits;
+  std::uint32_t resident_groups;
+  std::string_view source;
+};
+
+inline constexpr std::array radix_passes{
+    //        family          key       values    threads  items  bits  resident
+    RadixPass{Family::cpu,    any_size, any_size, 1,       8192,  8,    0,  unmeasured},
+    RadixPass{Family::nvidia, 4,        0,        384,     20,    8,    2,  compiled},
+    RadixPass{Family::nvidia, 4,        4,        384,     16,    8,    2,  compiled},
+    RadixPass{Family::nvidia, 8,        0,        384,     14,    8,    2,  compiled},
+    RadixPass{Family::nvidia, 8,        8,        384,     10,    8,    2,  compiled},
+    RadixPass{Family::nvidia, any_size, any_size, 256,     8,     8,    0,  compiled},
+    RadixPass{Family::any,    4,        4,        256,     16,    8,    0,  unmeasured},
+    RadixPass{Family::any,    any_size, any_size, 256,     8,     8,    0,  unmeasured},
+};
+
+/// Wide keys are sorted by their leading digits from `min_length` on, if that should leave buckets of at most
+/// `bucket_goal`. Finishing costs each key a step for every key in its bucket, and a pass costs more than its bytes
+/// when the array is too short to fill the device.
+struct LeadingDigits {
+  Family family;
+  std::int64_t min_length;
+  std::uint32_t bucket_goal;
+  std::string_view source;
+};
+
+inline constexpr std::array leading_digits{
+    LeadingDigits{Family::any, 1 << 22, 40,  unmeasured},
+    LeadingDigits{Family::any, 1 << 18, 160, unmeasured},
+};
+
+struct Streaming {
+  Family family;
+  std::uint32_t threads;
+  std::uint32_t items;
+  std::string_view source;
+};
+
+inline constexpr std::array streaming{
+    Streaming{Family::cpu, 1,   4096, unmeasured},
+    Streaming{Family::any, 256, 4,    unmeasured},
+};
+// clang-format on
+
+}  // namespace lanesort::tuning

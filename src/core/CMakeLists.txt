@@ -1,0 +1,1 @@
+lanesort_part(core layout.cpp log.cpp overlap.cpp view.cpp)

@@ -1,0 +1,23 @@
+lanesort_part(gpu
+  access.cpp
+  bitonic.cpp
+  group/merge_path.cpp
+  group/network.cpp
+  group/scatter.cpp
+  job.cpp
+  leading_digits.cpp
+  lexsort.cpp
+  merge.cpp
+  move.cpp
+  onesweep.cpp
+  order.cpp
+  planner.cpp
+  radix.cpp
+  reduce_then_scan.cpp
+  schedule.cpp
+  segments.cpp
+  sort.cpp
+  tile_sort.cpp
+  tiling.cpp
+  words.cpp
+)

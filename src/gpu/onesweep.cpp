@@ -1,0 +1,149 @@
+#include "gpu/group/scan.hpp"
+#include "gpu/group/scatter.hpp"
+#include "gpu/radix.hpp"
+
+namespace lanesort::gpu {
+namespace {
+
+using Words32 = Span<std::uint32_t>;
+
+// A tile's status for a digit is one word: zero at first, then its own count, then that with all that lies before it.
+// A flag and its count travel together, so no fence is needed, and a slice holds under 2^30 keys.
+constexpr std::uint32_t own_count_flag = 1U << 30;
+constexpr std::uint32_t total_flag = 1U << 31;
+constexpr std::uint32_t count_mask = own_count_flag - 1;
+
+/// Each group counts `span` tiles, notes which digits are live, and clears the tiles' statuses for the first pass.
+void count_digits(const Group& g, RadixShape shape, Order order, TileMap tiles, U32 span, Accessor keys,
+                  Words32 histograms, Words32 control, Words32 statuses) {
+  const std::uint32_t radix = shape.radix();
+  const std::uint32_t digits = ceil_div(order.facts().code_bits(), shape.digit_bits);
+  const auto counts = g.local(digits * radix);
+  const auto count = [&](const Words& key) {
+    const Words code = order.encode(key);
+    unrolled(digits, [&](U32 d) { count_one(g, counts, digit_of(code, d, shape.digit_bits) + d * radix); });
+  };
+  for_each_shared(g, digits * radix, [&](U32 bin) { counts[bin] = 0; });
+  g.barrier();
+
+  Var<std::uint32_t> live = 0;
+  for_(span, [&](U32 turn) {
+    tiles.with_tile(g.id() * span + turn, [&](const Tile& tile) {
+      const Cursor slice = keys.slice(tile.slice).from(tile.begin);
+      const Cursor own = slice.from(tile.offset + g.thread());
+      if_(
+          tile.size == shape.tile(),
+          [&] {
+            const Table loaded = Table::in_registers(keys.words(), shape.items);
+            unrolled(shape.items, [&](U32 i) { loaded.set(i, own.load(i * g.size())); });
+            unrolled(shape.items, [&](U32 i) { count(loaded.get(i)); });
+          },
+          [&] { for_(g.thread(), tile.size, g.size(), [&](U32 i) { count(slice.from(tile.offset).load(i)); }); });
+      for_each_shared(g, radix, [&](U32 digit) { statuses[tile.id * radix + digit] = 0; });
+
+      if_(turn == span - 1 || tile.is_last(), [&] {
+        const Words first = order.encode(slice.load(0));
+        g.barrier();
+        for_(g.thread(), digits * radix, g.size(), [&](U32 bin) {
+          const U32 found = counts[bin];
+          if_(found != 0, [&] {
+            histograms.atomic(tile.owner * (digits * radix) + bin).add(found);
+            counts[bin] = 0;
+            live |= U32(bin % radix != digit_of(first, bin / radix, shape.digit_bits)) << (bin / radix & 31);
+          });
+        });
+        g.barrier();
+      });
+    });
+  });
+  note_live_digits(g, control, live);
+}
+
+/// Adds up the statuses of the tiles before `tile`, back to the first that knows its total. Flags add up harmlessly.
+U32 look_back(const Words32& column, U32 tile, std::uint32_t radix) {
+  Var<std::uint32_t> sum = 0;
+  Var<std::uint32_t> row = tile - 1;
+  Var<std::uint32_t> status = 0;
+  while_([&] { return status < total_flag; },
+         [&] {
+           status = column.atomic(row * radix).load();
+           sum += status;
+           row -= U32(status != 0);
+         });
+  return sum & count_mask;
+}
+
+void onesweep_pass(const Group& g, RadixShape shape, Order order, TileMap tiles, DigitChoice::Traced choice,
+                   Words32 tickets, Words32 histograms, Words32 statuses, Words32 next_statuses, ItemAccessor from,
+                   ItemAccessor to) {
+  const std::uint32_t radix = shape.radix();
+  const std::uint32_t digits = ceil_div(order.facts().code_bits(), shape.digit_bits);
+  choice.with_digit([&](U32 number) {
+    // Tiles are handed out as groups start, so every tile that one waits for is already running.
+    const auto ticket = g.local(1);
+    if_(g.thread() == 0, [&] { ticket[0] = tickets.atomic(choice.pass.number).add(1); });
+    g.barrier();
+
+    tiles.with_tile(ticket[0], [&](const Tile& tile) {
+      // A slice's first tile starts the chain, from where each digit's run begins.
+      const DigitShare share(g, radix);
+      const auto run_begins = g.local(radix);
+      if_(tile.index == 0, [&] {
+        const auto histogram = histograms.from((tile.owner * digits + number) * radix);
+        Var<std::uint32_t> sum = 0;
+        share.for_each([&](U32 /*i*/, U32 digit) { sum += histogram[digit]; });
+        sum = exclusive_sum(g, sum);
+        share.for_each([&](U32 /*i*/, U32 digit) {
+          run_begins[digit] = sum;
+          sum += histogram[digit];
+        });
+      });
+
+      const auto announce = [&](U32 digit, U32 count) {
+        next_statuses[tile.id * radix + digit] = 0;
+        if_(tile.index != 0, [&] { statuses.atomic(tile.id * radix + digit).store(count | own_count_flag); });
+      };
+      const auto place = [&](U32 digit, U32 count) {
+        Var<std::uint32_t> before = 0;
+        if_(
+            tile.index == 0, [&] { before = run_begins[digit]; },
+            [&] { before = look_back(statuses.from(digit), tile.id, radix); });
+        statuses.atomic(tile.id * radix + digit).store((before + count) | total_flag);
+        return U32(before);
+      };
+      const std::optional<U32> last = tiles.is_listed() ? std::optional(tile.length.low() - 1) : std::nullopt;
+      const Scatter scatter{shape, order, number, from, to, to.at(tile.slice, tile.begin), last, announce, place};
+      scatter.run(g, from.at(tile.slice, tile.begin + tile.offset), tile.size);
+    });
+  });
+}
+
+}  // namespace
+
+Onesweep::Onesweep(Schedule& schedule, const RadixPasses& passes) : schedule_(schedule), passes_(passes) {
+  const RadixShape& shape = passes.shape;
+  const std::uint64_t tiles = passes.tiling.tiles();
+  histograms_ = schedule.zeroed_words(passes.tiling.owners() * passes.digits() * shape.radix());
+  tickets_ = schedule.zeroed_words(passes.route.passes);
+  for (Buffer& statuses : statuses_) statuses = schedule.scratch_words(tiles * shape.radix());
+
+  // Each group ends with a global atomic for every counter, so the more counters, the fewer groups.
+  const auto span = static_cast<std::uint32_t>(std::max<std::uint64_t>(
+      ceil_div<std::uint64_t>(tiles, 8 * schedule.facts().compute_units), passes.job.ordering.code_words()));
+  schedule.launch("count_digits", {ceil_div<std::uint64_t>(tiles, span), shape.threads}, count_digits, Fixed{shape},
+                  passes.job.ordering, passes.tiling, span, Data{passes.route.first.keys, passes.job.slices},
+                  histograms_, passes.control, statuses_[0]);
+}
+
+void Onesweep::plan_passes(bool may_stop) const {
+  const auto& [job, shape, tiling, route, control] = passes_;
+  for (std::uint32_t pass = 0; pass < route.passes; ++pass) {
+    schedule_.launch("onesweep_pass", {tiling.tiles(), shape.threads, shape.resident_groups}, onesweep_pass,
+                     Fixed{shape}, job.ordering, tiling,
+                     DigitChoice{control, passes_.digits(), {pass, route.passes}, may_stop}, tickets_, histograms_,
+                     statuses_[pass % 2], statuses_[1 - pass % 2], job.data(route.source(pass)),
+                     job.data(route.sink(pass)));
+  }
+}
+
+}  // namespace lanesort::gpu

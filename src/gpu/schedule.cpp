@@ -1,0 +1,242 @@
+#include "gpu/schedule.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <lanesort/error.hpp>
+
+#include "core/arithmetic.hpp"
+#include "kernel/passes.hpp"
+
+namespace lanesort::gpu {
+namespace {
+
+char zeroed_marker;
+
+/// With fewer groups than this in a launch, the device's kernels are told where their part of the grid starts.
+constexpr std::uint32_t ample_groups = 0x7fffffff;
+
+/// An upper bound on any index into the operand, or into scratch of up to 8 words for each of its elements.
+double reach(const Operand& operand, const Slices& slices, std::int64_t length) {
+  if (!operand) return 0;
+  auto span = static_cast<double>(std::abs(operand.stride) * length);
+  for (int d = 0; d < slices.rank; ++d)
+    span += static_cast<double>(std::abs(operand.slice_strides[d]) * (slices.shape[d] - 1));
+  const double elements = static_cast<double>(slices.count()) * static_cast<double>(length);
+  return std::max(span * operand.element.bytes, elements * std::max(operand.element.bytes, 8U));
+}
+
+bool needs_wide_indices(double reach, const DeviceFacts& facts) {
+  return reach > static_cast<double>(facts.max_narrow_index);
+}
+
+}  // namespace
+
+TracedCallable::TracedCallable(const Callable* callable, Element element) {
+  if (callable == nullptr) return;
+  function = callable->trace(callable->object);
+  const auto append = [&](const auto& value) { identity.append(reinterpret_cast<const char*>(&value), sizeof value); };
+  append(function.code.size());
+  for (const ir::Instruction& i : function.code) {
+    append(std::array<std::uint32_t, 4>{static_cast<std::uint32_t>(i.op) << 8 | static_cast<std::uint32_t>(i.type), i.a,
+                                        i.b, i.c});
+    append(i.immediate);
+  }
+  append(function.results.size());
+  for (const ir::Id result : function.results) append(result);
+  append(callable->kind);
+  append(callable->key_parts.size());
+  for (const DType part : callable->key_parts) append(part);
+  append(callable->arguments.size());
+  element_words = ceil_div(element.bytes, 4);
+  append(element_words);
+
+  if (callable->kind != Callable::Kind::less) return;
+  for (const ir::Instruction& i : function.code) {
+    if (i.op == ir::Op::parameter && i.immediate < 2 * element_words) words_read.push_back(i.immediate % element_words);
+  }
+  if (words_read.empty()) words_read.push_back(0);
+  std::ranges::sort(words_read);
+  words_read.erase(std::unique(words_read.begin(), words_read.end()), words_read.end());
+}
+
+Outlook outlook_of(const Problem& problem, const DeviceFacts& facts) {
+  const Slices& slices = problem.slices;
+  const bool has_k = problem.operation == Operation::top_k || problem.operation == Operation::searchsorted;
+  double largest = reach(problem.in, slices, slices.length);
+  for (const Operand* operand : {&problem.out, &problem.values, &problem.indices}) {
+    largest = std::max(largest, reach(*operand, slices, has_k ? problem.k : slices.length));
+  }
+  for (const KeyColumn& column : problem.columns) {
+    largest = std::max(
+        largest, reach(column.keys, slices, slices.length) * static_cast<double>(ceil_div(problem.columns.size(), 2)));
+  }
+  for (const Operand* bounds : {&problem.segments.begins, &problem.segments.ends}) {
+    largest = std::max(largest, reach(*bounds, {}, problem.segments.count));
+  }
+  return {slices.length, needs_wide_indices(largest, facts)};
+}
+
+Outlook outlook_of(const CopyProblem& problem, const DeviceFacts& facts) {
+  const Slices& slices = problem.slices;
+  const double largest = std::max(reach(problem.from, slices, slices.length), reach(problem.to, slices, slices.length));
+  return {slices.length, needs_wide_indices(largest, facts)};
+}
+
+void Binder::note(std::string_view bytes) {
+  if (tracer_ == nullptr) schedule_.key_.append(bytes);
+}
+
+U32 Binder::scalar(std::uint32_t value) {
+  if (tracer_ != nullptr) return tracer_->scalar(scalars_++);
+  schedule_.scalars_.push_back(value);
+  return {};
+}
+
+Index Binder::index(std::int64_t value) {
+  const U32 low = scalar(static_cast<std::uint32_t>(value));
+  if (!wide()) return low;
+  const U32 high = scalar(static_cast<std::uint32_t>(value >> 32));
+  return tracer_ != nullptr ? Index(join(low, high)) : Index();
+}
+
+ir::Id Binder::buffer(const Buffer& buffer, ir::Type type) {
+  if (tracer_ != nullptr) return tracer_->declare_buffer(buffers_++, type);
+  schedule_.buffers_.push_back(buffer);
+  return ir::no_id;
+}
+
+const DeviceFacts& Binder::facts() const { return schedule_.facts(); }
+
+bool Binder::wide() const { return schedule_.outlook().wide; }
+
+void Schedule::reset(const DeviceFacts& facts, KernelStore* kernels, const Outlook& outlook) {
+  facts_ = &facts;
+  kernels_ = kernels;
+  outlook_ = outlook;
+  rationale_ = {};
+  steps_.clear();
+  buffers_.clear();
+  scalars_.clear();
+  scratch_in_use_ = scratch_bytes_ = zeroed_bytes_ = 0;
+}
+
+Buffer Schedule::scratch(std::uint64_t bytes) {
+  const Buffer part{in_scratch, scratch_in_use_, round_up<std::uint64_t>(bytes, 4)};
+  scratch_in_use_ += round_up(bytes, scratch_alignment);
+  scratch_bytes_ = std::max(scratch_bytes_, scratch_in_use_);
+  return part;
+}
+
+Operand Schedule::scratch_array(const Slices& slices, Element element) {
+  Operand array{.memory = in_scratch, .element = element};
+  std::int64_t stride = slices.length;
+  for (int d = slices.rank - 1; d >= 0; --d) {
+    array.slice_strides[d] = stride;
+    stride *= slices.shape[d];
+  }
+  array.offset = static_cast<std::int64_t>(scratch(stride * element.bytes).offset);
+  return array;
+}
+
+Buffer Schedule::zeroed_words(std::uint64_t words) {
+  const Buffer part{&zeroed_marker, zeroed_bytes_, 4 * words};
+  zeroed_bytes_ += round_up<std::uint64_t>(part.bytes, 32);
+  return part;
+}
+
+void Schedule::explain(const Rationale& rationale) {
+  if (rationale_.algorithm.empty()) rationale_ = rationale;
+}
+
+U32 Schedule::first_group(Binder& binder) const {
+  if (facts_->max_groups[0] < ample_groups) return binder.scalar(0);
+  return binder.tracer_ != nullptr ? U32(0) : U32();
+}
+
+Binder Schedule::begin_launch(std::string_view name, const Grid& grid) {
+  if (grid.groups > ample_groups) {
+    throw Unsupported(fmt::format("{} would take {} groups on {}, and the limit is {}", name, grid.groups, facts_->name,
+                                  ample_groups));
+  }
+  steps_.push_back({name, grid, nullptr, buffers_.size(), scalars_.size()});
+  key_.assign(name).push_back('\0');
+  Binder noter(*this, nullptr);
+  noter.setting(std::array<std::uint32_t, 3>{grid.threads, grid.resident_groups, outlook_.wide ? 1U : 0U});
+  first_group(noter);
+  return noter;
+}
+
+bool Schedule::find_program() {
+  Step& step = steps_.back();
+  step.buffer_count = buffers_.size() - step.first_buffer;
+  step.scalar_count = scalars_.size() - step.first_scalar;
+  if (kernels_ == nullptr) return true;
+  const std::optional<const Program*> found = kernels_->find(key_);
+  step.program = found.value_or(nullptr);
+  return found.has_value();
+}
+
+void Schedule::add_program(ir::Kernel kernel) {
+  kernel.resident_groups = steps_.back().grid.resident_groups;
+  steps_.back().program = kernels_->add(key_, fit_to_device(std::move(kernel), *facts_));
+}
+
+void Schedule::end_launch() {
+  if (steps_.back().grid.groups == 0) steps_.pop_back();
+}
+
+std::uint64_t Schedule::launch_count() const {
+  std::uint64_t count = zeroed_bytes_ > 0 ? 1 : 0;
+  for (const Step& step : steps_) count += ceil_div(step.grid.groups, facts_->max_groups[0]);
+  return count;
+}
+
+std::string Schedule::describe_steps() const {
+  std::string text = zeroed_bytes_ > 0 ? fmt::format("  fill of {} bytes\n", zeroed_bytes_) : "";
+  for (const Step& step : steps_)
+    text += fmt::format("  {}: {} x {} threads\n", step.name, step.grid.groups, step.grid.threads);
+  return text;
+}
+
+void Schedule::enqueue(Backend& backend, QueueHandle queue, const Buffer& scratch) const {
+  for (Buffer& buffer : buffers_) {
+    if (buffer.memory != in_scratch && buffer.memory != &zeroed_marker) continue;
+    buffer.offset += scratch.offset + (buffer.memory == in_scratch ? 0 : scratch_bytes_);
+    buffer.memory = scratch.memory;
+  }
+  if (zeroed_bytes_ > 0) backend.zero(queue, {scratch.memory, scratch.offset + scratch_bytes_, zeroed_bytes_});
+  const std::uint32_t limit = facts_->max_groups[0];
+  for (const Step& step : steps_) {
+    for (std::uint64_t first = 0; first < step.grid.groups; first += limit) {
+      if (limit < ample_groups) scalars_[step.first_scalar] = static_cast<std::uint32_t>(first);
+      const auto groups = static_cast<std::uint32_t>(std::min<std::uint64_t>(limit, step.grid.groups - first));
+      backend.launch(queue, {step.program,
+                             {groups, 1, 1},
+                             std::span(buffers_).subspan(step.first_buffer, step.buffer_count),
+                             std::span(scalars_).subspan(step.first_scalar, step.scalar_count)});
+    }
+  }
+}
+
+ir::Kernel fit_to_device(ir::Kernel kernel, const DeviceFacts& facts) {
+  ir::verify(kernel);
+  if (kernel.group_size() > facts.max_group_size) {
+    throw InvalidArgument(fmt::format("{} has groups of {} threads, and {} allows {}", kernel.name, kernel.group_size(),
+                                      facts.name, facts.max_group_size));
+  }
+  if (4ULL * kernel.local_words > facts.local_bytes) {
+    throw InvalidArgument(fmt::format("{} needs {} bytes of local memory, and {} has {}", kernel.name,
+                                      4ULL * kernel.local_words, facts.name, facts.local_bytes));
+  }
+  if (!facts.doubles &&
+      std::ranges::any_of(kernel.code, [](const ir::Instruction& i) { return i.type == ir::Type::f64; })) {
+    throw Unsupported(fmt::format("{} computes in float64, which {} does not have", kernel.name, facts.name));
+  }
+  if (facts.narrow_integers && facts.wide_integers) return kernel;
+  return ir::lower(kernel, {.narrow_integers = !facts.narrow_integers, .wide_integers = !facts.wide_integers});
+}
+
+}  // namespace lanesort::gpu

@@ -1,0 +1,70 @@
+#include "gpu/segments.hpp"
+
+#include "gpu/group/scan.hpp"
+#include "gpu/merge.hpp"
+#include "gpu/move.hpp"
+#include "gpu/radix.hpp"
+
+namespace lanesort::gpu {
+namespace {
+
+/// A group counts its segments by bin in local memory, so that it takes room in each bin with one global atomic.
+void list_segments(const Group& g, std::uint32_t items, U32 shortest, Bounds::Traced bounds, Bins::Traced bins,
+                   TileList::Traced list) {
+  const std::uint32_t tile = 1U << bins.log_tile;
+  const auto counts = g.local(bins.log_tile + 1);
+  const auto for_each_segment = [&](auto body) {
+    for_(items, [&](U32 i) {
+      const Index segment = Index(g.id()).like(bounds.count) * (g.size() * items) + (g.thread() + i * g.size());
+      if_(segment < bounds.count, [&] { body(bounds.read(segment)); });
+    });
+  };
+  const auto is_short = [&](const Bounds::Range& range) { return range.length >= shortest && range.length <= tile; };
+
+  for_each_shared(g, bins.log_tile + 1, [&](U32 bin) { counts[bin] = 0; });
+  g.barrier();
+  for_each_segment([&](const Bounds::Range& range) {
+    if_(is_short(range), [&] { count_one(g, counts, ceil_log2(range.length.low())); });
+    if_(range.length > tile, [&] { list.add(range.begin, range.length); });
+  });
+  g.barrier();
+  for_each_shared(g, bins.log_tile + 1, [&](U32 bin) { counts[bin] = bins.counts.atomic(bin).add(counts[bin]); });
+  g.barrier();
+  for_each_segment([&](const Bounds::Range& range) {
+    if_(is_short(range), [&] {
+      const U32 bin = ceil_log2(range.length.low());
+      bins.put(bin, count_one(g, counts, bin), range.begin, range.length.low());
+    });
+  });
+}
+
+}  // namespace
+
+void plan_segmented_sort(Schedule& schedule, const SortJob& job, const SortChoice& choice) {
+  const std::int64_t length = job.slices.length;
+  const std::uint32_t tile = choice.tile.tile();
+  const bool by_radix = choice.method == Method::radix;
+
+  // Unless the sort is in place, what lies in no segment must be moved too. Between offsets there are no gaps.
+  const bool in_place = job.from == job.to;
+  const std::uint32_t shortest = in_place || !job.segments.adjacent ? 2 : 1;
+  if (!in_place) {
+    const auto moved = [](const Operand& from, const Operand& to) { return from == to ? Operand{} : to; };
+    plan_move_items(schedule, job.slices, {}, job.from,
+                    {moved(job.from.keys, job.to.keys), moved(job.from.values, job.to.values)}, job.segments);
+  }
+
+  const Bins bins = Bins::reserve(schedule, length, job.segments.count, shortest, tile);
+  const TileList list = TileList::reserve(
+      schedule, length, tile, by_radix ? radix_chunk(schedule, job, choice.radix) : tile, job.segments.count);
+  const GroupShape shape = choose_streaming_shape(schedule.facts());
+  schedule.launch("list_segments", {ceil_div<std::uint64_t>(job.segments.count, shape.tile()), shape.threads},
+                  list_segments, Fixed{shape.items}, shortest, Bounds{job.segments, length}, bins, list);
+  plan_sort_bins(schedule, job, choice.tile, bins);
+
+  const Tiling tiling{.list = list};
+  if (by_radix) plan_radix_sort(schedule, job, choice.radix, tiling, plan_radix_route(schedule, job, choice.radix));
+  if (choice.method == Method::merge) plan_merge_sort(schedule, job, choice.tile, tiling);
+}
+
+}  // namespace lanesort::gpu

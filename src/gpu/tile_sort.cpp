@@ -1,0 +1,236 @@
+#include "gpu/tile_sort.hpp"
+
+#include "core/arithmetic.hpp"
+#include "gpu/group/merge_path.hpp"
+#include "gpu/group/network.hpp"
+#include "gpu/group/slots.hpp"
+
+namespace lanesort::gpu {
+namespace {
+
+/// The elements that one run of a tile stands for.
+struct Run {
+  Index slice;
+  Index begin;
+  U32 length;  // May be zero, but not for a tile's first run.
+};
+
+/// What a tile holds. All of it is the same in every thread.
+struct Contents {
+  U32 log_run;                       // Runs start every 2^log_run slots,
+  U32 levels;                        // and none is longer than 2^levels.
+  std::function<Run(U32 run)> find;  //
+  bool from_across = false;
+  bool to_across = false;
+};
+
+/// Sorts each run of 2^`levels` records: by the network while that stays cheap, then by merging.
+void sort_records(const Group& g, const TileShape& shape, const RecordOrder& order, const Table& records, U32 levels) {
+  Network(g, order, records, shape.items).sort(min(levels, shape.network_levels), shape.network_levels);
+  if (!shape.merges()) return;
+  g.phase([&] {
+    const Table slots = Table::in_local(g, records.words(), shape.tile());
+    const U32 first = g.thread() * shape.items;
+    for_(shape.network_levels, levels, 1, [&](U32 level) {
+      unrolled(shape.items, [&](U32 i) { slots.set(swizzle(first + i), records.get(i)); });
+      g.barrier();
+      const U32 run = U32(1) << level;
+      const U32 begin = first & ~(2 * run - 1);
+      merge_runs(g, order, slots, {begin, begin + run, begin + 2 * run}, shape.items,
+                 [&](U32 i, const Words& record, U32 /*slot*/) { records.set(i, record); });
+      g.barrier();
+    });
+  });
+}
+
+/// A thread writes the positions that it read, if `from` and `to` are one array, so the sort may be in place.
+void sort_tile(const Group& g, const TileShape& shape, const Order& order, const Contents& contents,
+               const ItemAccessor& from, const ItemAccessor& to) {
+  const std::uint32_t items = shape.items;
+  const std::uint32_t log_tile = std::countr_zero(shape.tile());
+  const RecordOrder record_order(order, RecordFormat::in_tile(order.facts(), from.values.words() != 0));
+  const RecordFormat& format = record_order.format();
+
+  // A thread's items are those in its turns while they are read and written, and neighbours while they are sorted.
+  const auto read_slot = [&](U32 i) {
+    return slot_in_turn(g.thread() + i * g.size(), log_tile, contents.log_run, contents.from_across);
+  };
+  const auto write_slot = [&](U32 i) {
+    return slot_in_turn(g.thread() + i * g.size(), log_tile, contents.log_run, contents.to_across);
+  };
+  const auto sort_slot = [&](U32 i) { return slot_in_turn(g.thread() * items + i, log_tile, contents.log_run, false); };
+  const auto as_read = [&](U32 i) { return read_slot(i).number; };
+  const auto as_written = [&](U32 i) { return write_slot(i).number; };
+  const auto as_sorted = [&](U32 i) { return sort_slot(i).number; };
+  const auto is_real = [&](const Slot& slot) { return slot.position < contents.find(slot.run).length; };
+  const auto load = [&](const Accessor& array) {
+    Table loaded = Table::in_registers(array.words(), items);
+    unrolled(items, [&](U32 i) {
+      const Slot slot = read_slot(i);
+      const Run run = contents.find(slot.run);
+      loaded.set(i, filled(array.words(), 0));
+      if_(slot.position < run.length,
+          [&] { loaded.set(i, array.slice(run.slice).from(run.begin).load(slot.position)); });
+    });
+    return loaded;
+  };
+  const auto store = [&](const Accessor& array, auto element) {
+    unrolled(items, [&](U32 i) {
+      const Slot slot = write_slot(i);
+      const Run run = contents.find(slot.run);
+      if_(slot.position < run.length,
+          [&] { array.slice(run.slice).from(run.begin).store(slot.position, element(i, run)); });
+    });
+  };
+
+  // Padding has the largest code and the largest tags, so it ends each run. A comparator is given a real element for
+  // it.
+  const Table keys = load(from.keys);
+  const Table codes = Table::in_registers(format.code_words, items);
+  unrolled(items, [&](U32 i) {
+    codes.set(i, filled(format.code_words, ~0U));
+    if_(is_real(read_slot(i)), [&] { codes.set(i, order.encode(keys.get(i))); });
+  });
+  const auto is_marked = [&](U32 i) { return record_order.may_lie() ? !is_real(sort_slot(i)) : Bool(false); };
+  const Table neighbours =
+      permute(g, items, codes, as_read, [&](U32 i) { return select(is_marked(i), 0U, as_sorted(i)); });
+  const Table records = Table::in_registers(format.words(), items);
+  unrolled(items, [&](U32 i) {
+    records.set(
+        i, record_order.make(neighbours.get(i), as_sorted(i) | select(is_marked(i), RecordOrder::padding_bit, 0U)));
+  });
+
+  sort_records(g, shape, record_order, records, contents.levels);
+
+  const bool decodes = to.keys.words() != 0 && order.facts().is_invertible();
+  const Table sorted = permute(g, items, decodes ? records : records.columns(0, 1), as_sorted, as_written);
+  const auto origin = [&](U32 i) { return record_order.tag(sorted.get(i)) & (shape.tile() - 1); };
+  const auto follow = [&](const Table& loaded, const Accessor& array) {
+    const Table moved = permute(g, items, loaded, as_read, origin);
+    store(array, [&](U32 i, const Run& /*run*/) { return moved.get(i); });
+  };
+  if (decodes) {
+    store(to.keys, [&](U32 i, const Run& /*run*/) { return order.decode(record_order.code(sorted.get(i))); });
+  } else if (to.keys.words() != 0) {
+    follow(keys, to.keys);
+  }
+  if (from.values.layout().positions != 0) {
+    const U32 position_mask = (U32(1) << contents.log_run) - 1;
+    store(to.values, [&](U32 i, const Run& run) {
+      return from.values.slice(run.slice).from(run.begin).load(origin(i) & position_mask);
+    });
+  } else if (from.values.words() != 0) {
+    follow(load(from.values), to.values);
+  }
+}
+
+void sort_tiles(const Group& g, TileShape shape, Order order, TileMap tiles, ItemAccessor from, ItemAccessor to) {
+  tiles.with_tile(g.id(), [&](const Tile& tile) {
+    const auto only_run = [&](U32 /*run*/) { return Run{tile.slice, tile.begin + tile.offset, tile.size}; };
+    sort_tile(g, shape, order, {std::countr_zero(shape.tile()), ceil_log2(tile.size), only_run}, from, to);
+  });
+}
+
+void sort_short_slices(const Group& g, TileShape shape, Order order, bool from_across, bool to_across, U32 length,
+                       Index slice_count, ItemAccessor from, ItemAccessor to) {
+  const U32 log_run = ceil_log2(length);
+  const Index first = Index(g.id()).like(slice_count) << (std::countr_zero(shape.tile()) - log_run);
+  const auto find = [&](U32 run) { return Run{first + run, 0, select(first + run < slice_count, length, 0U)}; };
+  sort_tile(g, shape, order, {log_run, log_run, find, from_across, to_across}, from, to);
+}
+
+void sort_bins(const Group& g, TileShape shape, Order order, Bins::Traced bins, ItemAccessor from, ItemAccessor to) {
+  // Groups go to the bins in turn, from the longest segments down.
+  Var<std::uint32_t> rest = g.id();
+  Var<std::uint32_t> own_bin = 0;
+  Var<std::uint32_t> own_count = 0;
+  for_(bins.log_tile + 1 - bins.first_bin, [&](U32 log_runs) {
+    const U32 bin = bins.log_tile - log_runs;
+    const U32 count = min(Index(bins.counts[bin]), bins.capacity(bin)).low();
+    const U32 groups = (count + (U32(1) << log_runs) - 1) >> log_runs;
+    if_(own_count == 0, [&] {
+      if_(
+          rest < groups,
+          [&] {
+            own_bin = bin;
+            own_count = count;
+          },
+          [&] { rest -= groups; });
+    });
+  });
+
+  if_(own_count != 0, [&] {
+    const U32 bin = own_bin;
+    const U32 first = rest << (bins.log_tile - bin);
+    const U32 runs = own_count - first;
+    const Index start = bins.start(bin) + first;
+    const auto find = [&](U32 run) {
+      const Index entry = (start + min(run, runs - 1)) * 2;
+      return Run{0, bins.entries.get(entry), select(run < runs, bins.entries.get(entry + 1).low(), 0U)};
+    };
+    sort_tile(g, shape, order, {bin, bin, find}, from, to);
+  });
+}
+
+}  // namespace
+
+Bins Bins::reserve(Schedule& schedule, std::int64_t length, std::int64_t segments, std::int64_t shortest,
+                   std::uint32_t tile) {
+  Bins bins{.log_tile = lanesort::ceil_log2(tile), .length = length, .segments = segments};
+  bins.first_bin = std::min(lanesort::ceil_log2(shortest), bins.log_tile);
+  std::int64_t entries = 0;
+  for (std::uint32_t bin = bins.first_bin; bin <= bins.log_tile; ++bin)
+    entries += std::min(segments, length / ((1 << bin) / 2 + 1));
+  bins.counts = schedule.zeroed_words(bins.log_tile + 1);
+  bins.entries = schedule.scratch_words(2 * std::max<std::int64_t>(entries, 1) * (schedule.outlook().wide ? 2 : 1));
+  return bins;
+}
+
+Bins::Traced Bins::bind(Binder& binder) const {
+  return {binder.setting(log_tile), binder.setting(first_bin), binder.index(length),
+          binder.index(segments),   binder.words(counts),      {binder.words(entries), binder.wide()}};
+}
+
+Index Bins::Traced::capacity(U32 bin) const { return min(segments, length / ((U32(1) << bin) / 2 + 1)); }
+
+Index Bins::Traced::start(U32 bin) const {
+  Index sum = 0;
+  for (std::uint32_t below = first_bin; below < log_tile; ++below)
+    sum = sum + select(below < bin, capacity(below), Index(0));
+  return sum;
+}
+
+void Bins::Traced::put(U32 bin, U32 rank, const Index& begin, U32 size) const {
+  if_(Index(rank) < capacity(bin), [&] {
+    const Index entry = (start(bin) + rank) * 2;
+    entries.set(entry, begin);
+    entries.set(entry + 1, size);
+  });
+}
+
+void plan_sort_tiles(Schedule& schedule, const SortJob& job, const TileShape& shape, const Tiling& tiling,
+                     const Items& to) {
+  schedule.launch("sort_tiles", {tiling.tiles(), shape.threads}, sort_tiles, Fixed{shape}, job.ordering, tiling,
+                  job.data(job.from), job.data(to));
+}
+
+void plan_sort_short_slices(Schedule& schedule, const SortJob& job, const TileShape& shape) {
+  const Slices& slices = job.slices;
+  const bool from_across = lies_across(job.from.keys, slices);
+  const bool in_place = job.to.keys == job.from.keys || (job.to.values && job.to.values == job.from.values);
+  const bool to_across = in_place ? from_across : lies_across(job.to.keys ? job.to.keys : job.to.values, slices);
+  const std::uint64_t groups =
+      ceil_div<std::int64_t>(slices.count(), shape.tile() >> lanesort::ceil_log2(slices.length));
+  schedule.launch("sort_short_slices", {groups, shape.threads}, sort_short_slices, Fixed{shape}, job.ordering,
+                  Fixed{from_across}, Fixed{to_across}, static_cast<std::uint32_t>(slices.length), slices.count(),
+                  job.data(job.from), job.data(job.to));
+}
+
+void plan_sort_bins(Schedule& schedule, const SortJob& job, const TileShape& shape, const Bins& bins) {
+  // A segment fills more than half of its run, and each bin may end in a tile that is partly empty.
+  const std::int64_t groups = std::min(bins.segments, 2 * bins.length / shape.tile() + bins.log_tile + 1);
+  schedule.launch("sort_bins", {static_cast<std::uint64_t>(groups), shape.threads}, sort_bins, Fixed{shape},
+                  job.ordering, bins, job.data(job.from), job.data(job.to));
+}
+
+}  // namespace lanesort::gpu

@@ -1,0 +1,111 @@
+// How groups find their work: each takes a tile of one slice, or of one long segment.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "gpu/access.hpp"
+
+namespace lanesort::gpu {
+
+/// Long segments and their tiles, listed by one kernel for those after it.
+struct TileList {
+  std::int64_t tile_size = 0;
+  std::int64_t tile_capacity = 0;
+  std::int64_t segment_capacity = 0;
+  Buffer counts;    // Of tiles, then of segments.
+  Buffer owners;    // Each tile's segment.
+  Buffer segments;  // Each one's begin, length and first tile.
+
+  /// Room for up to `most` disjoint segments, of more than `above` elements each, in an array of `length`.
+  static TileList reserve(Schedule& schedule, std::int64_t length, std::int64_t above, std::int64_t tile_size,
+                          std::int64_t most);
+
+  struct Traced {
+    Index tile_size;
+    U32 tile_capacity;
+    U32 segment_capacity;
+    Span<std::uint32_t> counts;
+    Span<std::uint32_t> owners;
+    IndexSpan segments;
+
+    /// From one thread. What does not fit is dropped, which only overlapping segments can cause.
+    void add(const Index& begin, const Index& length) const;
+  };
+  [[nodiscard]] Traced bind(Binder& binder) const;
+};
+
+/// The tiles of a slice have consecutive ids.
+struct Tile {
+  U32 id;
+  U32 index;     // In its slice or segment.
+  U32 owner;     // The number of that slice or listed segment, for what is kept for each.
+  Index slice;   // For `Accessor::slice`.
+  Index begin;   // Of the segment in that slice; otherwise zero.
+  Index length;  // Of the slice or segment.
+  Index offset;  // Of the tile in that.
+  U32 size;      // At least 1.
+
+  [[nodiscard]] Bool is_last() const { return offset + size == length; }
+};
+
+class TileMap;
+
+struct Tiling {
+  Slices slices;
+  Operand count;
+  std::int64_t tile_size = 0;
+  std::optional<TileList> list;
+
+  /// Upper bounds.
+  [[nodiscard]] std::uint64_t tiles() const;
+  [[nodiscard]] std::uint64_t owners() const { return list ? list->segment_capacity : slices.count(); }
+
+  [[nodiscard]] TileMap bind(Binder& binder) const;
+};
+
+class TileMap {
+ public:
+  /// Runs `body` if there is such a tile. If the whole group asks for one id, `body` may have barriers.
+  void with_tile(U32 id, const std::function<void(const Tile&)>& body) const;
+
+  /// Segments come from device memory unchecked. If they overlap, kernels see data change under them, and must stay
+  /// in bounds all the same.
+  [[nodiscard]] bool is_listed() const { return listed_; }
+  [[nodiscard]] const Index& tile_size() const { return listed_ ? list_.tile_size : tile_size_; }
+
+ private:
+  friend struct Tiling;
+
+  bool listed_ = false;
+  bool one_slice_ = false;
+  TileList::Traced list_;
+  Length::Traced length_;
+  Index tile_size_;
+  U32 tiles_;
+  U32 tiles_per_slice_;
+};
+
+/// Every element of some slices, or every unit of every element, dealt out to threads in order.
+struct Elements {
+  Slices slices;
+  Operand count;
+  std::uint32_t units = 1;
+
+  [[nodiscard]] Grid grid(const DeviceFacts& facts) const;
+
+  struct Traced {
+    Length::Traced length;
+    Index slice_count;
+    bool one_slice;
+    std::uint32_t units;
+    std::uint32_t items;
+
+    void for_each(const Group& g,
+                  const std::function<void(const Index& slice, const Index& position, U32 unit)>& body) const;
+  };
+  [[nodiscard]] Traced bind(Binder& binder) const;
+};
+
+}  // namespace lanesort::gpu
