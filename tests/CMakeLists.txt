@@ -12,7 +12,10 @@ function(lanesort_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
+add_subdirectory(support)
+
 add_subdirectory(backends)
+add_subdirectory(calls)
 add_subdirectory(cpu)
 add_subdirectory(kernel)
 add_subdirectory(sim)

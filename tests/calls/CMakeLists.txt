@@ -1,0 +1,4 @@
+lanesort_test(calls
+  sort_test.cpp
+  LIBRARIES test_support
+)

@@ -1,0 +1,156 @@
+// Seeded sorts of every kind on every device, against std::stable_sort.
+#include "support/devices.hpp"
+#include "support/sort_case.hpp"
+
+namespace lanesort::test {
+namespace {
+
+class Sorts : public DeviceTest {
+ protected:
+  /// Each device draws its own cases, so together they cover more.
+  Random random{std::hash<std::string>()(GetParam() + testing::UnitTest::GetInstance()->current_test_info()->name()) +
+                testing::GTEST_FLAG(random_seed)};
+
+  Algorithm any_algorithm() { return one_of<Algorithm>(random, {Auto{}, Auto{}, Bitonic{}, Merge{}, Radix{}}); }
+
+  /// Small tiles, so that short arrays take many of them.
+  Algorithm any_small_algorithm() {
+    return one_of<Algorithm>(random, {Bitonic{32, 2}, Bitonic{64, 1}, Merge{32, 4}, Merge{128, 1}, Merge{2, 8},
+                                      Radix{64, 3}, Radix{32, 5, 3}, Radix{96, 1, 5}});
+  }
+};
+
+TEST_P(Sorts, EveryKeyTypeInEveryAlgorithm) {
+  for (int type = 0; type < static_cast<int>(DType::opaque); type += budget(1, 7)) {
+    for (const Algorithm& algorithm : {Algorithm{Bitonic{}}, Algorithm{Merge{}}, Algorithm{Radix{}}}) {
+      SortCase c = random_sort_case({9001}, random);
+      c.key = static_cast<DType>(type);
+      c.pattern = Pattern::extremes;
+      c.options.bits = {};
+      c.options.algorithm = algorithm;
+      ASSERT_TRUE(sorts_right(device(), c));
+    }
+  }
+}
+
+TEST_P(Sorts, LengthsAroundEveryTileAndTier) {
+  for (const std::int64_t edge : {1, 32, 256, 1024, 2048, 4096, 6144, 7680, 8192, 32768, 65536}) {
+    for (const std::int64_t length : {edge - 1, edge, edge + 1}) {
+      ASSERT_TRUE(sorts_right(device(), {.key = DType::i32, .shape = {length}, .pattern = Pattern::falling}));
+      ASSERT_TRUE(sorts_right(
+          device(),
+          {.operation = Operation::sort_by_key, .key = DType::f32, .shape = {length}, .pattern = Pattern::extremes}));
+    }
+  }
+}
+
+TEST_P(Sorts, EachAlgorithmAroundItsOwnTile) {
+  for (const Algorithm& algorithm : {Algorithm{Bitonic{64, 4}}, Algorithm{Merge{64, 4}}, Algorithm{Radix{64, 4}}}) {
+    for (const std::int64_t length : {1, 2, 3, 255, 256, 257, 511, 512, 513, 769, 1024, 1025, 2049}) {
+      ASSERT_TRUE(sorts_right(
+          device(), {Operation::argsort, DType::i16, {length}, Pattern::few_distinct, {.algorithm = algorithm}}));
+    }
+  }
+}
+
+TEST_P(Sorts, WholeArrays) {
+  for (int i = 0; i < budget(60, 4); ++i) {
+    SortCase c = random_sort_case({below(random, one_of(random, {40, 1000, 5000, 20000}))}, random);
+    c.options.algorithm = c.shape[0] < 3000 && i % 2 == 0 ? any_small_algorithm() : any_algorithm();
+    c.strides = one_of(random, {Strides::row_major, Strides::row_major, Strides::broadcast});
+    ASSERT_TRUE(sorts_right(device(), c));
+  }
+}
+
+TEST_P(Sorts, AnyAxisOfAnyView) {
+  for (int i = 0; i < budget(80, 6); ++i) {
+    Shape shape;
+    const std::int64_t rank = one_of(random, {2, 2, 2, 3, 3, 5, 8});
+    for (std::int64_t d = 0; d < rank; ++d) shape.push_back(1 + below(random, rank == 2 ? 20 : rank == 3 ? 5 : 2));
+    const int axis = static_cast<int>(below(random, rank));
+    shape[axis] = 1 + below(random, one_of(random, {4, 40, 300, 1500}));
+    SortCase c = random_sort_case(shape, random);
+    c.options.axis = one_of(random, {axis, axis, axis - static_cast<int>(rank), all_axes});
+    c.options.algorithm = i % 3 == 0 ? any_small_algorithm() : any_algorithm();
+    c.strides = one_of(random, {Strides::row_major, Strides::column_major, Strides::scrambled, Strides::broadcast});
+    ASSERT_TRUE(sorts_right(device(), c));
+  }
+}
+
+TEST_P(Sorts, LongSlices) {
+  for (int i = 0; i < budget(6, 2); ++i) {
+    const std::int64_t length = one_of(random, {4097, 9000, 17000});
+    SortCase c = random_sort_case(i % 2 == 0 ? Shape{3, length} : Shape{length, 3}, random);
+    c.options.axis = 1 - i % 2;
+    c.options.algorithm = any_algorithm();
+    ASSERT_TRUE(sorts_right(device(), c));
+  }
+}
+
+TEST_P(Sorts, Segments) {
+  for (int i = 0; i < budget(30, 3); ++i) {
+    const std::int64_t length = below(random, one_of(random, {30, 3000, 3000, 30000}));
+    SortCase c = random_sort_case({length}, random);
+    c.extent = random_segments(length, length / 2 + 1, random);
+    c.options.algorithm = length < 3000 && i % 2 == 0 ? any_small_algorithm() : any_algorithm();
+    c.strides = one_of(random, {Strides::row_major, Strides::row_major, Strides::scrambled});
+    ASSERT_TRUE(sorts_right(device(), c));
+  }
+}
+
+TEST_P(Sorts, OneHugeSegmentAmongTinyOnes) {
+  const Extent extent{Ranges{{0, 3}, {3, 3}, {3, 4}, {4, 70004}, {70004, 70011}}, true};
+  ASSERT_TRUE(sorts_right(device(), {.operation = Operation::argsort,
+                                     .key = DType::f32,
+                                     .shape = {70013},
+                                     .pattern = Pattern::extremes,
+                                     .extent = extent}));
+}
+
+TEST_P(Sorts, OnlyTheCountedElements) {
+  for (int i = 0; i < budget(30, 3); ++i) {
+    const std::int64_t length = below(random, one_of(random, {30, 3000, 12000}));
+    SortCase c = random_sort_case({length}, random);
+    c.extent.count = one_of<std::int64_t>(
+        random, {-1, 0, 1, length, length + 7, below(random, length + 1), below(random, length + 1), length / 9});
+    c.options.algorithm = length < 3000 && i % 2 == 0 ? any_small_algorithm() : any_algorithm();
+    ASSERT_TRUE(sorts_right(device(), c));
+  }
+}
+
+TEST_P(Sorts, ValuesOfAnySize) {
+  for (const std::uint32_t bytes : {1, 5, 7, 15, 17, 256, 1001}) {
+    if (budget(0, 1) == 1 && bytes % 7 != 0) continue;
+    ASSERT_TRUE(sorts_right(device(), {Operation::sort_by_key,
+                                       DType::i8,
+                                       {5000},
+                                       Pattern::random_bits,
+                                       {},
+                                       {DType::opaque, bytes, bytes % 8 == 0 ? 8U : 1U}}));
+  }
+}
+
+TEST_P(Sorts, LexsortOfMixedColumns) {
+  for (int i = 0; i < budget(24, 2); ++i) {
+    const std::int64_t length = below(random, one_of(random, {30, 2000, 9000}));
+    SortCase c = random_sort_case(i % 3 == 2 ? Shape{length / 4, 4} : Shape{length}, random);
+    c.operation = Operation::lexsort;
+    c.pattern = one_of(random, {Pattern::few_distinct, Pattern::extremes});
+    c.options.bits = {};
+    c.options.axis = one_of(random, {0, -1, all_axes});
+    c.options.algorithm = any_algorithm();
+    c.strides = one_of(random, {Strides::row_major, Strides::broadcast});
+    for (std::int64_t left = 1 + below(random, 6); left > 0; --left) {
+      const DType type = any_key_type(random);
+      c.columns.emplace_back(type, below(random, 2) == 0);
+    }
+    if (i % 6 == 1) c.extent = random_segments(length, length, random);
+    if (i % 6 == 3) c.extent.count = length / 2;
+    ASSERT_TRUE(sorts_right(device(), c));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(EveryDevice, Sorts, testing::ValuesIn(device_names()), device_label);
+
+}  // namespace
+}  // namespace lanesort::test

@@ -1,0 +1,36 @@
+// The devices that the one test suite runs on.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <lanesort/device.hpp>
+
+#include "backends/sim/sim.hpp"
+
+namespace lanesort::test {
+
+/// Those in `LANESORT_TEST_DEVICES`, separated by commas, or else all that are present.
+std::vector<std::string> device_names();
+
+/// A fixture for `TEST_P`. Instantiate it with `ValuesIn(device_names())` and `device_label`.
+class DeviceTest : public testing::TestWithParam<std::string> {
+ protected:
+  [[nodiscard]] static Device device() { return Device::open(GetParam()); }
+
+  /// `many` where a kernel is ready at once, and `few` where a driver takes a second to compile each.
+  [[nodiscard]] static int budget(int many, int few);
+};
+
+std::string device_label(const testing::TestParamInfo<std::string>& info);
+
+/// A simulator of its own, with a profile that `change` may alter.
+Device simulator(std::string_view profile, const std::function<void(backends::sim::Options&)>& change = {});
+
+/// The work that a simulator has done since this was last called.
+backends::sim::Counters take_counters(const Device& device);
+
+}  // namespace lanesort::test

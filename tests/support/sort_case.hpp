@@ -1,0 +1,62 @@
+// One sort of any kind, run on a device and compared with the reference bit for bit.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <lanesort/detail/call.hpp>
+
+#include "support/mirror.hpp"
+
+namespace lanesort::test {
+
+using detail::Operation;
+using Ranges = std::vector<std::pair<std::int64_t, std::int64_t>>;
+
+/// The parts of a 1-D array that a call works on: segments, a count, or neither.
+struct Extent {
+  std::optional<Ranges> segments;
+  bool as_offsets = false;  // The segments must then be adjacent.
+  std::optional<std::int64_t> count;
+};
+
+/// An extent's arrays on a device.
+class ExtentOnDevice {
+ public:
+  ExtentOnDevice(const Device& device, const Extent& extent, Random& random);
+  [[nodiscard]] SortOptions added_to(SortOptions options) const;
+
+  /// The ranges that are each sorted apart, with an element in no segment as a range of its own.
+  [[nodiscard]] Ranges ranges(std::int64_t length) const;
+
+ private:
+  const Extent& extent_;
+  std::vector<Mirror> arrays_;
+};
+
+/// Lengths up to `longest` that are mostly short, with gaps and in any order unless `as_offsets`.
+Extent random_segments(std::int64_t length, std::int64_t longest, Random& random);
+
+struct SortCase {
+  Operation operation = Operation::sort;  // One of the four sorts, or lexsort.
+  DType key = DType::u32;
+  Shape shape;
+  Pattern pattern = Pattern::random_bits;
+  SortOptions options;
+  Element value = element_for(DType::u32);
+  DType index = DType::u32;
+  Strides strides = Strides::row_major;
+  Extent extent;
+  std::vector<std::pair<DType, bool>> columns;  // Of a lexsort, each with whether it descends.
+  Bytes keys;                                   // In place of the pattern.
+  std::uint64_t seed = 1;
+};
+
+/// Any of the four sorts, with any key type, pattern, order and values, on a row-major array.
+SortCase random_sort_case(const Shape& shape, Random& random);
+
+testing::AssertionResult sorts_right(const Device& device, const SortCase& sort);
+
+}  // namespace lanesort::test
