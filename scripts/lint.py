@@ -2,17 +2,22 @@
 
 import argparse
 import json
+import re
+import shlex
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "lint"
 
-Command = Sequence[str | Path]
+Task = Callable[[], list[str]]  # Gives its complaints.
 
 
 def project_files() -> list[Path]:
@@ -21,27 +26,54 @@ def project_files() -> list[Path]:
     return [ROOT / name for name in names if (ROOT / name).is_file()]
 
 
-def passes(command: Command) -> bool:
+def complaints(*command: str | Path) -> list[str]:
     result = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
-    if result.returncode != 0:
-        print(result.stdout, flush=True)
-    return result.returncode == 0
+    return [result.stdout] if result.returncode != 0 else []
 
 
-def commands_for(files: list[Path]) -> dict[str, list[Command]]:
-    def together(command: Command, paths: list[Path]) -> list[Command]:
-        return [[*command, *paths]] if paths else []
+def tidy(files: list[Path], flags: tuple[str, ...]) -> list[str]:
+    """Checks files as one unit, since nearly all of clang-tidy's time goes on the standard headers that they share.
+
+    Their private names may clash. Those that then fail to compile are checked as another unit.
+    """
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=BUILD) as unit:
+        unit.writelines(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in files)
+        unit.flush()
+        command = ["clang-tidy", "--quiet", unit.name]
+        if len(files) > 1:
+            errors = complaints(*command, "--checks=-*,modernize-use-override", "--", *flags, "-ferror-limit=0")
+            if any("[clang-diagnostic-error]" in text for text in errors):
+                named = set(re.findall(r"^(.+?):\d+:\d+: error", errors[0], re.MULTILINE))
+                apart = [file for file in files[1:] if str(file) in named] or files[len(files) // 2 :]
+                return tidy([file for file in files if file not in apart], flags) + tidy(apart, flags)
+        return complaints(*command, "--", *flags)
+
+
+def tidy_tasks(files: list[Path]) -> list[Task]:
+    units: dict[tuple[Path, tuple[str, ...]], list[Path]] = defaultdict(list)
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        file = Path(entry["file"]).resolve()
+        words = shlex.split(entry["command"])
+        flags = tuple(word for word in words[1 : words.index("-o")] if not word.startswith("-O"))
+        if file in files:
+            units[file.parent, flags].append(file)
+    largest_first = sorted(units.items(), key=lambda unit: -len(unit[1]))
+    return [partial(tidy, members, flags) for (_, flags), members in largest_first]
+
+
+def tasks_for(files: list[Path]) -> dict[str, list[Task]]:
+    def together(command: list[str], paths: list[Path]) -> list[Task]:
+        return [partial(complaints, *command, *paths)] if paths else []
 
     cpp = [file for file in files if file.suffix in {".cpp", ".hpp", ".h", ".cu"}]
     python = [file for file in files if file.suffix in {".py", ".pyi"}]
     typed = [file for file in python if not file.is_relative_to(ROOT / "tests")]
-    compiled = {Path(entry["file"]).resolve() for entry in json.loads((BUILD / "compile_commands.json").read_text())}
     return {
         "clang-format": together(["clang-format", "--dry-run", "--Werror"], cpp),
         "ruff check": together([sys.executable, "-m", "ruff", "check"], python),
         "ruff format": together([sys.executable, "-m", "ruff", "format", "--diff"], python),
         "mypy": together([sys.executable, "-m", "mypy"], typed),
-        "clang-tidy": [["clang-tidy", "--quiet", "-p", BUILD, file] for file in cpp if file in compiled],
+        "clang-tidy": tidy_tasks(cpp),
     }
 
 
@@ -51,13 +83,14 @@ def main() -> int:
     parser.add_argument("files", nargs="*", type=Path)
     arguments = parser.parse_args()
 
-    failed = []
+    failed = False
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        for name, commands in commands_for([file.resolve() for file in arguments.files] or project_files()).items():
+        for name, tasks in tasks_for([file.resolve() for file in arguments.files] or project_files()).items():
             start = time.monotonic()
-            if not all(list(pool.map(passes, commands))):
-                failed.append(name)
-            print(f"{name}: {'FAILED' if name in failed else 'passed'} in {time.monotonic() - start:.0f} s", flush=True)
+            found = [text for texts in pool.map(lambda task: task(), tasks) for text in texts]
+            verdict = f"{name}: {'FAILED' if found else 'passed'} in {time.monotonic() - start:.0f} s"
+            print(*found, verdict, sep="\n", flush=True)
+            failed = failed or bool(found)
     return 1 if failed else 0
 
 
