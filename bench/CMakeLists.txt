@@ -1,0 +1,54 @@
+# Each contestant is a module that the Python code here builds and loads on demand. An absent peer is left out.
+
+set(modules "")
+set(versions "compiler=${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\n")
+
+macro(bench_module name source)
+  add_library(bench_${name} MODULE ${source})
+  set_target_properties(bench_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name} SUFFIX .so)
+  target_compile_features(bench_${name} PRIVATE cxx_std_20)
+  string(APPEND modules "${name}\n")
+endmacro()
+
+bench_module(lanesort lanesort.cpp)
+target_link_libraries(bench_lanesort PRIVATE lanesort_command lanesort_internal)
+
+bench_module(standard peers/standard.cpp)
+
+set(LANESORT_VQSORT_PREFIX "" CACHE PATH "Where Highway 1.2 or later is installed, as a peer for the benchmarks")
+if(LANESORT_VQSORT_PREFIX AND EXISTS ${LANESORT_VQSORT_PREFIX}/lib/libhwy_contrib.so)
+  bench_module(vqsort peers/vqsort.cpp)
+  target_include_directories(bench_vqsort SYSTEM PRIVATE ${LANESORT_VQSORT_PREFIX}/include)
+  target_link_libraries(bench_vqsort PRIVATE ${LANESORT_VQSORT_PREFIX}/lib/libhwy_contrib.so)
+  file(REAL_PATH ${LANESORT_VQSORT_PREFIX}/lib/libhwy_contrib.so vqsort_file)
+  string(REGEX MATCH "[0-9][0-9.]*$" vqsort_version ${vqsort_file})
+  string(APPEND versions "vqsort=${vqsort_version}\n")
+endif()
+
+find_package(Boost QUIET)
+find_package(OpenCL QUIET)
+if(Boost_FOUND AND OpenCL_FOUND)
+  bench_module(boost_compute peers/boost_compute.cpp)
+  target_compile_definitions(bench_boost_compute PRIVATE CL_TARGET_OPENCL_VERSION=120)
+  target_compile_options(bench_boost_compute PRIVATE -O1)  # Its work is in its kernels.
+  target_link_libraries(bench_boost_compute PRIVATE Boost::boost OpenCL::OpenCL)
+  string(APPEND versions "Boost=${Boost_VERSION_STRING}\n")
+endif()
+
+find_program(LANESORT_NVCC nvcc HINTS ENV CUDA_HOME PATH_SUFFIXES bin)
+if(LANESORT_NVCC)
+  set(LANESORT_CUB_ARCH native CACHE STRING "The GPU that CUB is compiled for, such as sm_90")
+  add_custom_command(OUTPUT cub.so
+    COMMAND ${LANESORT_NVCC} -std=c++17 -O3 -arch=${LANESORT_CUB_ARCH} -shared -Xcompiler=-fPIC,-fvisibility=hidden
+            -o cub.so ${CMAKE_CURRENT_SOURCE_DIR}/peers/cub.cu
+    DEPENDS peers/cub.cu request.hpp
+    VERBATIM)
+  add_custom_target(bench_cub DEPENDS cub.so)
+  string(APPEND modules "cub\n")
+  execute_process(COMMAND ${LANESORT_NVCC} --version OUTPUT_VARIABLE nvcc_banner)
+  string(REGEX MATCH "release ([0-9.]+)" nvcc_banner "${nvcc_banner}")
+  string(APPEND versions "CUDA toolkit=${CMAKE_MATCH_1}\n")
+endif()
+
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/modules.txt "${modules}")
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/versions.txt "${versions}")

@@ -1,0 +1,1 @@
+"""Benchmarks of lanesort beside other libraries. `./dev bench` runs them."""

@@ -1,0 +1,74 @@
+"""A CUDA device beside CUB and PyTorch, timed by CUDA events with the data already on the device."""
+
+import dataclasses
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from bench import inputs
+from bench.inputs import power, random_job
+from bench.jobs import Array, Job, Operation
+from bench.native import Build
+from bench.python_peers import torch_peer
+from bench.race import Contestant, Match
+from bench.results import Case
+
+MICROSECONDS = "µs a call"
+
+
+def with_rows_as_segments(contestant: Contestant) -> Contestant:
+    def run(job: Job) -> tuple[float, list[Array]]:
+        offsets = np.arange(0, job.keys.size + 1, job.keys.shape[-1])
+        seconds, results = contestant.run(dataclasses.replace(job, keys=job.keys.reshape(1, -1), offsets=offsets))
+        return seconds, [result.reshape(job.keys.shape) for result in results]
+
+    return dataclasses.replace(contestant, run=run)
+
+
+def cases(build: Build, device: str) -> Iterator[Case]:
+    torch = torch_peer(device)
+    radix = build.peer("CUB radix sort", "cub", "radix", device)
+    merge = build.peer("CUB merge sort", "cub", "merge", device)
+    segmented = build.peer("CUB segmented sort", "cub", "segmented", device)
+    scan = build.peer("CUB scan", "cub", "scan", device)
+    copy = build.peer("a device copy", "cub", "copy", device, checked=False)
+    launch = build.peer("an empty launch", "cub", "launch", device, checked=False)
+    against = partial(Match, build.lanesort(device), unit=MICROSECONDS)
+
+    def whole(match: Match, name: str, operation: Operation, dtype: str, size: int, keys: str = "uniform") -> Case:
+        job = partial(random_job, operation, dtype, keys, size)
+        return match.case(f"gpu/{name}/{dtype}/{power(size)}", size, job, quick=size in {2**12, 2**16, 2**24})
+
+    for size in [2**24, 2**26, 2**28]:
+        yield whole(against([radix], 0.95), "large/sort", "sort", "uint32", size)
+        yield whole(against([radix], 0.95), "large/pairs", "sort_by_key", "uint32", size)
+        yield whole(against([radix], 1.3), "large/sort", "sort", "uint64", size)
+        yield whole(against([radix], 1.3), "large/below-2^16", "sort", "uint32", size, "below-2^16")
+    for size in (2**exponent for exponent in range(10, 19)):
+        match = against([launch], 1 / 4, [radix]) if size <= 2**12 else against([radix], 1.5, at_most=50)
+        yield whole(match, "small/pairs", "sort_by_key", "uint32", size)
+    for size in [2**20, 2**22]:
+        yield whole(against([radix]), "small/sort", "sort", "uint32", size)
+    for size in [2**20, 2**24]:
+        yield whole(against([torch], 1.2), "other/argsort", "argsort", "float32", size)
+        yield whole(against([merge], 1.0), "other/comparator", "sort_less", "float32", size)
+    for size in [2**24, 2**28]:
+        yield whole(against([copy], 0.9, [scan]), "other/scan", "scan", "int32", size)
+
+    along_rows = against([torch], 1.5, [with_rows_as_segments(segmented)])
+    for rows, columns in inputs.AXIS_SHAPES:
+        for label, axis, match in [("rows", -1, along_rows), ("columns", -2, against([torch], 2))]:
+            job = partial(random_job, "sort", "float32", "uniform", rows, columns, axis=axis)
+            yield match.case(f"gpu/slices/{label}/float32/{rows}x{columns}", rows * columns, job, rows == 1024)
+    for rows in inputs.LOGIT_ROWS:
+        name = f"gpu/slices/rows/bfloat16/{rows}x{inputs.VOCABULARY}"
+        yield along_rows.case(name, rows * inputs.VOCABULARY, partial(inputs.logits_job, rows))
+
+    match = against([segmented], 1.5)
+    yield match.case("gpu/segments/graph", 578_006, inputs.graph_job, quick=True)
+    for length in inputs.SEGMENT_LENGTHS:
+        keys = partial(inputs.fixed_segments_job, "sort", length, 2**24)
+        pairs = partial(inputs.fixed_segments_job, "sort_by_key", length, 2**24)
+        yield match.case(f"gpu/segments/keys/{power(length)}", 2**24, keys)
+        yield match.case(f"gpu/segments/pairs/{power(length)}", 2**24, pairs)

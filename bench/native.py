@@ -1,0 +1,152 @@
+"""The contestants written in C++. Each is a module, built when first needed, with the interface of request.hpp."""
+
+import ctypes
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from bench.jobs import Array, Job
+from bench.race import Contestant
+from bench.results import Unavailable
+
+# Why a module may be absent.
+NEEDS = {"vqsort": "Highway 1.2 or later", "boost_compute": "Boost and OpenCL's development files", "cub": "nvcc"}
+
+
+class HostArray(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("dtype", ctypes.c_char_p),
+        ("rank", ctypes.c_int64),
+        ("shape", ctypes.c_int64 * 2),
+    )
+
+
+class Request(ctypes.Structure):
+    _fields_ = (
+        ("operation", ctypes.c_char_p),
+        ("algorithm", ctypes.c_char_p),
+        ("device", ctypes.c_char_p),
+        ("calls", ctypes.c_int64),
+        ("axis", ctypes.c_int64),
+        ("threads", ctypes.c_int64),
+        ("count", ctypes.c_int64),
+        ("arrays", HostArray * 3),
+        ("offsets", HostArray),
+        ("stopwatch", ctypes.c_void_p),
+    )
+
+
+class Reply(ctypes.Structure):
+    _fields_ = (
+        ("seconds", ctypes.c_double),
+        ("launches", ctypes.c_uint64),
+        ("scratch_bytes", ctypes.c_uint64),
+        ("global_bytes", ctypes.c_uint64),
+        ("sector_bytes", ctypes.c_uint64),
+        ("error", ctypes.c_char * 1024),
+    )
+
+
+def describe(batch: Array, dtype: str | None = None) -> HostArray:
+    assert batch.flags.c_contiguous
+    return HostArray(batch.ctypes.data, (dtype or batch.dtype.name).encode(), batch.ndim - 1, batch.shape[1:])
+
+
+def load_apart(path: Path) -> ctypes.CDLL:
+    """In a namespace of its own, since the peer's Highway has the same library name as the one lanesort uses."""
+    new_namespace = -1
+    dlmopen = ctypes.CDLL(None).dlmopen
+    dlmopen.argtypes = (ctypes.c_long, ctypes.c_char_p, ctypes.c_int)
+    dlmopen.restype = ctypes.c_void_p
+    handle = dlmopen(new_namespace, bytes(path), os.RTLD_NOW)
+    if not handle:
+        raise Unavailable(f"{path.name} does not load")
+    return ctypes.CDLL(str(path), handle=handle)
+
+
+class Build:
+    """A configured build folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder.resolve()
+        self._made: set[str] = set()
+        self._modules: dict[str, ctypes.CDLL] = {}
+        self._devices: dict[str, str] = {}
+
+    def _make(self, target: str) -> None:
+        if target not in self._made:
+            jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(os.cpu_count()))
+            command = ["cmake", "--build", str(self._folder), "--parallel", jobs, "--target", target, "--", "--quiet"]
+            if subprocess.run(command, stdout=sys.stderr, check=False).returncode != 0:
+                raise SystemExit(f"{target} does not build")
+            self._made.add(target)
+
+    def command(self) -> Path:
+        self._make("lanesort_main")
+        return self._folder / "lanesort"
+
+    def devices(self) -> dict[str, str]:
+        if not self._devices:
+            listing = subprocess.check_output([self.command(), "devices", "--json"])
+            self._devices = {device["name"]: device["description"] for device in json.loads(listing)}
+        return self._devices
+
+    def versions(self) -> dict[str, str]:
+        """Of the compiler and the peers."""
+        return dict(line.split("=") for line in (self._folder / "bench" / "versions.txt").read_text().splitlines())
+
+    def module(self, name: str) -> ctypes.CDLL:
+        if name not in self._modules:
+            if name not in (self._folder / "bench" / "modules.txt").read_text().split():
+                raise Unavailable(f"no {name}, which needs {NEEDS[name]}")
+            self._make(f"bench_{name}")
+            path = self._folder / "bench" / f"{name}.so"
+            self._modules[name] = load_apart(path) if name == "vqsort" else ctypes.CDLL(str(path))
+        return self._modules[name]
+
+    def call(self, module: str, job: Job, algorithm: str, device: str, threads: int = 1) -> tuple[Reply, list[Array]]:
+        if not any(name == device or name.startswith(device + ":") for name in self.devices()):
+            raise Unavailable(f"there is no {device} device")
+        on_cuda = device.startswith("cuda")
+        if module == "cub" and not on_cuda:
+            raise Unavailable(f"CUB does not run on {device}")
+
+        arrays = job.fresh_arrays()
+        request = Request(job.operation.encode(), algorithm.encode(), device.encode(), len(job.keys), job.axis, threads)
+        request.count = -1 if job.count is None else job.count
+        for index, array in enumerate(arrays):
+            request.arrays[index] = describe(array, "bfloat16" if job.bfloat16 and index == 0 else None)
+        if job.offsets is not None:
+            offsets = job.offsets.astype(np.int64)[None]
+            request.offsets = describe(offsets)
+        if on_cuda:
+            request.stopwatch = ctypes.cast(self.module("cub").time_on_stream, ctypes.c_void_p)
+        if module == "boost_compute":  # It finds the device by its product name.
+            request.device = next(text for name, text in self.devices().items() if name.startswith(device)).encode()
+
+        reply = Reply()
+        self.module(module).bench_run(ctypes.byref(request), ctypes.byref(reply))
+        if reply.error:
+            raise RuntimeError(f"{module}: {reply.error.decode(errors='replace')}")
+        return reply, job.results_among(arrays)
+
+    def peer(
+        self, name: str, module: str, algorithm: str = "", device: str = "cpu", checked: bool = True
+    ) -> Contestant:
+        def run(job: Job) -> tuple[float, list[Array]]:
+            reply, results = self.call(module, job, algorithm, device)
+            return reply.seconds, results
+
+        return Contestant(name, run, checked=checked)
+
+    def lanesort(self, device: str = "cpu", threads: int = 1, algorithm: str = "auto") -> Contestant:
+        def run(job: Job) -> tuple[float, list[Array]]:
+            reply, results = self.call("lanesort", job, algorithm, device, threads)
+            return reply.seconds, results
+
+        return Contestant("lanesort" if algorithm == "auto" else algorithm, run, exact=True)

@@ -1,0 +1,39 @@
+// std::sort and std::stable_sort.
+#include <algorithm>
+#include <bit>
+#include <functional>
+
+#include "../request.hpp"
+
+namespace lanesort::bench {
+namespace {
+
+template <class T, class Less = std::less<>>
+double time_sort(const Request& request, Less less = {}) {
+  auto* keys = static_cast<T*>(request.arrays[0].data);
+  if (std::string_view(request.algorithm) == "stable_sort") {
+    return time_each_run(request, keys, [less](T* first, T* last) { std::stable_sort(first, last, less); });
+  }
+  return time_each_run(request, keys, [less](T* first, T* last) { std::sort(first, last, less); });
+}
+
+double time_any_sort(const Request& request) {
+  const HostArray& keys = request.arrays[0];
+  if (keys.holds("uint8")) return time_sort<std::uint8_t>(request);
+  if (keys.holds("int16")) return time_sort<std::int16_t>(request);
+  if (keys.holds("int32")) return time_sort<std::int32_t>(request);
+  if (keys.holds("uint32")) return time_sort<std::uint32_t>(request);
+  if (keys.holds("int64")) return time_sort<std::int64_t>(request);
+  if (keys.holds("float32")) return time_sort<float>(request);
+  if (keys.holds("float64")) return time_sort<double>(request);
+  if (!keys.holds("bfloat16")) refuse(request);
+  return time_sort<std::uint16_t>(request, [](std::uint32_t a, std::uint32_t b) {
+    return std::bit_cast<float>(a << 16) < std::bit_cast<float>(b << 16);
+  });
+}
+
+}  // namespace
+
+void run(const Request& request, Reply& reply) { reply.seconds = time_any_sort(request); }
+
+}  // namespace lanesort::bench

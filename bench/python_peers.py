@@ -1,0 +1,80 @@
+"""NumPy and PyTorch as contestants. Each takes a job's calls as one batch, so that Python's own cost is left out."""
+
+import time
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from bench.jobs import Array, Job
+from bench.race import Contestant
+from bench.results import Unavailable
+
+
+def numpy_results(job: Job, arrays: list[Array], kind: Literal["stable"] | None) -> list[Array]:
+    keys = arrays[0]
+    match job.operation:
+        case "argsort":
+            return [np.argsort(keys, axis=job.axis, kind="stable")]
+        case "top_k":
+            chosen = np.argpartition(keys[0], -job.k)[-job.k :]
+            chosen = chosen[np.argsort(-keys[0][chosen])]
+            return [keys[:, chosen], chosen[None]]
+        case "lexsort":
+            return [np.lexsort(keys[0])[None]]
+        case "scan":
+            return [np.cumsum(keys, axis=job.axis, dtype=keys.dtype, out=arrays[1])]
+    keys.sort(axis=job.axis, kind=kind)
+    return [keys]
+
+
+def numpy_peer(kind: Literal["stable"] | None = None) -> Contestant:
+    def run(job: Job) -> tuple[float, list[Array]]:
+        arrays = job.fresh_arrays()
+        start = time.perf_counter()
+        results = numpy_results(job, arrays, kind)
+        return time.perf_counter() - start, results
+
+    return Contestant(f"NumPy {kind}" if kind else "NumPy", run)
+
+
+def torch_peer(device: str) -> Contestant:
+    """For `sort` and `argsort`, on one CPU thread or on a CUDA device."""
+
+    def run(job: Job) -> tuple[float, list[Array]]:
+        try:
+            import torch
+        except ImportError:
+            raise Unavailable("no PyTorch") from None
+        if device != "cpu" and not (device.startswith("cuda") and torch.cuda.is_available()):
+            raise Unavailable(f"PyTorch does not run on {device}")
+
+        def seconds_of(work: Callable[[], None]) -> float:
+            if device == "cpu":
+                torch.set_num_threads(1)
+                start = time.perf_counter()
+                work()
+                return time.perf_counter() - start
+            events = [torch.cuda.Event(enable_timing=True) for _ in range(2)]
+            work()  # Wakes the clocks, as for the other contestants.
+            torch.cuda.synchronize()
+            events[0].record()
+            work()
+            events[1].record()
+            events[1].synchronize()
+            return float(events[0].elapsed_time(events[1])) / 1e3
+
+        host = job.keys.copy()
+        keys = torch.from_numpy(host.view(np.int16)).view(torch.bfloat16) if job.bfloat16 else torch.from_numpy(host)
+        keys = keys.to(device)
+        values, indices = torch.zeros_like(keys), torch.zeros_like(keys, dtype=torch.int64)
+
+        def work() -> None:
+            torch.sort(keys, stable=True, dim=job.axis, out=(values, indices))
+
+        seconds = seconds_of(work)
+        if job.operation == "argsort":
+            return seconds, [indices.cpu().numpy()]
+        return seconds, [values.cpu().view(torch.uint8).numpy().view(host.dtype)]
+
+    return Contestant("PyTorch", run)

@@ -1,0 +1,89 @@
+// What every benchmark module is asked and answers. native.py has the same structs.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <exception>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace lanesort::bench {
+
+/// Row-major. `data` holds one such array for each call, end to end.
+struct HostArray {
+  void* data;  // Null if the array is absent.
+  const char* dtype;
+  std::int64_t rank;
+  std::int64_t shape[2];
+
+  [[nodiscard]] std::int64_t size() const { return rank == 1 ? shape[0] : shape[0] * shape[1]; }
+  [[nodiscard]] bool holds(std::string_view name) const { return name == dtype; }
+};
+
+/// The seconds that the device spends on what `enqueue(context)` puts on the stream.
+using Stopwatch = double (*)(void* stream, void (*enqueue)(const void* context), const void* context);
+
+struct Request {
+  const char* operation;
+  const char* algorithm;
+  const char* device;
+  std::int64_t calls;
+  std::int64_t axis;
+  std::int64_t threads;
+  std::int64_t count;  // -1 if there is none.
+  HostArray arrays[3];
+  HostArray offsets;    // int64.
+  Stopwatch stopwatch;  // Null unless the device is a CUDA one.
+};
+
+struct Reply {
+  double seconds;  // Of all the calls, without transfers.
+  std::uint64_t launches;
+  std::uint64_t scratch_bytes;
+  std::uint64_t global_bytes;
+  std::uint64_t sector_bytes;
+  char error[1024];
+};
+
+/// Each module defines this.
+void run(const Request& request, Reply& reply);
+
+[[noreturn]] inline void refuse(const Request& request) {
+  throw std::runtime_error(std::string("no ") + request.operation + " of " + request.arrays[0].dtype);
+}
+
+template <class Work>
+double seconds_of(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// Times `sort(first, last)` on each segment, or else on each row of each call.
+template <class T, class Sort>
+double time_each_run(const Request& request, T* data, const Sort& sort) {
+  const HostArray& keys = request.arrays[0];
+  const auto* offsets = static_cast<const std::int64_t*>(request.offsets.data);
+  const std::int64_t row = keys.shape[keys.rank - 1];
+  return seconds_of([&] {
+    if (offsets != nullptr) {
+      for (std::int64_t i = 1; i < request.offsets.size(); ++i) sort(data + offsets[i - 1], data + offsets[i]);
+    } else {
+      for (std::int64_t i = 0; i < request.calls * keys.size(); i += row) sort(data + i, data + i + row);
+    }
+  });
+}
+
+}  // namespace lanesort::bench
+
+/// The module's entry. Only one source of a module includes this header.
+extern "C" __attribute__((visibility("default"), used)) inline void bench_run(const lanesort::bench::Request* request,
+                                                                              lanesort::bench::Reply* reply) {
+  try {
+    lanesort::bench::run(*request, *reply);
+  } catch (const std::exception& error) {
+    std::snprintf(reply->error, sizeof reply->error, "%s", error.what());
+  }
+}

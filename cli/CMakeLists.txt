@@ -1,0 +1,23 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_library(lanesort_command STATIC
+  command.cpp
+  explain.cpp
+  files.cpp
+  list_devices.cpp
+  npy.cpp
+  npy_header.cpp
+  process_file.cpp
+  staging.cpp
+)
+target_include_directories(lanesort_command INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(lanesort_command PUBLIC lanesort PRIVATE lanesort_internal CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_options(lanesort_command PRIVATE $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(command.cpp PROPERTIES
+  COMPILE_DEFINITIONS LANESORT_VERSION="${PROJECT_VERSION}"
+  COMPILE_OPTIONS -O0)  # It only parses arguments, and compiles twice as fast.
+
+add_executable(lanesort_main main.cpp)
+target_link_libraries(lanesort_main PRIVATE lanesort_command)
+set_target_properties(lanesort_main PROPERTIES OUTPUT_NAME lanesort RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,166 @@
+// Turns the command line into a request.
+#include "command.hpp"
+
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <exception>
+#include <new>
+#include <optional>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include <CLI/CLI.hpp>
+
+#include "names.hpp"
+#include "requests.hpp"
+
+namespace lanesort::cli {
+namespace {
+
+using detail::Operation;
+
+constexpr int failure = 1;
+constexpr int wrong_usage = 2;
+
+CLI::Option* add_text(CLI::App& command, const std::string& flag, std::optional<std::string>& text,
+                      const std::string& help) {
+  return command.add_option_function<std::string>(
+      flag, [&text](const std::string& given) { text = given; }, help);
+}
+
+template <class T, std::size_t size>
+CLI::IsMember is_among(const Names<T, size>& names) {
+  std::vector<std::string> words;
+  for (const auto& name : names) words.emplace_back(name.first);
+  return CLI::IsMember(words);
+}
+
+template <class T, std::size_t size>
+CLI::Option* add_choice(CLI::App& command, const std::string& flag, T& choice, const Names<T, size>& names,
+                        const std::string& help) {
+  const auto choose = [&choice, &names](const std::string& word) { choice = look_up(names, word); };
+  return command.add_option_function<std::string>(flag, choose, help)->check(is_among(names));
+}
+
+int parse_axis(const std::string& text) {
+  if (text == "all") return all_axes;
+  int axis = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), axis);
+  if (error != std::errc{} || end != text.data() + text.size() || axis == all_axes) {
+    throw CLI::ValidationError("--axis", "'" + text + "' is neither 'all' nor the number of an axis");
+  }
+  return axis;
+}
+
+std::vector<std::int64_t> parse_shape(const std::string& text) {
+  std::vector<std::int64_t> shape;
+  const char* const last = text.data() + text.size();
+  for (const char* at = text.data(); at != last;) {
+    const auto [end, error] = std::from_chars(at, last, shape.emplace_back());
+    if (error != std::errc{} || shape.back() < 0 || (end != last && *end != ',')) {
+      throw CLI::ValidationError("--shape", "'" + text + "' is not a list of sizes below 2^63, such as 1024,1024");
+    }
+    at = end == last ? end : end + 1;
+  }
+  return shape;
+}
+
+void add_call_options(CLI::App& command, std::optional<std::string>& device, SortOptions& options) {
+  add_text(command, "--device", device, "A name that 'lanesort devices' lists, or auto (the default)");
+  add_choice(command, "--algorithm", options.algorithm, algorithm_names, "The sort's algorithm on a GPU");
+  const auto set_axis = [&options](const std::string& text) { options.axis = parse_axis(text); };
+  command.add_option_function<std::string>("--axis", set_axis, "The last by default; 'all' flattens the array")
+      ->type_name("K|all");
+  command.add_flag("--descending", options.descending, "Sort the largest first; NaNs still go last");
+}
+
+void refuse_sort_options_in_scan(Operation operation, const SortOptions& options) {
+  if (operation != Operation::inclusive_scan) return;
+  if (options.descending) throw CLI::ValidationError("--descending", "a scan has no direction");
+  if (!std::holds_alternative<Auto>(options.algorithm)) {
+    throw CLI::ValidationError("--algorithm", "a scan takes only 'auto'; the others are sorts");
+  }
+}
+
+void add_devices(CLI::App& app, DevicesRequest& request) {
+  CLI::App& command = *app.add_subcommand("devices", "List the devices that are present");
+  command.add_flag("--json", request.json, "Print a JSON list");
+  command.add_flag("--check", request.check, "Run a short self-test on each");
+  command.callback([&request] { list_devices(request); });
+}
+
+void add_file_command(CLI::App& app, const std::string& name, const std::string& help, FileRequest& request) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.add_option("input", request.input, "The array")->type_name("IN.npy")->required();
+  command.add_option("-o,--output", request.output, "The result; may be the input")->type_name("OUT.npy")->required();
+  add_call_options(command, request.device, request.options);
+  add_text(command, "--segments", request.segments, "Treat each [offsets[i], offsets[i + 1]) apart")
+      ->type_name("OFFSETS.npy");
+  command.add_flag("--stats", request.stats, "Print the cost of the call alone, as JSON");
+  command.callback([&request, operation = look_up(operation_names, name)] {
+    request.operation = operation;
+    refuse_sort_options_in_scan(operation, request.options);
+    process_file(request);
+  });
+}
+
+void add_explain(CLI::App& app, ExplainRequest& request) {
+  CLI::App& command = *app.add_subcommand("explain", "Say how a call would run, and why");
+  add_choice(command, "--dtype", request.type, type_names, "The type of the keys")->required();
+  const auto set_shape = [&request](const std::string& text) { request.shape = parse_shape(text); };
+  command.add_option_function<std::string>("--shape", set_shape, "Sizes, such as 1024,1024")->required();
+  add_choice(command, "--op", request.operation, operation_names, "The call; sort by default");
+  add_call_options(command, request.device, request.options);
+  CLI::Option* emit = command.add_option("--emit", request.dialect, "Write each kernel's source in this language");
+  CLI::Option* folder = command.add_option("-o,--output", request.folder, "Where --emit writes")->type_name("FOLDER");
+  emit->check(is_among(dialect_stand_ins))->needs(folder);
+  folder->needs(emit);
+  command.callback([&request] {
+    refuse_sort_options_in_scan(request.operation, request.options);
+    explain(request);
+  });
+}
+
+int parse_and_run(int argc, const char* const* argv) {
+  DevicesRequest devices;
+  FileRequest file;
+  ExplainRequest explanation;
+
+  CLI::App app("Sorts and scans arrays on any GPU and on the CPU.", "lanesort");
+  app.set_version_flag("--version", std::string("lanesort " LANESORT_VERSION));
+  app.require_subcommand(0, 1);  // With a least of 1, a misspelt command would not be named in the message.
+  add_devices(app, devices);
+  add_file_command(app, "sort", "Sort an array, stably", file);
+  add_file_command(app, "argsort", "Find the positions that sort an array, stably", file);
+  add_file_command(app, "scan", "Find an array's running sums", file);
+  add_explain(app, explanation);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : wrong_usage;
+  }
+  if (app.get_subcommands().empty()) {
+    std::fputs(app.help().c_str(), stderr);
+    return wrong_usage;
+  }
+  if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write the output");
+  return 0;
+}
+
+}  // namespace
+
+int run(int argc, const char* const* argv) noexcept {
+  try {
+    return parse_and_run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::fputs("lanesort: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "lanesort: %s\n", error.what());
+  }
+  return failure;
+}
+
+}  // namespace lanesort::cli

@@ -1,0 +1,62 @@
+// The words for operations, algorithms and types, on the command line and in the benchmarks.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <lanesort/detail/call.hpp>
+#include <lanesort/error.hpp>
+
+#include "core/dtype.hpp"
+
+namespace lanesort::cli {
+
+template <class T, std::size_t size>
+using Names = std::array<std::pair<std::string_view, T>, size>;
+
+inline constexpr Names<detail::Operation, 5> operation_names{{
+    {"sort", detail::Operation::sort},
+    {"sort_copy", detail::Operation::sort_copy},
+    {"argsort", detail::Operation::argsort},
+    {"sort_by_key", detail::Operation::sort_by_key},
+    {"scan", detail::Operation::inclusive_scan},
+}};
+
+inline constexpr Names<Algorithm, 4> algorithm_names{{
+    {"auto", Auto{}},
+    {"bitonic", Bitonic{}},
+    {"merge", Merge{}},
+    {"radix", Radix{}},
+}};
+
+/// The languages of `--emit`, each with the simulated device that stands in for those that speak it.
+inline constexpr Names<std::string_view, 3> dialect_stand_ins{{
+    {"cuda", "sim:nvidia"},
+    {"hip", "sim:amd"},
+    {"opencl", "sim:minimal"},
+}};
+
+inline constexpr auto type_names = [] {
+  Names<DType, static_cast<std::size_t>(DType::opaque)> names;
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = {dtype_table[i].name, static_cast<DType>(i)};
+  return names;
+}();
+
+template <class T, std::size_t size>
+T look_up(const Names<T, size>& names, std::string_view name) {
+  for (const auto& [known, value] : names) {
+    if (known == name) return value;
+  }
+  throw InvalidArgument("unknown name '" + std::string(name) + "'");
+}
+
+/// The type of `argsort`'s indices or of `scan`'s sums, as in NumPy. Sorts keep their input's.
+constexpr DType result_type(detail::Operation operation, DType input) {
+  if (operation == detail::Operation::argsort) return DType::i64;
+  if (operation != detail::Operation::inclusive_scan || is_float(input) || facts_of(input).bytes >= 8) return input;
+  return is_unsigned_integer(input) ? DType::u64 : DType::i64;
+}
+
+}  // namespace lanesort::cli

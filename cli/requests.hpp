@@ -1,0 +1,43 @@
+// What the command line asks for, and the functions that do it. They print results and throw on failure.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <lanesort/detail/call.hpp>
+
+namespace lanesort::cli {
+
+struct DevicesRequest {
+  bool json = false;
+  bool check = false;
+};
+
+/// `sort`, `argsort` or `scan`.
+struct FileRequest {
+  detail::Operation operation = detail::Operation::sort;
+  std::string input;
+  std::string output;
+  std::optional<std::string> segments;
+  std::optional<std::string> device;
+  SortOptions options;
+  bool stats = false;
+};
+
+struct ExplainRequest {
+  detail::Operation operation = detail::Operation::sort;
+  detail::DType type = detail::DType::f32;
+  std::vector<std::int64_t> shape;
+  std::optional<std::string> device;
+  SortOptions options;
+  std::string dialect;  // Empty unless sources are wanted.
+  std::string folder;
+};
+
+void list_devices(const DevicesRequest& request);
+void process_file(const FileRequest& request);
+void explain(const ExplainRequest& request);
+
+}  // namespace lanesort::cli

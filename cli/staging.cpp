@@ -1,0 +1,42 @@
+#include "staging.hpp"
+
+#include <chrono>
+
+#include "api/devices.hpp"
+
+namespace lanesort::cli {
+
+detail::ArrayRef Stage::add(const detail::ArrayRef& host, Use use) {
+  if (device_ == Device()) return host;
+  copies_.push_back({host, detail::allocate(device_, host.element, host.shape), use});
+  return copies_.back().staged.array;
+}
+
+void Stage::upload() const {
+  for (const Copy& copy : copies_) {
+    if (copy.use != Use::write) detail::copy(copy.host, copy.staged.array);
+  }
+  device_.queue().wait();
+}
+
+void Stage::download() const {
+  for (const Copy& copy : copies_) {
+    if (copy.use != Use::read) detail::copy(copy.staged.array, copy.host);
+  }
+}
+
+bool is_simulated(const Device& device) { return device.name().starts_with("sim"); }
+
+Cost measure(const Device& device, const std::function<void()>& work) {
+  using Clock = std::chrono::steady_clock;
+  const Queue queue = device.queue();
+  backends::sim::take_counters(detail::backend_of(device));
+
+  const Clock::time_point start = Clock::now();
+  work();
+  queue.wait();
+  const std::chrono::duration<double> elapsed = Clock::now() - start;
+  return {elapsed.count(), backends::sim::take_counters(detail::backend_of(device))};
+}
+
+}  // namespace lanesort::cli
