@@ -1,0 +1,277 @@
+"""Tests and times lanesort on an NVIDIA GPU, unattended and with no network. It goes on past a failure."""
+
+import argparse
+import contextlib
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parent.parent
+BUNDLED = ROOT / "bundled"  # Only an unpacked bundle has it.
+FORMAT_VERSION = 1
+TEST_PROGRAM = "calls_test"
+
+BENCHMARKS = {
+    "bench-large": ["gpu/large"],
+    "bench-small": ["gpu/small", "gpu/other", "instructions"],
+    "bench-slices": ["gpu/slices", "gpu/segments"],
+}
+
+Status = Literal["passed", "FAILED", "skipped"]
+Verdict = tuple[Status, str]
+
+
+@dataclass(frozen=True)
+class Command:
+    words: Sequence[str | Path]
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    stage: str
+    status: Status
+    seconds: float
+    detail: str
+
+
+def tally(passed: list[bool], what: str) -> Verdict:
+    return "passed" if all(passed) else "FAILED", f"{sum(passed)} of {len(passed)} {what}"
+
+
+class Check:
+    def __init__(self, arguments: argparse.Namespace, work: Path) -> None:
+        self.device: str = arguments.device
+        self.jobs: int = arguments.jobs
+        self.max_size: int = arguments.max_size
+        self.stage_seconds: int = arguments.stage_seconds
+        self.build: Path = arguments.build.resolve()
+        self.report: Path = arguments.report.resolve()
+        self.work = work
+        self.command = self.build / "lanesort"
+        self.deadline = 0.0
+        self.environment = os.environ | {
+            "CMAKE_BUILD_PARALLEL_LEVEL": str(self.jobs),
+            "LANESORT_CACHE_DIR": str(self.build / "kernel-cache"),
+            "LANESORT_COMMAND": str(self.command),
+            "LANESORT_TEST_DEVICES": self.device,
+        }
+        if (BUNDLED / "data").is_dir():
+            self.environment["LANESORT_TEST_DATA"] = str(BUNDLED / "data")
+        if BUNDLED.is_dir():  # The bundle's libraries need one another, and a run path serves only direct needs.
+            folders = [*map(str, (BUNDLED / "usr/lib").glob("*-linux-gnu")), os.environ.get("LD_LIBRARY_PATH")]
+            self.environment["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
+
+    def log(self, text: str) -> None:
+        with (self.report / "log.txt").open("a") as file:
+            file.write(text)
+
+    def capture(self, command: Command) -> tuple[bool, str]:
+        """Whether the command succeeds before the stage's deadline, and its output, which is also logged."""
+        words = list(map(str, command.words))
+        if shutil.which(words[0]) is None:
+            self.log(f"$ {shlex.join(words)}\nthere is no such program\n")
+            return False, ""
+        with tempfile.TemporaryFile("w+", errors="replace") as file:
+            environment = self.environment | command.environment
+            process = subprocess.Popen(
+                words, cwd=ROOT, env=environment, stdin=subprocess.DEVNULL, stdout=file, stderr=file, process_group=0
+            )
+            try:
+                ending = f"exit status {process.wait(self.deadline - time.monotonic())}"
+            except subprocess.TimeoutExpired:
+                ending = "out of time"
+            finally:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            file.seek(0)
+            output = file.read()
+        self.log(f"$ {shlex.join(words)}\n{output}[{ending}]\n\n")
+        return process.wait() == 0, output
+
+    def run_all(self, commands: Sequence[Command]) -> list[bool]:
+        with ThreadPoolExecutor(self.jobs) as pool:
+            return [passed for passed, _ in pool.map(self.capture, commands)]
+
+    def compile(self, targets: Sequence[str]) -> Verdict:
+        self.run_all([Command(["nvidia-smi"]), Command(["nvcc", "--version"]), Command(["c++", "--version"])])
+        configure: list[str | Path] = ["cmake", "--preset", "release", "-B", self.build]
+        configure.append(f"-DPython_EXECUTABLE={sys.executable}")
+        if BUNDLED.is_dir():
+            configure.append(f"-DCMAKE_PREFIX_PATH={BUNDLED / 'usr'}")
+        if not (self.build / "build.ninja").exists() and not self.capture(Command(configure))[0]:
+            return "FAILED", "CMake could not configure"
+        build = Command(["cmake", "--build", self.build, "--target", *targets, "--", "-k", "0"])
+        return "passed" if self.capture(build)[0] else "FAILED", ", ".join(targets)
+
+    def find_device(self) -> Verdict:
+        found, text = self.capture(
+            Command([self.command, "explain", "--dtype", "uint32", "--shape", "1", "--device", self.device])
+        )
+        self.capture(Command([self.command, "devices"]))
+        return "passed" if found else "FAILED", text.partition("\n")[0].removeprefix("sort on ")
+
+    def test_suite(self) -> Verdict:
+        """In shards, since compiling kernels takes more time than running them."""
+        program = next((path for path in self.build.rglob(TEST_PROGRAM) if path.is_file()), self.build / TEST_PROGRAM)
+        shards = [
+            Command(
+                [program, f"--gtest_output=json:{self.work}/shard-{shard}.json"],
+                {"GTEST_TOTAL_SHARDS": str(self.jobs), "GTEST_SHARD_INDEX": str(shard)},
+            )
+            for shard in range(self.jobs)
+        ]
+        passed = self.run_all(shards)
+        suites = [suite for path in self.work.glob("shard-*") for suite in json.loads(path.read_text())["testsuites"]]
+        tests = [test for suite in suites for test in suite["testsuite"]]
+        counts = Counter("failed" if "failures" in test else test["result"].lower() for test in tests)
+        status, shard_text = tally(passed, "shards")
+        detail = f"{counts['completed']} passed, {counts['failed']} failed, {counts['skipped']} skipped; {shard_text}"
+        return status if counts["completed"] else "FAILED", detail
+
+    def test_command(self) -> Verdict:
+        pytest = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/cli/test_devices.py"]
+        passed, text = self.capture(Command(pytest, {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}))
+        return "passed" if passed else "FAILED", text.strip().rpartition("\n")[2]
+
+    def sample_calls(self) -> list[list[str | Path]]:
+        """Arguments of the command that between them reach each kind of kernel, with full and partial tiles."""
+        random = np.random.default_rng(1)
+        arrays: dict[str, Any] = {
+            "short": random.standard_normal(3001).astype("f4"),
+            "long": random.integers(0, 2**32, 100_003).astype("u4"),
+            "wide": random.standard_normal(100_003),
+            "narrow": random.integers(-999, 999, 100_003).astype("i2"),
+            "table": random.standard_normal((301, 130)).astype("f4"),
+            "tall": random.standard_normal((20_001, 3)).astype("f4"),
+            "offsets": np.cumsum([1, 0, *range(1, 200), 3000, 70_000]),
+        }
+        path = {name: self.work / f"{name}.npy" for name in arrays}
+        for name, array in arrays.items():
+            np.save(path[name], array)
+        calls: list[list[str | Path]] = [["sort", path["short"]], ["scan", path["long"]], ["scan", path["wide"]]]
+        calls += [["argsort", path["long"], "--algorithm", name] for name in ["bitonic", "merge", "radix"]]
+        calls += [["sort", path[name], "--algorithm", "radix"] for name in ["long", "wide", "narrow"]]
+        for operation in ["sort", "scan"]:
+            calls += [[operation, path[name], "--axis", axis] for name in ["table", "tall"] for axis in "01"]
+            calls.append([operation, path["long"], "--segments", path["offsets"]])
+        return calls
+
+    def sanitize(self) -> Verdict:
+        """On another device than CUDA's the calls run bare, as a rehearsal."""
+        prefixes: list[list[str]] = [[]]
+        if self.device.startswith("cuda"):
+            if shutil.which("compute-sanitizer") is None:
+                return "skipped", "there is no compute-sanitizer"
+            tools = ["memcheck", "racecheck", "synccheck"]
+            prefixes = [["compute-sanitizer", "--error-exitcode", "1", "--tool", tool] for tool in tools]
+        ending: list[str | Path] = ["--device", self.device, "-o", self.work / "out.npy"]
+        calls = self.sample_calls()
+        commands = [Command([*prefix, self.command, *call, *ending]) for prefix in prefixes for call in calls]
+        return tally(self.run_all(commands), "runs were clean" if prefixes[0] else "runs, with no sanitizer")
+
+    def benchmark(self, stage: str) -> Verdict:
+        results = self.report / f"{stage}.json"
+        results.unlink(missing_ok=True)
+        words: list[str | Path] = [sys.executable, "-B", "-m", "bench", "--build", self.build, "--json", results]
+        words += ["--gpu", self.device, "--max-size", str(self.max_size), *BENCHMARKS[stage]]
+        passed, text = self.capture(Command(words))
+        table = "\n".join(line for line in text.splitlines() if line.startswith("|"))
+        with (self.report / "report.md").open("a") as report:
+            report.write(f"## {stage}\n\n{table}\n\n")
+        rows = json.loads(results.read_text())["rows"] if results.exists() else []
+        counts = Counter(row["verdict"] for row in rows)
+        return "passed" if passed else "FAILED", ", ".join(f"{n} {verdict}" for verdict, n in counts.items())
+
+    def run_stage(self, name: str, work: Callable[[], Verdict]) -> Outcome:
+        print(f"== {name}", flush=True)
+        self.log(f"== {name}\n")
+        start = time.monotonic()
+        self.deadline = start + self.stage_seconds
+        try:
+            status, detail = work()
+        except (OSError, ValueError, KeyError) as error:  # Such as a result file that a crash cut short.
+            status, detail = "FAILED", repr(error)
+        if time.monotonic() >= self.deadline:
+            status, detail = "FAILED", f"out of time; {detail}"
+        return Outcome(name, status, round(time.monotonic() - start, 1), detail)
+
+
+def parse_arguments() -> argparse.Namespace:
+    stages = ["build", "tests", "command", "sanitizer", *BENCHMARKS]
+    parser = argparse.ArgumentParser(prog="./dev gpu-check", description=__doc__)
+    parser.add_argument("stages", nargs="*", metavar="STAGE", help=f"of {', '.join(stages)}; all by default")
+    parser.add_argument("--report", type=Path, default=ROOT / "build/gpu-report", metavar="FOLDER")
+    parser.add_argument("--build", type=Path, default=ROOT / "build/release", metavar="FOLDER")
+    parser.add_argument("--device", default="cuda:0", help="another one makes a rehearsal")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), metavar="N")
+    parser.add_argument("--max-size", type=int, default=2**28, metavar="N", help="the most elements in a benchmark")
+    parser.add_argument("--stage-seconds", type=int, default=460, metavar="N", help="when a stage is stopped")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.stages) - set(stages):
+        parser.error(f"unknown stage {', '.join(sorted(unknown))}; the stages are {', '.join(stages)}")
+    arguments.stages = [stage for stage in stages if stage in (arguments.stages or stages)]
+    return arguments
+
+
+def targets_for(stages: list[str], device: str) -> list[str]:
+    everything = stages == ["build"]
+    targets = ["lanesort_main"]
+    if everything or "tests" in stages:
+        targets.append(TEST_PROGRAM)
+    if everything or set(stages) & set(BENCHMARKS):
+        targets.append("bench_lanesort")
+        if device.startswith("cuda") and shutil.which("nvcc"):
+            targets.append("bench_cub")
+    return targets
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    arguments.report.mkdir(parents=True, exist_ok=True)
+    outcomes: list[Outcome] = []
+    with tempfile.TemporaryDirectory() as work:
+        check = Check(arguments, Path(work))
+        for name, heading in [("log.txt", ""), ("report.md", f"# lanesort on {check.device}\n\n")]:
+            (check.report / name).write_text(heading)
+        stages: dict[str, Callable[[], Verdict]] = {
+            "build": partial(check.compile, targets_for(arguments.stages, check.device)),
+            "device": check.find_device,
+            "tests": check.test_suite,
+            "command": check.test_command,
+            "sanitizer": check.sanitize,
+            **{stage: partial(check.benchmark, stage) for stage in BENCHMARKS},
+        }
+        for name in dict.fromkeys(["build", "device", *arguments.stages]):  # The others need those two.
+            if any(outcome.stage == "device" and outcome.status == "FAILED" for outcome in outcomes):
+                outcomes.append(Outcome(name, "skipped", 0, f"{check.device} does not open"))
+            else:
+                outcomes.append(check.run_stage(name, stages[name]))
+            summary = {"format_version": FORMAT_VERSION, "device": check.device, "stages": list(map(asdict, outcomes))}
+            (check.report / "summary.json").write_text(json.dumps(summary, indent=1) + "\n")
+
+    lines = [f"| {o.stage:<12} | {o.status:<7} | {o.seconds:7.0f} | {o.detail} |" for o in outcomes]
+    table = "\n".join(["| Stage        | Result  | Seconds | Detail |", "|-|-|-:|-|", *lines])
+    with (check.report / "report.md").open("a") as report:
+        report.write(f"## Summary\n\n{table}\n")
+    print(f"\nThe report is in {check.report}\n\n{table}")
+    return 1 if any(outcome.status == "FAILED" for outcome in outcomes) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
