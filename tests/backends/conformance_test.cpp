@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <map>
 #include <numeric>
@@ -12,6 +13,7 @@
 #include <lanesort/error.hpp>
 
 #include "backends/drivers.hpp"
+#include "backends/opencl/backend.hpp"
 #include "backends/rig.hpp"
 #include "kernel/tracer.hpp"
 
@@ -23,15 +25,25 @@ using std::uint64_t;
 using Words = std::vector<uint32_t>;
 
 struct Target {
-  const backends::Driver* driver;
-  std::string which;
+  std::string name;
+  std::function<std::unique_ptr<Backend>()> open;
 };
 
+/// Every device, and OpenCL's first at each of its other subgroup widths. The simulator, which defines what the IR
+/// means, comes along to show that the expectations are its own.
 std::vector<Target> targets() {
   std::vector<Target> found;
   for (const backends::Driver& driver : backends::drivers()) {
     try {
-      if (driver.prefix != "sim") found.push_back({&driver, driver.list().front()});
+      for (const std::string& which : driver.list()) {
+        found.push_back({std::string(driver.prefix) + "_" + which, [&driver, which] { return driver.open(which); }});
+      }
+      if (driver.prefix != "opencl") continue;
+      const auto widths = backends::opencl::report_on(backends::opencl::usable_devices().front()).subgroup_widths;
+      for (std::size_t i = 1; i < widths.size(); ++i) {
+        found.push_back({"opencl_width_" + std::to_string(widths[i]),
+                         [width = widths[i]] { return backends::opencl::open_with_subgroup_width("0", width); }});
+      }
     } catch (const Unsupported&) {  // This driver is not installed.
     }
   }
@@ -41,9 +53,9 @@ std::vector<Target> targets() {
 class Conformance : public testing::TestWithParam<Target> {
  protected:
   static Backend& open() {
-    static auto& opened = *new std::map<const backends::Driver*, std::unique_ptr<Backend>>;
-    std::unique_ptr<Backend>& backend = opened[GetParam().driver];
-    if (!backend) backend = GetParam().driver->open(GetParam().which);
+    static auto& opened = *new std::map<std::string, std::unique_ptr<Backend>>;
+    std::unique_ptr<Backend>& backend = opened[GetParam().name];
+    if (!backend) backend = GetParam().open();
     return *backend;
   }
 
@@ -89,7 +101,6 @@ void expect_integer_operations(T a, T b, std::vector<uint64_t>& out) {
 }
 
 TEST_P(Conformance, IntegersWrapAtEveryWidth) {
-  if (!facts.wide_integers || !facts.narrow_integers) GTEST_SKIP() << "its kernels are lowered";
   const std::vector<uint64_t> edges{0,          1,          7,     0x80,       0x8fff,           0x7fffffff,
                                     0x80000000, 0xffffffff, ~0ULL, 1ULL << 63, (1ULL << 63) - 1, 0x9e3779b97f4a7c15};
   const auto count = static_cast<uint32_t>(edges.size());
@@ -320,7 +331,7 @@ TEST_P(Conformance, SubgroupsExchangeAndVote) {
   EXPECT_EQ(rig.get<uint32_t>(out), expected);
 }
 
-// The directions of this network are conditions that live across barriers, which PoCL 3.1 gets wrong unaided.
+// The directions of this network are conditions that live across barriers, which PoCL 3.1 has been seen to get wrong.
 TEST_P(Conformance, ConditionsSurviveBarriers) {
   constexpr uint32_t threads = 64;
   constexpr uint32_t keys = 256;
@@ -376,8 +387,7 @@ TEST_P(Conformance, AnImpossibleAllocationIsRefusedAndHarmsNothing) {
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryDriver, Conformance, testing::ValuesIn(targets()),
-                         [](const auto& info) { return std::string(info.param.driver->prefix); });
-GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Conformance);
+                         [](const auto& info) { return info.param.name; });
 
 }  // namespace
 }  // namespace lanesort::test

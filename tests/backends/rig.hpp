@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/backend.hpp"
-#include "kernel/kernel.hpp"
+#include "kernel/passes.hpp"
 
 namespace lanesort::test {
 
@@ -39,7 +39,9 @@ class Rig {
 
   void run(const ir::Kernel& kernel, std::array<std::uint32_t, 3> groups, const std::vector<Buffer>& buffers,
            const std::vector<std::uint32_t>& scalars = {}) {
-    const auto program = backend_.compile(kernel);
+    const DeviceFacts& facts = backend_.facts();
+    ir::verify(kernel);
+    const auto program = backend_.compile(ir::lower(kernel, {!facts.narrow_integers, !facts.wide_integers}));
     backend_.launch(backend_.own_queue(), {program.get(), groups, buffers, scalars});
     backend_.wait(backend_.own_queue());
   }

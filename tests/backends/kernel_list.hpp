@@ -1,0 +1,101 @@
+// A fixed list of calls whose kernels cover every algorithm and width, for the tests that put them through a compiler.
+// A new algorithm adds its calls here.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "api/devices.hpp"
+#include "api/prepared.hpp"
+#include "backends/sim/sim.hpp"
+#include "core/dtype.hpp"
+#include "kernel/printer.hpp"
+
+namespace lanesort::test {
+
+struct ListedCall {
+  /// The major calls are compiled for every architecture, where the minor ones may be for one alone.
+  enum Rank { major, minor };
+  enum Extra { plain, with_segments, with_count };
+
+  Rank rank;
+  std::string title;
+  detail::Operation operation;
+  std::vector<DType> types;  // Of the operation's arrays. For `lexsort`, the indices and then the columns.
+  Shape shape;
+  SortOptions options;
+  Extra extra = plain;
+};
+
+inline std::vector<ListedCall> listed_calls() {
+  using enum DType;
+  using enum detail::Operation;
+  using enum ListedCall::Rank;
+  using enum ListedCall::Extra;
+  constexpr int large = 1 << 24;
+  return {
+      {major, "radix u32", sort, {u32}, {large}},
+      {major, "radix f32 pairs", sort_by_key, {f32, u32}, {large}},
+      {major, "leading digits u64", sort, {u64}, {large}},
+      {minor, "radix u8", sort, {u8}, {large}},
+      {minor, "radix f16 argsort", argsort, {f16, i64}, {large}},
+      {minor, "radix i128", sort, {i128}, {large}},
+      {minor, "leading digits f64 pairs", sort_by_key, {f64, u64}, {large}},
+      {minor, "reduce then scan i32", sort, {i32}, {1 << 30}, {.descending = true}},
+      {minor, "count u32", sort, {u32}, {large}, {}, with_count},
+      {major, "tile f32", sort, {f32}, {4096}},
+      {minor, "tile u32 pairs", sort_by_key, {u32, u32}, {200}},
+      {minor, "tile f64 argsort", argsort, {f64, i64}, {4096}},
+      {minor, "rows i16", sort, {i16}, {4096, 32}},
+      {minor, "columns f32", sort, {f32}, {1024, 1024}, {.axis = 0}},
+      {minor, "long columns u32", sort, {u32}, {4096, 4096}, {.axis = 0}},
+      {major, "merge u32 pairs", sort_by_key, {u32, u32}, {1 << 15}},
+      {minor, "merge past 2^32 u64", sort, {u64}, {1LL << 33}},
+      {minor, "bitonic u32", sort, {u32}, {1 << 15}, {.algorithm = Bitonic{}}},
+      {minor, "segments i32", sort, {i32}, {large}, {}, with_segments},
+      {minor, "lexsort", lexsort, {u32, i8, f32}, {1000}},
+  };
+}
+
+inline std::vector<ir::Kernel> trace_listed(const Device& device, const ListedCall& listed) {
+  const auto array = [&](DType type, const Shape& shape) {
+    return detail::make_array(device, nullptr, 0, element_for(type), true, shape);
+  };
+  std::vector<detail::ArrayRef> arrays;
+  std::vector<Column> columns;
+  for (const DType type : listed.types) {
+    if (listed.operation == detail::Operation::lexsort && !arrays.empty()) {
+      columns.emplace_back(array(type, listed.shape), std::nullopt);
+    } else {
+      arrays.push_back(array(type, listed.shape));
+    }
+  }
+  SortOptions options = listed.options;
+  if (listed.extra == ListedCall::with_segments) options.segments = {array(DType::i64, {10000}), std::nullopt};
+  if (listed.extra == ListedCall::with_count) options.count = array(DType::u32, {1});
+  return detail::trace_kernels({.operation = listed.operation, .arrays = arrays, .columns = columns}, options);
+}
+
+struct ListedKernel {
+  std::string title;  // Of the first call that has it, and its own name.
+  ir::Kernel kernel;
+};
+
+/// Each distinct kernel that the calls have on a device with these facts.
+inline std::vector<ListedKernel> listed_kernels(const DeviceFacts& facts, bool major_only) {
+  const Device device = detail::adopt(backends::sim::make({.facts = facts}));
+  std::vector<ListedKernel> kernels;
+  std::set<std::string> seen;
+  for (const ListedCall& call : listed_calls()) {
+    if (major_only && call.rank != ListedCall::major) continue;
+    for (ir::Kernel& kernel : trace_listed(device, call)) {
+      if (!seen.insert(ir::print(kernel, ir::opencl_dialect())).second) continue;
+      kernels.push_back({call.title + ": " + kernel.name, std::move(kernel)});
+    }
+  }
+  return kernels;
+}
+
+}  // namespace lanesort::test

@@ -1,0 +1,143 @@
+// The public calls among an OpenCL program's own context, buffers and queues.
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include <lanesort/lanesort.hpp>
+#include <lanesort/opencl.hpp>
+
+#include "api/devices.hpp"
+#include "backends/opencl/backend.hpp"
+#include "backends/shared_library.hpp"
+
+namespace lanesort::test {
+namespace {
+
+namespace driver = backends::opencl;
+using driver::api;
+using driver::Owned;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+using Words = std::vector<std::uint32_t>;
+
+class Opencl : public testing::Test {
+ protected:
+  void SetUp() override {
+    try {
+      id = driver::usable_devices().front();
+    } catch (const Unsupported& error) {
+      GTEST_SKIP() << error.what();
+    }
+    context = {api().create_context(nullptr, 1, &id, nullptr, nullptr, nullptr), api().release_context};
+    device = opencl::device(context.get(), id);
+  }
+
+  [[nodiscard]] Owned<cl_mem> create_buffer(Words words, cl_mem_flags flags = CL_MEM_READ_WRITE) const {
+    return {api().create_buffer(context.get(), flags | CL_MEM_COPY_HOST_PTR, 4 * words.size(), words.data(), nullptr),
+            api().release_mem_object};
+  }
+
+  [[nodiscard]] Owned<cl_command_queue> create_queue(cl_command_queue_properties properties) const {
+    return {api().create_command_queue(context.get(), id, properties, nullptr), api().release_command_queue};
+  }
+
+  cl_device_id id = nullptr;
+  Owned<cl_context> context{nullptr, nullptr};
+  Device device;
+};
+
+TEST_F(Opencl, SortsPartOfTheCallersBufferOnTheCallersQueue) {
+  const auto buffer = create_buffer(Words(6));
+  const auto queue = create_queue(0);
+  Words words{9, 8, 7, 6, 5, 4};
+  ASSERT_EQ(api().enqueue_write_buffer(queue.get(), buffer.get(), CL_FALSE, 0, 24, words.data(), 0, nullptr, nullptr),
+            0);
+  sort(opencl::view<std::uint32_t>(device, buffer.get(), 4, {4}), {.queue = opencl::queue(device, queue.get())});
+  ASSERT_EQ(api().enqueue_read_buffer(queue.get(), buffer.get(), CL_TRUE, 0, 24, words.data(), 0, nullptr, nullptr), 0);
+  EXPECT_EQ(words, (Words{9, 5, 6, 7, 8, 4}));
+  EXPECT_EQ(to_host(opencl::view<const std::uint32_t>(device, buffer.get(), 20, {3}, {-2})), (Words{4, 7, 5}));
+}
+
+TEST_F(Opencl, AnAdoptedDeviceOutlivesTheCallersReferenceToItsContext) {
+  context.reset();
+  auto keys = to_device(device, Words{3, 1, 2});
+  sort(keys);
+  EXPECT_EQ(to_host(keys), (Words{1, 2, 3}));
+}
+
+TEST_F(Opencl, ASubBufferIsKnownToOverlapItsParent) {
+  const std::string files[] = {"libOpenCL.so.1"};
+  decltype(&clCreateSubBuffer) create_sub_buffer = nullptr;
+  backends::SharedLibrary("the loader", files).bind(create_sub_buffer, "clCreateSubBuffer");
+  Words words(2048);
+  words[1025] = 7;
+  const auto parent = create_buffer(words);
+  const cl_buffer_region region{4096, 4096};
+  const Owned<cl_mem> part(create_sub_buffer(parent.get(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr),
+                           api().release_mem_object);
+
+  const auto inner = opencl::view<std::uint32_t>(device, part.get(), 4, {2});
+  EXPECT_EQ(to_host(inner), (Words{7, 0}));
+  EXPECT_THROW(sort_copy(inner, opencl::view<std::uint32_t>(device, parent.get(), 4096, {2})), InvalidArgument);
+}
+
+TEST_F(Opencl, HandlesThatCannotServeAreRefused) {
+  const auto refused = [](const char* why) { return ThrowsMessage<InvalidArgument>(HasSubstr(why)); };
+  const auto buffer = create_buffer(Words(4));
+  const auto read_only = create_buffer(Words(4), CL_MEM_READ_ONLY);
+  const auto queue = create_queue(0);
+  const Device other = Device::open("opencl");
+  EXPECT_THAT([&] { opencl::view<int>(device, buffer.get(), 4, {4}); }, refused("in a buffer of 16 bytes"));
+  EXPECT_THAT([&] { opencl::view<int>(device, buffer.get(), 4, {3}, {-1}); }, refused("spans bytes -8 to 4"));
+  EXPECT_THAT([&] { opencl::view<int>(device, buffer.get(), -4, {1}); }, refused("in a buffer of 16 bytes"));
+  EXPECT_THAT([&] { opencl::view<int>(device, nullptr, 0, {4}); }, refused("buffer is null"));
+  EXPECT_THAT([&] { opencl::view<int>(other, buffer.get(), 0, {4}); }, refused("another context"));
+  EXPECT_THAT([&] { opencl::view<int>(Device(), buffer.get(), 0, {4}); }, refused("not an OpenCL device"));
+  EXPECT_THAT([&] { opencl::view<int>(device, read_only.get(), 0, {4}); }, refused("must be const"));
+  EXPECT_EQ(opencl::view<const int>(device, read_only.get(), 0, {4}).size(), 4);
+  EXPECT_THAT([&] { opencl::queue(other, queue.get()); }, refused("another context"));
+  EXPECT_THAT([&] { opencl::device(context.get(), nullptr); }, refused("not a device of the context"));
+  if (const auto unordered = create_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)) {
+    EXPECT_THAT([&] { opencl::queue(device, unordered.get()); }, refused("out of order"));
+  }
+}
+
+// A driver on the CPU is given kernels of its own, with few threads. This runs a GPU's on it, at each subgroup width.
+TEST_F(Opencl, TheKernelsForAGpuSortAtEveryWidth) {
+  std::vector<std::uint32_t> widths = driver::report_on(id).subgroup_widths;
+  std::erase_if(widths, [](std::uint32_t width) { return width < 8 || width > 64; });
+  if (widths.empty()) widths = {1};
+  for (const std::uint32_t width : widths) {
+    std::unique_ptr<Backend> backend = driver::open_with_subgroup_width("0", width);
+    auto& facts = const_cast<DeviceFacts&>(backend->facts());
+    facts.family = Family::any;
+    facts.local_bytes = std::min(facts.local_bytes, 64U << 10);
+    const Device pinned = detail::adopt(std::move(backend));
+
+    for (const auto& [count, algorithm] :
+         {std::pair<int, Algorithm>{256, Bitonic{64, 4}}, {5000, Merge{}}, {70001, Radix{}}}) {
+      std::mt19937 random(count);
+      Words input(count);
+      std::ranges::generate(input, [&] { return random() & 0xf00fff0f; });
+      Words expected(count);
+      std::iota(expected.begin(), expected.end(), 0);
+      std::ranges::stable_sort(expected, {}, [&](std::uint32_t i) { return input[i]; });
+
+      Array<std::uint32_t> order(pinned, {count});
+      argsort(to_device(pinned, input), order, {.algorithm = algorithm});
+      EXPECT_TRUE(to_host(order) == expected) << count << " keys at width " << width;
+    }
+  }
+}
+
+TEST_F(Opencl, ASubgroupWidthThatTheDeviceLacksIsRefused) {
+  EXPECT_THROW(driver::open_with_subgroup_width("0", 256), Unsupported);
+}
+
+}  // namespace
+}  // namespace lanesort::test

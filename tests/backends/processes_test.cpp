@@ -1,0 +1,83 @@
+// What shows only in a fresh process: finding drivers, and finding kernels in the disk cache.
+#include <fstream>
+
+#include <gmock/gmock.h>
+
+#include <lanesort/lanesort.hpp>
+
+#include "backends/cuda/search.hpp"
+#include "backends/surroundings.hpp"
+
+namespace lanesort::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+/// Runs sort_once.cpp with these settings of the environment in front of it.
+std::string run(const std::string& settings, const std::string& device) {
+  const TemporaryFolder folder;
+  const std::filesystem::path log = folder.path() / "log";
+  const std::string command = settings + " LANESORT_LOG=1 '" SORT_ONCE "' " + device + " >'" + log.string() + "' 2>&1";
+  EXPECT_EQ(std::system(command.c_str()), 0) << command;
+  std::ifstream file(log);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+const std::string stand_in = "LD_LIBRARY_PATH='" STAND_IN_FOLDER "' LANESORT_CACHE_DIR= ";
+
+class SecondProcess : public testing::TestWithParam<std::string> {};
+
+TEST_P(SecondProcess, CompilesNothingUnlessTheCacheIsDamaged) {
+  const TemporaryFolder cache;
+  const std::string settings =
+      (GetParam() == "opencl" ? "" : stand_in) + "LANESORT_CACHE_DIR='" + cache.path().string() + "'";
+  const auto compiles = AllOf(HasSubstr(": compiled "), HasSubstr("sorted: 1 2 3"));
+  const auto finds = AllOf(HasSubstr(" in the cache"), Not(HasSubstr(": compiled ")), HasSubstr("sorted: 1 2 3"));
+
+  const std::string first = run(settings, GetParam());
+  if (GetParam() == "opencl" && first.find("unsupported: ") != std::string::npos) GTEST_SKIP() << first;
+  EXPECT_THAT(first, compiles);
+  EXPECT_THAT(run(settings, GetParam()), finds);
+  for (const auto& entry : std::filesystem::directory_iterator(cache.path())) {
+    std::filesystem::resize_file(entry, entry.file_size() / 2);
+  }
+  EXPECT_THAT(run(settings, GetParam()), compiles);
+  EXPECT_THAT(run(settings, GetParam()), finds);
+}
+
+INSTANTIATE_TEST_SUITE_P(, SecondProcess, testing::Values("cuda", "hip", "opencl"),
+                         [](const auto& info) { return info.param; });
+
+TEST(Drivers, NoneIsOpenedForWorkOnTheCpu) { EXPECT_EQ(run(stand_in, "cpu").find("opened"), std::string::npos); }
+
+TEST(Drivers, AutoChoosesTheFirstRealGpu) {
+  EXPECT_THAT(run(stand_in + "LANESORT_DEVICE=", "auto"),
+              AllOf(HasSubstr("cuda:0: compiled"), HasSubstr("sorted: 1 2 3")));
+}
+
+TEST(Drivers, AnAbsentDeviceSaysWhatIsMissing) {
+  EXPECT_THAT(run(stand_in + "STAND_IN_CARDS=", "cuda"), HasSubstr("unsupported: the CUDA driver finds no GPU"));
+  EXPECT_THAT(
+      run(stand_in + "STAND_IN_CARDS=20", "cuda"),
+      AllOf(HasSubstr("unsupported: Stand-in GPU (sm_20) needs NVRTC"), HasSubstr("13 is too new for the card")));
+  const TemporaryFolder no_vendors;
+  EXPECT_THAT(run("OCL_ICD_FILENAMES= OCL_ICD_VENDORS='" + no_vendors.path().string() + "'", "opencl"),
+              HasSubstr("unsupported: the OpenCL loader "));
+}
+
+TEST(Drivers, NvrtcIsFoundWherePythonsWheelsPutIt) {
+  const TemporaryFolder packages;
+  std::vector<std::string> expected{"libwanted.so"};
+  for (const char* below : {"nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib", "torch/lib"}) {
+    std::filesystem::create_directories(packages.path() / below);
+    std::ofstream(expected.emplace_back(packages.path() / below / "libwanted.so")) << "library";
+  }
+  backends::cuda::add_search_folder(packages.path());
+  backends::cuda::add_search_folder(std::filesystem::relative(packages.path()));
+  EXPECT_EQ(backends::cuda::candidate_files(backends::cuda::Vendor::cuda, {expected.data(), 1}), expected);
+}
+
+}  // namespace
+}  // namespace lanesort::test
