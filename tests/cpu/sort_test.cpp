@@ -326,7 +326,7 @@ TEST(CpuScratch, IsOneCopyAtMostAndNoneForPlainKeys) {
   for (const std::int64_t size : {std::int64_t{1} << 21, (std::int64_t{1} << 32) + 1}) {
     for (const DType type : {DType::i32, DType::f32, DType::u64, DType::f64}) {
       const std::uint64_t copy = 2 * size * facts_of(type).bytes;
-      EXPECT_EQ(cpu::outline(whole_array(Operation::sort, type, size), 2).scratch_bytes, 0);
+      EXPECT_EQ(cpu::outline(whole_array(Operation::sort, type, size), 2).scratch_bytes, 0U);
       EXPECT_LE(cpu::outline(whole_array(Operation::sort_by_key, type, size), 2).scratch_bytes, copy + copy / 20);
     }
   }

@@ -20,7 +20,7 @@ inline constexpr std::size_t across_size = 32;
 
 /// Transposes each square of `Rows` vectors, whose side is the lesser of `Rows` and the number of lanes.
 template <class T, std::size_t Rows, unsigned Bit = 0>
-HWY_INLINE void transpose_squares(std::array<Vec<T>, Rows>& rows) {
+HWY_INLINE void transpose_squares(Vectors<T, Rows>& rows) {
   if constexpr ((1U << Bit) < std::min(Rows, lanes<T>)) {
 #pragma GCC unroll 32
     for (std::size_t row = 0; row < Rows; ++row) {
@@ -35,7 +35,7 @@ template <class T>
 HWY_NOINLINE void transpose_tile(const T* in, std::ptrdiff_t in_stride, T* out, std::ptrdiff_t out_stride,
                                  std::ptrdiff_t rows, std::ptrdiff_t columns) {
   constexpr std::ptrdiff_t side = lanes<T>;
-  std::array<Vec<T>, lanes<T>> tile;
+  Vectors<T, lanes<T>> tile;
 #pragma GCC unroll 16
   for (std::ptrdiff_t i = 0; i < side; ++i) tile[i] = i < rows ? load_first(in + i * in_stride, columns) : splat<T>(0);
   transpose_squares<T>(tile);
@@ -126,7 +126,7 @@ class Across {
   }
 
  private:
-  using Block = std::array<Vec<T>, Rows>;
+  using Block = Vectors<T, Rows>;
   static constexpr std::ptrdiff_t width = lanes<T>;
   static constexpr std::ptrdiff_t height = Rows;
 

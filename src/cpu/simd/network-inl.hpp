@@ -51,10 +51,10 @@ HWY_INLINE Vec<T> sort_vector(Vec<T> v) {
 template <class T, std::size_t Rows>
 class Network {
  public:
-  using Block = std::array<Vec<T>, Rows>;
+  using Block = Vectors<T, Rows>;
 
   /// The memory system is idle meanwhile, so it fetches twice the block's size from `wanted` on.
-static HWY_INLINE void sort(Block& rows, const std::byte* wanted) {
+  static HWY_INLINE void sort(Block& rows, const std::byte* wanted) {
     sort_columns(rows);
     merge(rows, wanted, std::make_index_sequence<schedule.count>());
     arrange(rows, std::make_index_sequence<Rows>());
@@ -78,13 +78,19 @@ static HWY_INLINE void sort(Block& rows, const std::byte* wanted) {
     return moved;
   }();
 
-  template <std::size_t... I>
-  static HWY_INLINE void sort_columns(Block& rows, std::index_sequence<I...> /*pairs*/) {
-    (order_pair<T>(std::get<columns.pairs[I].low>(rows), std::get<columns.pairs[I].high>(rows)), ...);
+  template <std::size_t Low, std::size_t High>
+  static HWY_INLINE void order_rows(Block& rows) {
+    order_pair<T>(rows[Low], rows[High]);
   }
 
   template <std::size_t... I>
-  static HWY_INLINE void merge([[maybe_unused]] Block& rows, [[maybe_unused]] const std::byte* wanted, std::index_sequence<I...> /*steps*/) {
+  static HWY_INLINE void sort_columns(Block& rows, std::index_sequence<I...> /*pairs*/) {
+    (order_rows<columns.pairs[I].low, columns.pairs[I].high>(rows), ...);
+  }
+
+  template <std::size_t... I>
+  static HWY_INLINE void merge([[maybe_unused]] Block& rows, [[maybe_unused]] const std::byte* wanted,
+                               std::index_sequence<I...> /*steps*/) {
     (step<I>(rows, wanted), ...);
   }
 
@@ -145,7 +151,8 @@ static HWY_INLINE void sort(Block& rows, const std::byte* wanted) {
 
   template <std::size_t... Row>
   static HWY_INLINE void arrange(Block& rows, std::index_sequence<Row...> /*rows*/) {
-    const Block merged = {std::get<schedule.row_of(Row * lanes<T>)>(rows)...};
+    Block merged;
+    ((merged[Row] = rows[std::integral_constant<std::size_t, schedule.row_of(Row * lanes<T>)>::value]), ...);
     ((rows[Row] = needs_final_shuffle ? final_shuffle(merged[Row]) : merged[Row]), ...);
   }
 };
@@ -197,7 +204,8 @@ class Ragged {
 };
 
 template <class T, std::size_t Rows>
-HWY_NOINLINE bool sort_rows(const T* in, T* out, std::size_t size, const Codec<T>& codec, bool from_keys, const void* wanted) {
+HWY_NOINLINE bool sort_rows(const T* in, T* out, std::size_t size, const Codec<T>& codec, bool from_keys,
+                            const void* wanted) {
   const Ragged<T, Rows> array(size);
   typename Network<T, Rows>::Block rows;
 #pragma GCC unroll 32
@@ -228,9 +236,10 @@ HWY_NOINLINE bool sort_rows(const T* in, T* out, std::size_t size, const Codec<T
 /// Sorts up to `network_size` codes, or keys if `from_keys`, and writes their keys. `out` may be `in`.
 /// Returns false, with nothing written, for keys with other ties than plain ones. `wanted` is memory to fetch.
 template <class T>
-HWY_INLINE bool sort_by_network(const T* in, T* out, std::size_t size, const Codec<T>& codec, bool from_keys = false, const void* wanted = nullptr) {
+HWY_INLINE bool sort_by_network(const T* in, T* out, std::size_t size, const Codec<T>& codec, bool from_keys = false,
+                                const void* wanted = nullptr) {
   if (wanted == nullptr) wanted = out;
-if constexpr (network_rows == 32) {
+  if constexpr (network_rows == 32) {
     if (size > 16 * lanes<T>) return sort_rows<T, 32>(in, out, size, codec, from_keys, wanted);
   }
   if (size > 8 * lanes<T>) return sort_rows<T, 16>(in, out, size, codec, from_keys, wanted);
@@ -245,8 +254,8 @@ if constexpr (network_rows == 32) {
     row = vectors.encode(row);
   }
   row = hn::IfThenElse(first_lanes<T>(size), row, splat(Codec<T>::highest));
-row = sort_vector<T, lanes<T> / 2>(row);
-if (size > lanes<T> / 2) row = merge_halves<T, lanes<T>>(row);
+  row = sort_vector<T, lanes<T> / 2>(row);
+  if (size > lanes<T> / 2) row = merge_halves<T, lanes<T>>(row);
   store_first(vectors.decode(row), out, size);
   return true;
 }
@@ -258,7 +267,8 @@ std::size_t sort_short(const T* in, std::ptrdiff_t in_step, T* out, std::ptrdiff
   const std::ptrdiff_t ahead = size > 4 * lanes<T> ? 1 : 8;
   for (std::ptrdiff_t row = 0; row < count; ++row) {
     const T* const wanted = in + std::min(row + ahead, count - 1) * in_step;
-    if (!sort_by_network(in + row * in_step, out + row * out_step, size, codec, !codec.is_identity(), wanted)) return row;
+    if (!sort_by_network(in + row * in_step, out + row * out_step, size, codec, !codec.is_identity(), wanted))
+      return row;
   }
   return rows;
 }

@@ -38,6 +38,20 @@ inline constexpr unsigned lane_bits = std::countr_zero(lanes<T>);
 inline constexpr bool is_avx512 = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL;
 inline constexpr bool has_masked_memory = is_avx512 || HWY_TARGET == HWY_AVX2;
 
+/// An array of vectors. The constructor of `std::array` is not compiled for this instruction set, which NEON's need.
+template <class T, std::size_t Count>
+class Vectors {
+ public:
+  HWY_INLINE Vectors() {}
+  HWY_INLINE Vec<T>& operator[](std::size_t i) { return items_[i]; }
+  HWY_INLINE const Vec<T>& operator[](std::size_t i) const { return items_[i]; }
+  HWY_INLINE Vec<T>* begin() { return items_; }
+  HWY_INLINE Vec<T>* end() { return items_ + Count; }
+
+ private:
+  Vec<T> items_[Count];
+};
+
 template <class T>
 HWY_INLINE Vec<T> load(const T* from) {
   return hn::LoadU(Tag<T>(), from);
@@ -127,7 +141,7 @@ class alignas(sizeof(T) * lanes<T>) Shuffle {
 
  private:
   using Unit = std::conditional_t<sizeof(T) * lanes<T> == 16, std::uint8_t, std::int32_t>;
-  static constexpr std::size_t units = sizeof(T) / sizeof(Unit);
+  static constexpr std::size_t units = lanes<Unit> / lanes<T>;  // In one lane.
   std::array<Unit, lanes<T> * units> indices_{};
 };
 
@@ -213,8 +227,7 @@ class VectorCodec {
 
   /// One comparison does, because adding `highest` wraps every magnitude but zero round to the bottom.
   [[nodiscard]] HWY_INLINE Mask<T> is_zero_or_nan(Vec<T> keys) const {
-    const Vec<T> highest = splat(Codec<T>::highest);
-    return hn::Gt(hn::Add(magnitude(keys), highest), hn::Add(infinity_, highest));
+    return hn::Gt(add_highest(magnitude(keys)), add_highest(infinity_));
   }
 
   /// The negative zeros, if they tie with positive ones.
@@ -228,14 +241,14 @@ class VectorCodec {
 
   /// Whether the order of codes would be wrong for these keys. The first test is the quicker, and is rarely passed.
   template <std::size_t Rows>
-  [[nodiscard]] HWY_INLINE bool any_other_tie(const std::array<Vec<T>, Rows>& rows) const {
+  [[nodiscard]] HWY_INLINE bool any_other_tie(const Vectors<T, Rows>& rows) const {
     Mask<T> found = is_zero_or_nan(rows[0]);
 #pragma GCC unroll 32
     for (std::size_t i = 1; i < Rows; ++i) found = hn::Or(found, is_zero_or_nan(rows[i]));
     if (hn::AllFalse(Tag<T>(), found)) return false;
     found = first_lanes<T>(0);
 #pragma GCC unroll 32
-    for (const Vec<T>& row : rows) found = hn::Or(found, hn::Or(is_other_nan(row), is_other_zero(row)));
+    for (std::size_t i = 0; i < Rows; ++i) found = hn::Or(found, hn::Or(is_other_nan(rows[i]), is_other_zero(rows[i])));
     return !hn::AllFalse(Tag<T>(), found);
   }
 
@@ -245,6 +258,11 @@ class VectorCodec {
   }
 
  private:
+  // In unsigned lanes, since GCC assumes that NEON's signed ones do not overflow.
+  static HWY_INLINE Vec<T> add_highest(Vec<T> v) {
+    const hn::RebindToUnsigned<Tag<T>> d;
+    return hn::BitCast(Tag<T>(), hn::Add(hn::BitCast(d, v), hn::Set(d, Codec<T>::highest)));
+  }
   static HWY_INLINE Vec<T> magnitude(Vec<T> keys) { return hn::And(keys, splat(Codec<T>::highest)); }
   [[nodiscard]] HWY_INLINE Vec<T> fold(Vec<T> keys) const {
     return hn::Xor(keys, hn::And(hn::BroadcastSignBit(keys), negative_flip_));
