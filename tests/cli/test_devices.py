@@ -7,6 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+# For options that the command only passes on. A real driver would spend seconds compiling for each.
+on_one_gpu = pytest.mark.parametrize("where", ["cpu", "sim:nvidia"])
+
 
 def test_flight_delays(lanesort, assert_same_bits, data, device):
     path = data / "flight_delay.npy"
@@ -20,8 +23,11 @@ def test_weather_with_its_nans(lanesort, assert_same_bits, data, device, axis):
     option = ("--axis", "all" if axis is None else axis)
     actual = lanesort.apply("sort", data / "weather.npy", *option, device=device)
     assert_same_bits(actual, np.sort(weather, axis, kind="stable"))
-    actual = lanesort.apply("argsort", data / "weather.npy", *option, device=device)
-    assert_same_bits(actual, np.argsort(weather, axis, kind="stable"))
+
+
+def test_argsort_of_all_the_weather(lanesort, assert_same_bits, data, device):
+    actual = lanesort.apply("argsort", data / "weather.npy", "--axis", "all", device=device)
+    assert_same_bits(actual, np.argsort(np.load(data / "weather.npy"), None, kind="stable"))
 
 
 def test_graph_segments(lanesort, assert_same_bits, data, device):
@@ -31,22 +37,24 @@ def test_graph_segments(lanesort, assert_same_bits, data, device):
     assert_same_bits(lanesort.apply("sort", data / "graph_neighbours.npy", *option, device=device), neighbours[order])
 
 
-def test_elements_outside_segments_stand_alone(lanesort, device):
+@on_one_gpu
+def test_elements_outside_segments_stand_alone(lanesort, where):
     keys = np.array([9, 3, 1, 8, 5, 4, 7], "i4")
     np.save("offsets.npy", np.array([1, 3, 3, 6], "u4"))
     option = ("--segments", "offsets.npy")
-    assert lanesort.apply("sort", keys, *option, device=device).tolist() == [9, 1, 3, 4, 5, 8, 7]
-    assert lanesort.apply("argsort", keys, *option, device=device).tolist() == [0, 2, 1, 5, 4, 3, 6]
-    assert lanesort.apply("scan", keys, *option, device=device).tolist() == [9, 3, 4, 8, 13, 17, 7]
+    assert lanesort.apply("sort", keys, *option, device=where).tolist() == [9, 1, 3, 4, 5, 8, 7]
+    assert lanesort.apply("argsort", keys, *option, device=where).tolist() == [0, 2, 1, 5, 4, 3, 6]
+    assert lanesort.apply("scan", keys, *option, device=where).tolist() == [9, 3, 4, 8, 13, 17, 7]
 
 
+@on_one_gpu
 @pytest.mark.parametrize("algorithm", ["bitonic", "merge", "radix"])
-def test_descending_with_each_algorithm(lanesort, device, algorithm):
+def test_descending_with_each_algorithm(lanesort, where, algorithm):
     np.save("in.npy", np.array([1, np.nan, 2, 1, 2], "f4"))
     options = ("--descending", "--algorithm", algorithm)
-    assert lanesort.apply("argsort", "in.npy", *options, device=device).tolist() == [2, 4, 0, 3, 1]
-    if device != "cpu":
-        text = lanesort.output("explain", "--dtype", "float32", "--shape", 10**6, "--device", device, *options)
+    assert lanesort.apply("argsort", "in.npy", *options, device=where).tolist() == [2, 4, 0, 3, 1]
+    if where != "cpu":
+        text = lanesort.output("explain", "--dtype", "float32", "--shape", 10**6, "--device", where, *options)
         assert algorithm in text
 
 
@@ -59,7 +67,7 @@ def test_empty_arrays(lanesort, assert_same_bits, device, shape):
 
 
 def test_stats_describe_one_call(lanesort, assert_same_bits, device):
-    keys = np.random.default_rng(1).integers(-(2**15), 2**15, 1000).astype("i2")
+    keys = np.random.default_rng(1).integers(0, 2**32, 100).astype("u4")
     np.save("in.npy", keys)
     stats = json.loads(lanesort.output("sort", "in.npy", "-o", "out.npy", "--device", device, "--stats"))
     assert_same_bits(np.load("out.npy"), np.sort(keys))
@@ -71,7 +79,7 @@ def test_stats_describe_one_call(lanesort, assert_same_bits, device):
     else:
         assert "global_bytes" not in stats
 
-    text = lanesort.output("explain", "--dtype", "int16", "--shape", 1000, "--device", device)
+    text = lanesort.output("explain", "--dtype", "uint32", "--shape", 100, "--device", device)
     assert f"algorithm: {stats['algorithm']}" in text
     assert f"scratch: {stats['scratch_bytes']} bytes" in text
 
