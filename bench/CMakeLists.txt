@@ -25,14 +25,14 @@ if(LANESORT_VQSORT_PREFIX AND EXISTS ${LANESORT_VQSORT_PREFIX}/lib/libhwy_contri
   string(APPEND versions "vqsort=${vqsort_version}\n")
 endif()
 
-find_package(Boost QUIET)
+find_package(Boost CONFIG QUIET)
 find_package(OpenCL QUIET)
 if(Boost_FOUND AND OpenCL_FOUND)
   bench_module(boost_compute peers/boost_compute.cpp)
   target_compile_definitions(bench_boost_compute PRIVATE CL_TARGET_OPENCL_VERSION=120)
   target_compile_options(bench_boost_compute PRIVATE -O1)  # Its work is in its kernels.
-  target_link_libraries(bench_boost_compute PRIVATE Boost::boost OpenCL::OpenCL)
-  string(APPEND versions "Boost=${Boost_VERSION_STRING}\n")
+  target_link_libraries(bench_boost_compute PRIVATE Boost::headers OpenCL::OpenCL)
+  string(APPEND versions "Boost=${Boost_VERSION}\n")
 endif()
 
 find_program(LANESORT_NVCC nvcc HINTS ENV CUDA_HOME PATH_SUFFIXES bin)

@@ -4,13 +4,12 @@ import argparse
 import collections
 import datetime
 import fnmatch
+import importlib.metadata
 import platform
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-
-import numpy as np
 
 from bench import counted, cpu, gpu, instructions, opencl
 from bench.native import Build
@@ -80,7 +79,8 @@ def main() -> int:
         cases = [case for case in cases if not is_named(case, "gpu")]
     today = datetime.datetime.now(datetime.UTC).date().isoformat()
     environment = {"date": today, "system": f"{platform.system()} {platform.machine()}", **devices, **build.versions()}
-    environment["NumPy"] = np.__version__
+    for package in ["numpy", "torch"]:
+        environment |= {package: found.version for found in importlib.metadata.distributions(name=package)}
     print(*(f"- {key}: {value}" for key, value in environment.items()), "", HEADER, sep="\n", flush=True)
 
     rows = []

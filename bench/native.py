@@ -4,7 +4,6 @@ import ctypes
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -82,8 +81,9 @@ class Build:
         if target not in self._made:
             jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(os.cpu_count()))
             command = ["cmake", "--build", str(self._folder), "--parallel", jobs, "--target", target, "--", "--quiet"]
-            if subprocess.run(command, stdout=sys.stderr, check=False).returncode != 0:
-                raise SystemExit(f"{target} does not build")
+            result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+            if result.returncode != 0:
+                raise SystemExit(f"{result.stdout}{target} does not build")
             self._made.add(target)
 
     def command(self) -> Path:

@@ -66,7 +66,7 @@ def torch_peer(device: str) -> Contestant:
 
         host = job.keys.copy()
         keys = torch.from_numpy(host.view(np.int16)).view(torch.bfloat16) if job.bfloat16 else torch.from_numpy(host)
-        keys = keys.to(device)
+        keys = keys.squeeze(0).to(device)  # Its radix sort on the CPU takes only 1-D tensors.
         values, indices = torch.zeros_like(keys), torch.zeros_like(keys, dtype=torch.int64)
 
         def work() -> None:
@@ -74,7 +74,7 @@ def torch_peer(device: str) -> Contestant:
 
         seconds = seconds_of(work)
         if job.operation == "argsort":
-            return seconds, [indices.cpu().numpy()]
-        return seconds, [values.cpu().view(torch.uint8).numpy().view(host.dtype)]
+            return seconds, [indices.cpu().numpy().reshape(host.shape)]
+        return seconds, [values.cpu().view(torch.uint8).numpy().view(host.dtype).reshape(host.shape)]
 
     return Contestant("PyTorch", run)

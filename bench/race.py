@@ -75,7 +75,7 @@ class Match:
         ours = medians.pop(self.ours.name)
         best = min((peer.name for peer in self.peers if peer.name in medians), key=medians.__getitem__, default="")
         theirs = medians.pop(best, None)
-        note = "; ".join([*(f"{who} {number(median)}" for who, median in medians.items()), *notes])
+        note = "; ".join([*(f"{who} {number(median)}" for who, median in medians.items()), *dict.fromkeys(notes)])
         row = Row(name, "no target", self.unit, ours, best, theirs, None, self.at_least, self.at_most, note, samples)
         return judged(row)
 

@@ -14,7 +14,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -23,7 +23,6 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
 BUNDLED = ROOT / "bundled"  # Only an unpacked bundle has it.
-FORMAT_VERSION = 1
 TEST_PROGRAM = "calls_test"
 
 BENCHMARKS = {
@@ -80,6 +79,10 @@ class Check:
     def log(self, text: str) -> None:
         with (self.report / "log.txt").open("a") as file:
             file.write(text)
+
+    def add_to_report(self, section: str) -> None:
+        with (self.report / "report.md").open("a") as file:
+            file.write(section + "\n\n")
 
     def capture(self, command: Command) -> tuple[bool, str]:
         """Whether the command succeeds before the stage's deadline, and its output, which is also logged."""
@@ -187,14 +190,15 @@ class Check:
 
     def benchmark(self, stage: str) -> Verdict:
         results = self.report / f"{stage}.json"
-        results.unlink(missing_ok=True)
+        results.unlink(missing_ok=True)  # An earlier run's, whose table stays in the report.
         words: list[str | Path] = [sys.executable, "-B", "-m", "bench", "--build", self.build, "--json", results]
         words += ["--gpu", self.device, "--max-size", str(self.max_size), *BENCHMARKS[stage]]
         passed, text = self.capture(Command(words))
         table = "\n".join(line for line in text.splitlines() if line.startswith("|"))
-        with (self.report / "report.md").open("a") as report:
-            report.write(f"## {stage}\n\n{table}\n\n")
+        self.add_to_report(f"## {stage}\n\n{table}")
         rows = json.loads(results.read_text())["rows"] if results.exists() else []
+        if passed and not rows:
+            return "skipped", "no case is that small"
         counts = Counter(row["verdict"] for row in rows)
         return "passed" if passed else "FAILED", ", ".join(f"{n} {verdict}" for verdict, n in counts.items())
 
@@ -209,7 +213,8 @@ class Check:
             status, detail = "FAILED", repr(error)
         if time.monotonic() >= self.deadline:
             status, detail = "FAILED", f"out of time; {detail}"
-        return Outcome(name, status, round(time.monotonic() - start, 1), detail)
+        print(f"{status}: {detail}", flush=True)
+        return Outcome(name, status, time.monotonic() - start, detail)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -247,8 +252,7 @@ def main() -> int:
     outcomes: list[Outcome] = []
     with tempfile.TemporaryDirectory() as work:
         check = Check(arguments, Path(work))
-        for name, heading in [("log.txt", ""), ("report.md", f"# lanesort on {check.device}\n\n")]:
-            (check.report / name).write_text(heading)
+        check.add_to_report(f"# lanesort on {check.device}, {time.strftime('%Y-%m-%d %H:%M %Z')}")
         stages: dict[str, Callable[[], Verdict]] = {
             "build": partial(check.compile, targets_for(arguments.stages, check.device)),
             "device": check.find_device,
@@ -262,13 +266,10 @@ def main() -> int:
                 outcomes.append(Outcome(name, "skipped", 0, f"{check.device} does not open"))
             else:
                 outcomes.append(check.run_stage(name, stages[name]))
-            summary = {"format_version": FORMAT_VERSION, "device": check.device, "stages": list(map(asdict, outcomes))}
-            (check.report / "summary.json").write_text(json.dumps(summary, indent=1) + "\n")
 
     lines = [f"| {o.stage:<12} | {o.status:<7} | {o.seconds:7.0f} | {o.detail} |" for o in outcomes]
     table = "\n".join(["| Stage        | Result  | Seconds | Detail |", "|-|-|-:|-|", *lines])
-    with (check.report / "report.md").open("a") as report:
-        report.write(f"## Summary\n\n{table}\n")
+    check.add_to_report(f"## Summary\n\n{table}")
     print(f"\nThe report is in {check.report}\n\n{table}")
     return 1 if any(outcome.status == "FAILED" for outcome in outcomes) else 0
 
