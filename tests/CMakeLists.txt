@@ -14,9 +14,11 @@ endfunction()
 
 add_subdirectory(support)
 
+add_subdirectory(api)
 add_subdirectory(backends)
 add_subdirectory(calls)
 add_subdirectory(cpu)
+add_subdirectory(gpu)
 add_subdirectory(kernel)
 add_subdirectory(sim)
 add_subdirectory(cli)

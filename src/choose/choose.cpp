@@ -140,7 +140,7 @@ class Chooser {
   [[nodiscard]] std::uint64_t tile_local_words(const TileShape& shape) const {
     const bool merges = shape.merges() || traits_.segments || (traits_.length > shape.tile() && !asked<Bitonic>());
     const std::uint64_t planes = shape.merges() ? traits_.record_words : merges ? code_words_ : 1;
-    return std::max<std::uint64_t>(planes * shape.tile() + (merges && traits_.comparator ? shape.threads + 1 : 0), 4);
+    return std::max<std::uint64_t>(planes * shape.tile() + (merges && traits_.comparator ? shape.threads + 1 : 0), 8);
   }
 
   TileShape tile_shape(std::int64_t length) {
@@ -212,7 +212,7 @@ class Chooser {
     const std::uint64_t subgroups = shape.threads / width_for(shape.threads);
     const std::uint64_t sum_words = subgroups + ceil_div(subgroups, 16);
     const std::uint64_t stage = std::uint64_t{std::max(key_words_, value_words_)} * shape.tile() + radix;
-    return 1 + radix + sum_words + std::max(subgroups * radix + sum_words, stage);
+    return radix + sum_words + std::max(subgroups * radix + sum_words, stage);
   }
 
   RadixShape radix_shape() {
@@ -247,7 +247,8 @@ class Chooser {
     const std::uint64_t owners = traits_.segments ? traits_.length / 64 : traits_.slices;
     const std::uint64_t tiles = traits_.slices * traits_.length / shape.tile() + owners;
     shape.onesweep = facts_.forward_progress && shape.threads > 1 && traits_.length <= max_onesweep_length &&
-                     fits(histogram + 1) && tiles * shape.radix() <= 0xffffffff && owners * histogram <= 0xffffffff;
+                     fits(histogram + code_words_ + 8) && tiles * shape.radix() <= 0xffffffff &&
+                     owners * histogram <= 0xffffffff;
     return shape;
   }
 

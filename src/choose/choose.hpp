@@ -72,6 +72,9 @@ struct SortChoice {
 /// Throws `InvalidArgument` for explicit settings that are malformed or do not fit the device.
 SortChoice choose_sort(const SortTraits& traits, const DeviceFacts& facts);
 
+/// Enough groups to keep every compute unit as busy as it can be.
+inline std::uint64_t busy_groups(const DeviceFacts& facts) { return 8ULL * facts.compute_units; }
+
 /// For kernels that only read and write.
 GroupShape choose_streaming_shape(const DeviceFacts& facts);
 /// Its tile is a power of two, and fits local memory at four words an element.

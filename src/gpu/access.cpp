@@ -6,6 +6,7 @@
 #include <lanesort/error.hpp>
 
 #include "core/arithmetic.hpp"
+#include "gpu/group/uniform.hpp"
 
 namespace lanesort::gpu {
 namespace {
@@ -156,6 +157,10 @@ Index clamp_integer(const Words& words, DType type, const Index& limit) {
 
 Index Length::Traced::read() const {
   return counted() ? clamp_integer(count.slice(0).load(0), count_type, limit) : limit;
+}
+
+Index Length::Traced::read(const Group& g) const {
+  return counted() ? uniform(g, 1, limit, [&] { return std::vector{read()}; })[0] : limit;
 }
 
 Length::Traced Length::bind(Binder& binder) const {

@@ -102,6 +102,8 @@ struct Length {
 
     [[nodiscard]] bool counted() const { return count.words() != 0; }
     [[nodiscard]] Index read() const;
+    /// The same with one load for the group, all of which must call it.
+    [[nodiscard]] Index read(const Group& g) const;
   };
   [[nodiscard]] Traced bind(Binder& binder) const;
 };

@@ -28,7 +28,7 @@ void make_records(const Group& g, Elements::Traced elements, Order order, Access
 void network_in_tiles(const Group& g, TileShape shape, bool from_start, Order order, TileMap tiles, Accessor array) {
   const RecordOrder record_order = order_of_records(order, array);
   const std::uint32_t tag_words = record_order.format().tag_words;
-  tiles.with_tile(g.id(), [&](const Tile& tile) {
+  Tiles(g, tiles).for_each([&](const Tile& tile) {
     const Cursor cursor = array.slice(tile.slice).from(tile.offset);
     const auto in_turn = [&](U32 i) { return g.thread() + i * g.size(); };
     const auto as_sorted = [&](U32 i) { return g.thread() * shape.items + i; };
@@ -57,7 +57,7 @@ void network_in_tiles(const Group& g, TileShape shape, bool from_start, Order or
 void network_stage(const Group& g, Elements::Traced pairs, Length::Traced length, U32 log_distance, U32 mirror,
                    Order order, Accessor array) {
   const RecordOrder record_order = order_of_records(order, array);
-  const Index end = length.read();
+  const Index end = length.read(g);
   const Index distance = Index(1).like(end) << log_distance;
   pairs.for_each(g, [&](const Index& slice, const Index& pair, U32 /*unit*/) {
     const Index block = pair >> log_distance << log_distance;
@@ -90,7 +90,7 @@ void plan_bitonic_sort(Schedule& schedule, const SortJob& job, const TileShape& 
   const Data records{schedule.scratch_array(job.slices, record), job.slices};
   const Elements elements{job.slices, job.count};
   const Tiling tiling{job.slices, job.count, shape.tile()};
-  const Grid tiles{tiling.tiles(), shape.threads};
+  const Grid tiles{tiling.groups(schedule.facts()), shape.threads};
   schedule.launch("make_records", elements.grid(schedule.facts()), make_records, elements, job.ordering,
                   Data{job.from.keys, job.slices}, records);
   schedule.launch("network_in_tiles", tiles, network_in_tiles, Fixed{shape}, Fixed{true}, job.ordering, tiling,

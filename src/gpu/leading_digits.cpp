@@ -101,9 +101,11 @@ class Window {
 
 void finish_buckets(const Group& g, GroupShape shape, std::uint32_t digit_bits, Order order, TileMap tiles,
                     Words32 control, Bins::Traced bins, TileList::Traced list, ItemAccessor from, ItemAccessor to) {
-  if_(control[DigitChoice::stop_word] != 0, [&] {
-    tiles.with_tile(g.id(), [&](const Tile& tile) {
-      const U32 live = control[DigitChoice::live_word];
+  const U32 live = uniform(g, 1, [&] {
+    return Words{select(control[DigitChoice::stop_word] != 0, control[DigitChoice::live_word], 0U)};
+  })[0];
+  if_(live != 0, [&] {
+    Tiles(g, tiles).for_each([&](const Tile& tile) {
       const Window window(g, shape, order, tile, popcount(~live & (live - 1)) * digit_bits);
       const ItemCursor source = from.at(0, 0);
       const ItemCursor target = to.at(0, 0);
@@ -176,9 +178,9 @@ void plan_leading_digits_sort(Schedule& schedule, const SortJob& job, const Sort
   const Bins bins = Bins::reserve(schedule, length, length / bucket_reach, bucket_reach + 1, choice.tile.tile());
   const TileList list = TileList::reserve(schedule, length, choice.tile.tile(), shape.tile(), length);
   const Tiling windows{job.slices, job.count, choice.window.tile()};
-  schedule.launch("finish_buckets", {windows.tiles(), choice.window.threads}, finish_buckets, Fixed{choice.window},
-                  Fixed{shape.digit_bits}, job.ordering, windows, passes.control, bins, list, job.data(route.odd),
-                  job.data(job.to));
+  schedule.launch("finish_buckets", {windows.groups(schedule.facts()), choice.window.threads}, finish_buckets,
+                  Fixed{choice.window}, Fixed{shape.digit_bits}, job.ordering, windows, passes.control, bins, list,
+                  job.data(route.odd), job.data(job.to));
 
   SortJob buckets = job;
   buckets.from = route.odd;

@@ -117,7 +117,7 @@ struct Failures {
 void merge_pass(const Group& g, TileShape shape, Order order, TileMap tiles, Pass::Traced pass,
                 std::optional<Span<std::uint32_t>> failures, ItemAccessor from, ItemAccessor to) {
   const std::uint32_t log_tile = std::countr_zero(shape.tile());
-  tiles.with_tile(g.id(), [&](const Tile& tile) {
+  Tiles(g, tiles).for_each([&](const Tile& tile) {
     const Pass::Turn turn = pass.turn(1 + ceil_log2(((tile.length - 1) >> log_tile).low() + 1));
     const U32 failure = failures ? failures->atomic(tile.owner).load() : U32(0);
     if_(turn.runs && (failure == 0 || failure == pass.number), [&] {
@@ -144,7 +144,7 @@ void merge_pass(const Group& g, TileShape shape, Order order, TileMap tiles, Pas
 
 void restore(const Group& g, TileMap tiles, Span<std::uint32_t> failures, U32 parity, ItemAccessor from,
              ItemAccessor to) {
-  tiles.with_tile(g.id(), [&](const Tile& tile) {
+  Tiles(g, tiles).for_each([&](const Tile& tile) {
     const U32 failure = failures[tile.owner];
     if_(failure != 0 && (failure & 1) == parity, [&] {
       const ItemCursor source = from.at(tile.slice, tile.begin + tile.offset);
@@ -166,7 +166,7 @@ void plan_merge_sort(Schedule& schedule, const SortJob& job, const TileShape& sh
 
   Failures failures;
   if (job.ordering.is_comparator() && passes > 1) failures.words = schedule.zeroed_words(tiling.owners());
-  const Grid grid{tiling.tiles(), shape.threads};
+  const Grid grid{tiling.groups(schedule.facts()), shape.threads};
   for (std::uint32_t pass = 1; pass < passes; ++pass) {
     schedule.launch("merge_pass", grid, merge_pass, Fixed{shape}, job.ordering, tiling, Pass{pass, passes}, failures,
                     job.data(route.source(pass)), job.data(route.sink(pass)));

@@ -14,7 +14,7 @@ constexpr std::uint32_t total_flag = 1U << 31;
 constexpr std::uint32_t count_mask = own_count_flag - 1;
 
 /// Each group counts `span` tiles, notes which digits are live, and clears the tiles' statuses for the first pass.
-void count_digits(const Group& g, RadixShape shape, Order order, TileMap tiles, U32 span, Accessor keys,
+void count_digits(const Group& g, RadixShape shape, Order order, TileMap map, U32 span, Accessor keys,
                   Words32 histograms, Words32 control, Words32 statuses) {
   const std::uint32_t radix = shape.radix();
   const std::uint32_t digits = ceil_div(order.facts().code_bits(), shape.digit_bits);
@@ -27,33 +27,33 @@ void count_digits(const Group& g, RadixShape shape, Order order, TileMap tiles, 
   g.barrier();
 
   Var<std::uint32_t> live = 0;
-  for_(span, [&](U32 turn) {
-    tiles.with_tile(g.id() * span + turn, [&](const Tile& tile) {
-      const Cursor slice = keys.slice(tile.slice).from(tile.begin);
-      const Cursor own = slice.from(tile.offset + g.thread());
-      if_(
-          tile.size == shape.tile(),
-          [&] {
-            const Table loaded = Table::in_registers(keys.words(), shape.items);
-            unrolled(shape.items, [&](U32 i) { loaded.set(i, own.load(i * g.size())); });
-            unrolled(shape.items, [&](U32 i) { count(loaded.get(i)); });
-          },
-          [&] { for_(g.thread(), tile.size, g.size(), [&](U32 i) { count(slice.from(tile.offset).load(i)); }); });
-      for_each_shared(g, radix, [&](U32 digit) { statuses[tile.id * radix + digit] = 0; });
+  const Tiles tiles(g, map);
+  const U32 end = min((g.id() + 1) * span, tiles.count());
+  for_(g.id() * span, end, 1, [&](U32 id) {
+    const Tile tile = tiles.at(id);
+    const Cursor slice = keys.slice(tile.slice).from(tile.begin);
+    const Cursor own = slice.from(tile.offset + g.thread());
+    if_(
+        tile.size == shape.tile(),
+        [&] {
+          const Table loaded = Table::in_registers(keys.words(), shape.items);
+          unrolled(shape.items, [&](U32 i) { loaded.set(i, own.load(i * g.size())); });
+          unrolled(shape.items, [&](U32 i) { count(loaded.get(i)); });
+        },
+        [&] { for_(g.thread(), tile.size, g.size(), [&](U32 i) { count(slice.from(tile.offset).load(i)); }); });
+    for_each_shared(g, radix, [&](U32 digit) { statuses[tile.id * radix + digit] = 0; });
 
-      if_(turn == span - 1 || tile.is_last(), [&] {
-        const Words first = order.encode(slice.load(0));
-        g.barrier();
-        for_(g.thread(), digits * radix, g.size(), [&](U32 bin) {
-          const U32 found = counts[bin];
-          if_(found != 0, [&] {
-            histograms.atomic(tile.owner * (digits * radix) + bin).add(found);
-            counts[bin] = 0;
-            live |= U32(bin % radix != digit_of(first, bin / radix, shape.digit_bits)) << (bin / radix & 31);
-          });
+    if_(id + 1 == end || tile.is_last(), [&] {
+      const Words first = uniform(g, order.facts().code_words(), [&] { return order.encode(slice.load(0)); });
+      for_(g.thread(), digits * radix, g.size(), [&](U32 bin) {
+        const U32 found = counts[bin];
+        if_(found != 0, [&] {
+          histograms.atomic(tile.owner * (digits * radix) + bin).add(found);
+          counts[bin] = 0;
+          live |= U32(bin % radix != digit_of(first, bin / radix, shape.digit_bits)) << (bin / radix & 31);
         });
-        g.barrier();
       });
+      g.barrier();
     });
   });
   note_live_digits(g, control, live);
@@ -73,18 +73,22 @@ U32 look_back(const Words32& column, U32 tile, std::uint32_t radix) {
   return sum & count_mask;
 }
 
-void onesweep_pass(const Group& g, RadixShape shape, Order order, TileMap tiles, DigitChoice::Traced choice,
+void onesweep_pass(const Group& g, RadixShape shape, Order order, TileMap map, DigitChoice::Traced choice,
                    Words32 tickets, Words32 histograms, Words32 statuses, Words32 next_statuses, ItemAccessor from,
                    ItemAccessor to) {
   const std::uint32_t radix = shape.radix();
   const std::uint32_t digits = ceil_div(order.facts().code_bits(), shape.digit_bits);
-  choice.with_digit([&](U32 number) {
-    // Tiles are handed out as groups start, so every tile that one waits for is already running.
-    const auto ticket = g.local(1);
-    if_(g.thread() == 0, [&] { ticket[0] = tickets.atomic(choice.pass.number).add(1); });
-    g.barrier();
+  choice.with_digit(g, [&](U32 number) {
+    // Groups take tiles in order until none is left, so every tile that one waits for is already being worked on.
+    const Tiles tiles(g, map);
+    U32 ticket;
+    const auto draws_tile = [&] {
+      ticket = uniform(g, 1, [&] { return Words{tickets.atomic(choice.pass.number).add(1)}; })[0];
+      return ticket < tiles.count();
+    };
+    while_(draws_tile, [&] {
+      const Tile tile = tiles.at(ticket);
 
-    tiles.with_tile(ticket[0], [&](const Tile& tile) {
       // A slice's first tile starts the chain, from where each digit's run begins.
       const DigitShare share(g, radix);
       const auto run_begins = g.local(radix);
@@ -111,9 +115,10 @@ void onesweep_pass(const Group& g, RadixShape shape, Order order, TileMap tiles,
         statuses.atomic(tile.id * radix + digit).store((before + count) | total_flag);
         return U32(before);
       };
-      const std::optional<U32> last = tiles.is_listed() ? std::optional(tile.length.low() - 1) : std::nullopt;
+      const std::optional<U32> last = map.is_listed() ? std::optional(tile.length.low() - 1) : std::nullopt;
       const Scatter scatter{shape, order, number, from, to, to.at(tile.slice, tile.begin), last, announce, place};
       scatter.run(g, from.at(tile.slice, tile.begin + tile.offset), tile.size);
+      g.barrier();
     });
   });
 }
@@ -128,8 +133,8 @@ Onesweep::Onesweep(Schedule& schedule, const RadixPasses& passes) : schedule_(sc
   for (Buffer& statuses : statuses_) statuses = schedule.scratch_words(tiles * shape.radix());
 
   // Each group ends with a global atomic for every counter, so the more counters, the fewer groups.
-  const auto span = static_cast<std::uint32_t>(std::max<std::uint64_t>(
-      ceil_div<std::uint64_t>(tiles, 8 * schedule.facts().compute_units), passes.job.ordering.code_words()));
+  const auto span = static_cast<std::uint32_t>(
+      std::max<std::uint64_t>(ceil_div(tiles, busy_groups(schedule.facts())), passes.job.ordering.code_words()));
   schedule.launch("count_digits", {ceil_div<std::uint64_t>(tiles, span), shape.threads}, count_digits, Fixed{shape},
                   passes.job.ordering, passes.tiling, span, Data{passes.route.first.keys, passes.job.slices},
                   histograms_, passes.control, statuses_[0]);
@@ -138,8 +143,9 @@ Onesweep::Onesweep(Schedule& schedule, const RadixPasses& passes) : schedule_(sc
 void Onesweep::plan_passes(bool may_stop) const {
   const auto& [job, shape, tiling, route, control] = passes_;
   for (std::uint32_t pass = 0; pass < route.passes; ++pass) {
-    schedule_.launch("onesweep_pass", {tiling.tiles(), shape.threads, shape.resident_groups}, onesweep_pass,
-                     Fixed{shape}, job.ordering, tiling,
+    schedule_.launch("onesweep_pass",
+                     {std::min(tiling.tiles(), busy_groups(schedule_.facts())), shape.threads, shape.resident_groups},
+                     onesweep_pass, Fixed{shape}, job.ordering, tiling,
                      DigitChoice{control, passes_.digits(), {pass, route.passes}, may_stop}, tickets_, histograms_,
                      statuses_[pass % 2], statuses_[1 - pass % 2], job.data(route.source(pass)),
                      job.data(route.sink(pass)));

@@ -13,7 +13,7 @@ void count_chunks(const Group& g, RadixShape shape, bool surveys, Order order, T
                   DigitChoice::Traced choice, Accessor keys, Words32 table) {
   const std::uint32_t radix = shape.radix();
   const auto count = [&](U32 number) {
-    chunks.with_tile(g.id(), [&](const Tile& chunk) {
+    Tiles(g, chunks).for_each([&](const Tile& chunk) {
       const auto counts = g.local(radix);
       for_each_shared(g, radix, [&](U32 digit) { counts[digit] = 0; });
       g.barrier();
@@ -38,14 +38,14 @@ void count_chunks(const Group& g, RadixShape shape, bool surveys, Order order, T
     });
   };
   if (surveys) return count(0);
-  choice.with_digit(count);
+  choice.with_digit(g, count);
 }
 
 /// A group for each slice makes each count the sum of those above it, and finds where each digit's run begins.
 void scan_chunks(const Group& g, std::uint32_t radix, TileMap chunks, DigitChoice::Traced choice, Words32 table,
                  Words32 run_begins) {
-  choice.with_digit([&](U32 /*number*/) {
-    chunks.with_tile(g.id(), [&](const Tile& chunk) {
+  choice.with_digit(g, [&](U32 /*number*/) {
+    Tiles(g, chunks).for_each([&](const Tile& chunk) {
       if_(chunk.index == 0, [&] {
         const U32 rows = ((chunk.length - 1) / chunks.tile_size()).low() + 1;
         const DigitShare share(g, radix);
@@ -74,8 +74,8 @@ void scan_chunks(const Group& g, std::uint32_t radix, TileMap chunks, DigitChoic
 void scatter_chunks(const Group& g, RadixShape shape, Order order, TileMap chunks, DigitChoice::Traced choice,
                     Words32 table, Words32 run_begins, ItemAccessor from, ItemAccessor to) {
   const std::uint32_t radix = shape.radix();
-  choice.with_digit([&](U32 number) {
-    chunks.with_tile(g.id(), [&](const Tile& chunk) {
+  choice.with_digit(g, [&](U32 number) {
+    Tiles(g, chunks).for_each([&](const Tile& chunk) {
       const auto next = g.local(radix);  // Where the next key of each digit goes.
       DigitShare(g, radix).for_each([&](U32 /*i*/, U32 digit) {
         next[digit] = run_begins[chunk.owner * radix + digit] + table[chunk.id * radix + digit];
@@ -114,7 +114,7 @@ void plan_reduce_then_scan(Schedule& schedule, const RadixPasses& passes) {
   const auto& [job, shape, tiling, route, control] = passes;
   const Buffer table = schedule.scratch_words(tiling.tiles() * shape.radix());
   const Buffer run_begins = schedule.scratch_words(tiling.owners() * shape.radix());
-  const Grid grid{tiling.tiles(), shape.threads};
+  const Grid grid{tiling.groups(schedule.facts()), shape.threads};
   for (std::uint32_t pass = 0; pass < route.passes; ++pass) {
     const DigitChoice choice{control, passes.digits(), {pass, route.passes}};
     const bool surveys = pass == 0 && passes.digits() <= DigitChoice::max_digits;

@@ -4,6 +4,7 @@
 #include "gpu/group/merge_path.hpp"
 #include "gpu/group/network.hpp"
 #include "gpu/group/slots.hpp"
+#include "gpu/group/uniform.hpp"
 
 namespace lanesort::gpu {
 namespace {
@@ -125,7 +126,7 @@ void sort_tile(const Group& g, const TileShape& shape, const Order& order, const
 }
 
 void sort_tiles(const Group& g, TileShape shape, Order order, TileMap tiles, ItemAccessor from, ItemAccessor to) {
-  tiles.with_tile(g.id(), [&](const Tile& tile) {
+  Tiles(g, tiles).for_each([&](const Tile& tile) {
     const auto only_run = [&](U32 /*run*/) { return Run{tile.slice, tile.begin + tile.offset, tile.size}; };
     sort_tile(g, shape, order, {std::countr_zero(shape.tile()), ceil_log2(tile.size), only_run}, from, to);
   });
@@ -139,36 +140,40 @@ void sort_short_slices(const Group& g, TileShape shape, Order order, bool from_a
   sort_tile(g, shape, order, {log_run, log_run, find, from_across, to_across}, from, to);
 }
 
-void sort_bins(const Group& g, TileShape shape, Order order, Bins::Traced bins, ItemAccessor from, ItemAccessor to) {
-  // Groups go to the bins in turn, from the longest segments down.
-  Var<std::uint32_t> rest = g.id();
-  Var<std::uint32_t> own_bin = 0;
-  Var<std::uint32_t> own_count = 0;
+/// Tiles are numbered through the bins in turn, from the longest segments down. Gives a tile's bin, its first entry
+/// there, and how many entries are left from that on, which is zero past the last tile.
+Words find_in_bins(const Bins::Traced& bins, U32 tile) {
+  Var<std::uint32_t> rest = tile;
+  const Table found = Table::in_registers(3, 1);
+  found.set(0, filled(3, 0));
   for_(bins.log_tile + 1 - bins.first_bin, [&](U32 log_runs) {
     const U32 bin = bins.log_tile - log_runs;
     const U32 count = min(Index(bins.counts[bin]), bins.capacity(bin)).low();
-    const U32 groups = (count + (U32(1) << log_runs) - 1) >> log_runs;
-    if_(own_count == 0, [&] {
-      if_(
-          rest < groups,
-          [&] {
-            own_bin = bin;
-            own_count = count;
-          },
-          [&] { rest -= groups; });
-    });
+    const U32 tiles = (count + (U32(1) << log_runs) - 1) >> log_runs;
+    if_(rest < tiles, [&] { found.set(0, {bin, rest << log_runs, count - (rest << log_runs)}); });
+    rest = select(rest < tiles, ~0U, rest - tiles);
   });
+  return found.get(0);
+}
 
-  if_(own_count != 0, [&] {
-    const U32 bin = own_bin;
-    const U32 first = rest << (bins.log_tile - bin);
-    const U32 runs = own_count - first;
-    const Index start = bins.start(bin) + first;
+void sort_bins(const Group& g, TileShape shape, Order order, U32 groups, Bins::Traced bins, ItemAccessor from,
+               ItemAccessor to) {
+  Var<std::uint32_t> tile = g.id();
+  Words found;
+  const auto finds_tile = [&] {
+    found = uniform(g, 3, [&] { return find_in_bins(bins, tile); });
+    return found[2] != 0;
+  };
+  while_(finds_tile, [&] {
+    const U32 bin = found[0];
+    const U32 runs = found[2];
+    const Index start = bins.start(bin) + found[1];
     const auto find = [&](U32 run) {
       const Index entry = (start + min(run, runs - 1)) * 2;
       return Run{0, bins.entries.get(entry), select(run < runs, bins.entries.get(entry + 1).low(), 0U)};
     };
     sort_tile(g, shape, order, {bin, bin, find}, from, to);
+    tile += groups;
   });
 }
 
@@ -210,8 +215,8 @@ void Bins::Traced::put(U32 bin, U32 rank, const Index& begin, U32 size) const {
 
 void plan_sort_tiles(Schedule& schedule, const SortJob& job, const TileShape& shape, const Tiling& tiling,
                      const Items& to) {
-  schedule.launch("sort_tiles", {tiling.tiles(), shape.threads}, sort_tiles, Fixed{shape}, job.ordering, tiling,
-                  job.data(job.from), job.data(to));
+  schedule.launch("sort_tiles", {tiling.groups(schedule.facts()), shape.threads}, sort_tiles, Fixed{shape},
+                  job.ordering, tiling, job.data(job.from), job.data(to));
 }
 
 void plan_sort_short_slices(Schedule& schedule, const SortJob& job, const TileShape& shape) {
@@ -228,9 +233,10 @@ void plan_sort_short_slices(Schedule& schedule, const SortJob& job, const TileSh
 
 void plan_sort_bins(Schedule& schedule, const SortJob& job, const TileShape& shape, const Bins& bins) {
   // A segment fills more than half of its run, and each bin may end in a tile that is partly empty.
-  const std::int64_t groups = std::min(bins.segments, 2 * bins.length / shape.tile() + bins.log_tile + 1);
-  schedule.launch("sort_bins", {static_cast<std::uint64_t>(groups), shape.threads}, sort_bins, Fixed{shape},
-                  job.ordering, bins, job.data(job.from), job.data(job.to));
+  const std::int64_t tiles = std::min(bins.segments, 2 * bins.length / shape.tile() + bins.log_tile + 1);
+  const auto groups = static_cast<std::uint32_t>(std::min<std::uint64_t>(tiles, busy_groups(schedule.facts())));
+  schedule.launch("sort_bins", {groups, shape.threads}, sort_bins, Fixed{shape}, job.ordering, groups, bins,
+                  job.data(job.from), job.data(job.to));
 }
 
 }  // namespace lanesort::gpu

@@ -2,6 +2,7 @@
 
 #include "choose/choose.hpp"
 #include "core/arithmetic.hpp"
+#include "gpu/group/uniform.hpp"
 
 namespace lanesort::gpu {
 
@@ -40,8 +41,13 @@ std::uint64_t Tiling::tiles() const {
   return list ? list->tile_capacity : slices.count() * ceil_div(slices.length, tile_size);
 }
 
+std::uint64_t Tiling::groups(const DeviceFacts& facts) const {
+  return list || count ? std::min(tiles(), busy_groups(facts)) : tiles();
+}
+
 TileMap Tiling::bind(Binder& binder) const {
   TileMap map;
+  if (list || count) map.groups_ = binder.scalar(groups(binder.facts()));
   map.listed_ = binder.setting(list.has_value());
   if (list) {
     map.list_ = list->bind(binder);
@@ -55,22 +61,53 @@ TileMap Tiling::bind(Binder& binder) const {
   return map;
 }
 
+Tile TileMap::tile(U32 id, U32 index, U32 owner, const Index& begin, const Index& length) const {
+  const Index offset = tile_size() * index;
+  return {id, index, owner, listed_ ? U32(0) : owner, begin, length, offset, min(tile_size(), length - offset).low()};
+}
+
 void TileMap::with_tile(U32 id, const std::function<void(const Tile&)>& body) const {
-  const auto tile_of = [&](U32 index, U32 owner, U32 slice, const Index& begin, const Index& length) {
-    const Index offset = tile_size() * index;
-    return Tile{id, index, owner, slice, begin, length, offset, min(tile_size(), length - offset).low()};
-  };
   if (listed_) {
     if_(id < list_.counts[0], [&] {
       const U32 segment = list_.owners[id];
       const auto field = [&](std::uint32_t f) { return list_.segments.get(segment * 3 + f); };
-      body(tile_of(id - field(2).low(), segment, 0, field(0), field(1)));
+      body(tile(id, id - field(2).low(), segment, field(0), field(1)));
     });
     return;
   }
   const U32 slice = one_slice_ ? U32(0) : id / tiles_per_slice_;
-  const Tile tile = tile_of(one_slice_ ? id : id - slice * tiles_per_slice_, slice, slice, 0, length_.read());
-  if_(id < tiles_ && (length_.counted() ? tile.offset < tile.length : Bool(true)), [&] { body(tile); });
+  const Tile found = tile(id, one_slice_ ? id : id - slice * tiles_per_slice_, slice, 0, length_.read());
+  if_(id < tiles_ && (length_.counted() ? found.offset < found.length : Bool(true)), [&] { body(found); });
+}
+
+Tiles::Tiles(const Group& g, const TileMap& map) : g_(g), map_(map), count_(map.tiles_) {
+  if (map.listed_) {
+    count_ = uniform(g, 1, [&] { return Words{map.list_.counts[0]}; })[0];
+    return;
+  }
+  length_ = map.length_.read(g);
+  if (map.length_.counted()) count_ = ((length_ + map.tile_size_ - 1) / map.tile_size_).low();
+}
+
+Tile Tiles::at(U32 id) const {
+  if (!map_.listed_) {
+    const U32 slice = map_.one_slice_ ? U32(0) : id / map_.tiles_per_slice_;
+    return map_.tile(id, map_.one_slice_ ? id : id - slice * map_.tiles_per_slice_, slice, 0, length_);
+  }
+  const std::vector<Index> found = uniform(g_, 4, map_.tile_size(), [&] {
+    const U32 segment = map_.list_.owners[id];
+    const auto field = [&](std::uint32_t f) { return map_.list_.segments.get(segment * 3 + f); };
+    return std::vector<Index>{id - field(2).low(), segment, field(0), field(1)};
+  });
+  return map_.tile(id, found[0].low(), found[1].low(), found[2], found[3]);
+}
+
+void Tiles::for_each(const std::function<void(const Tile&)>& body) const {
+  if (!map_.listed_ && !map_.length_.counted()) return body(at(g_.id()));
+  for_(g_.id(), count_, map_.groups_, [&](U32 id) {
+    body(at(id));
+    g_.barrier();
+  });
 }
 
 Grid Elements::grid(const DeviceFacts& facts) const {
@@ -85,7 +122,7 @@ Elements::Traced Elements::bind(Binder& binder) const {
 
 void Elements::Traced::for_each(const Group& g,
                                 const std::function<void(const Index&, const Index&, U32)>& body) const {
-  const Index slice_length = length.read();
+  const Index slice_length = length.read(g);
   const Index total = one_slice ? slice_length : slice_length * slice_count;
   const Index first = Index(g.id()).like(total) * (g.size() * items) + g.thread();
   for_(items, [&](U32 i) {

@@ -62,6 +62,10 @@ struct Tiling {
   [[nodiscard]] std::uint64_t tiles() const;
   [[nodiscard]] std::uint64_t owners() const { return list ? list->segment_capacity : slices.count(); }
 
+  /// For `Tiles::for_each`. Where only the device knows how many tiles there are, groups take several each, since a
+  /// launch costs time for every group that finds nothing to do.
+  [[nodiscard]] std::uint64_t groups(const DeviceFacts& facts) const;
+
   [[nodiscard]] TileMap bind(Binder& binder) const;
 };
 
@@ -77,6 +81,9 @@ class TileMap {
 
  private:
   friend struct Tiling;
+  friend class Tiles;
+
+  [[nodiscard]] Tile tile(U32 id, U32 index, U32 owner, const Index& begin, const Index& length) const;
 
   bool listed_ = false;
   bool one_slice_ = false;
@@ -85,6 +92,25 @@ class TileMap {
   Index tile_size_;
   U32 tiles_;
   U32 tiles_per_slice_;
+  U32 groups_;
+};
+
+/// The tiles as a group sees them. Every thread must make each call, with the same arguments.
+class Tiles {
+ public:
+  Tiles(const Group& g, const TileMap& map);
+
+  [[nodiscard]] U32 count() const { return count_; }
+  /// `id` is below the count.
+  [[nodiscard]] Tile at(U32 id) const;
+  /// Runs `body` on this group's share, in a launch of `Tiling::groups`.
+  void for_each(const std::function<void(const Tile&)>& body) const;
+
+ private:
+  const Group& g_;
+  const TileMap& map_;
+  Index length_;
+  U32 count_;
 };
 
 /// Every element of some slices, or every unit of every element, dealt out to threads in order.

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "core/arithmetic.hpp"
+#include "gpu/group/uniform.hpp"
 #include "gpu/job.hpp"
 
 namespace lanesort::gpu {
@@ -30,6 +31,8 @@ inline U32 digit_of(const Words& code, U32 number, std::uint32_t digit_bits) {
 struct DigitChoice {
   static constexpr std::uint32_t max_digits = 32;  // With more, every digit counts as live.
 
+  static constexpr std::uint32_t skipped = ~0U;
+
   // The words of `control`, which start as zeros.
   static constexpr std::uint32_t live_word = 0;
   static constexpr std::uint32_t stop_word = 1;  // 1 if another kernel does the work of the last pass.
@@ -46,18 +49,23 @@ struct DigitChoice {
     Pass::Traced pass;
     bool may_stop;
 
-    /// Runs `body` in all threads, or in none if the pass is skipped.
-    void with_digit(const std::function<void(U32 number)>& body) const {
-      if (!skips) return body(pass.number);
+    /// The number of this pass's digit, or `skipped`. For one thread to ask.
+    [[nodiscard]] U32 find() const {
+      if (!skips) return pass.number;
       const U32 live = control[live_word];
       const U32 stop = may_stop ? U32(control[stop_word]) : U32(0);
       const Pass::Turn turn = pass.turn(popcount(live) + stop);
-      if_(turn.runs && pass.number + stop < pass.passes, [&] {
-        Var<std::uint32_t> left = live;
-        for_(turn.rank, [&](U32 /*earlier*/) { left &= left - 1; });
-        const U32 candidates = select(left != 0, left, ~live);
-        body(popcount(~candidates & (candidates - 1)));
-      });
+      const Bool runs = turn.runs && pass.number + stop < pass.passes;
+      Var<std::uint32_t> left = live;
+      for_(select(runs, turn.rank, 0U), [&](U32 /*earlier*/) { left &= left - 1; });
+      const U32 candidates = select(left != 0, left, ~live);
+      return select(runs, popcount(~candidates & (candidates - 1)), skipped);
+    }
+
+    /// Runs `body` in all threads, or in none if the pass is skipped.
+    void with_digit(const Group& g, const std::function<void(U32 number)>& body) const {
+      const U32 number = uniform(g, 1, [&] { return Words{find()}; })[0];
+      if_(number != skipped, [&] { body(number); });
     }
   };
   [[nodiscard]] Traced bind(Binder& binder) const {

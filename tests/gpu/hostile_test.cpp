@@ -1,0 +1,151 @@
+// Sorts on simulators that are harder than any one GPU: unfair schedules, every subgroup width, low limits, and
+// segments that no one has checked.
+#include <cstring>
+
+#include <lanesort/lanesort.hpp>
+
+#include "kernel/kernel.hpp"
+#include "support/devices.hpp"
+#include "support/sort_case.hpp"
+
+namespace lanesort::test {
+namespace {
+
+using backends::sim::Options;
+
+/// Many tiles of each algorithm, on whole arrays, slices and segments, and under a count.
+void check_every_path(const Device& device, Random& random) {
+  for (const Algorithm& algorithm :
+       {Algorithm{Auto{}}, Algorithm{Bitonic{128, 2}}, Algorithm{Merge{128, 2}}, Algorithm{Radix{128, 2}}}) {
+    const std::int64_t length = 4200 + below(random, 1000);
+    for (int kind = 0; kind < 4; ++kind) {
+      SortCase c = random_sort_case(kind == 1 ? Shape{length, 2} : Shape{kind == 2 ? 3 * length : length}, random);
+      c.key = one_of(random, {DType::i8, DType::bf16, DType::f32, DType::i64});
+      c.options = {.axis = 0, .descending = kind % 2 == 0, .algorithm = algorithm};
+      if (kind == 2) c.extent = random_segments(3 * length, 2 * length, random);
+      if (kind == 3) c.extent.count = length - 300;
+      ASSERT_TRUE(sorts_right(device, c));
+    }
+  }
+}
+
+TEST(Hostile, EverySubgroupWidthUnderAnUnfairSchedule) {
+  Random random(1);
+  for (std::uint32_t width = 1; width <= 128; width *= 2) {
+    SCOPED_TRACE(width);
+    check_every_path(simulator("amd",
+                               [&](Options& o) {
+                                 o.facts.subgroup_width = width;
+                                 o.seed = width;
+                               }),
+                     random);
+  }
+}
+
+TEST(Hostile, EveryProfileUnderAnUnfairSchedule) {
+  Random random(2);
+  for (const std::string& profile : backends::sim::profile_names()) {
+    SCOPED_TRACE(profile);
+    const Device device = simulator(profile, [](Options& o) { o.seed = 5; });
+    check_every_path(device, random);
+    ASSERT_TRUE(sorts_right(device, {.key = DType::u32, .shape = {70000}, .pattern = Pattern::falling}));
+  }
+}
+
+TEST(Hostile, IndicesOf64BitsAndFewGroupsInALaunch) {
+  Random random(3);
+  for (const char* profile : {"nvidia", "minimal"}) {
+    SCOPED_TRACE(profile);
+    check_every_path(simulator(profile,
+                               [](Options& o) {
+                                 o.facts.max_narrow_index = 100;
+                                 o.facts.max_groups[0] = 7;
+                               }),
+                     random);
+  }
+}
+
+TEST(Hostile, WideKeysByLeadingDigits) {
+  // Buckets of every size around those at which they stop being finished in a window, and stop fitting a tile.
+  Random random(4);
+  const std::int64_t length = (1 << 18) + 777;
+  for (const DType key : {DType::i64, DType::u128}) {
+    const std::uint32_t bytes = facts_of(key).bytes;
+    SortCase c{.operation = key == DType::i64 ? Operation::argsort : Operation::sort_by_key,
+               .key = key,
+               .shape = {length},
+               .options = {.descending = key == DType::i64, .algorithm = Radix{}},
+               .index = DType::i64,
+               .keys = random_bytes(length * bytes, random)};
+    for (std::int64_t begin = 0; begin < length;) {
+      const std::int64_t end =
+          std::min(length, begin + 1 + below(random, one_of(random, {3, 3, 30, 300, 600, 600, 600, 6000})));
+      for (std::int64_t i = begin + 1; i < end; ++i) {
+        const std::uint32_t shared = i % 5 == 0 ? bytes : 3;  // Some keys are equal.
+        std::memcpy(&c.keys[(i + 1) * bytes - shared], &c.keys[(begin + 1) * bytes - shared], shared);
+      }
+      begin = end;
+    }
+    if (key == DType::u128) c.extent.count = length - 5000;
+    const Device device = simulator("nvidia", [](Options& o) { o.seed = 9; });
+    ASSERT_TRUE(sorts_right(device, c));
+    EXPECT_GT(take_counters(device).by_kernel.at("finish_buckets").global_bytes, length * bytes);
+  }
+}
+
+TEST(Hostile, SegmentsOutOfRangeOrBackwardsAreClamped) {
+  for (const char* profile : {"nvidia", "apple"}) {
+    const Device device = simulator(profile);
+    std::vector<std::int32_t> host(80000);
+    for (std::size_t i = 0; i < host.size(); ++i) host[i] = -static_cast<std::int32_t>(i);
+    auto keys = to_device(device, host);
+    const auto begins = to_device(device, std::vector<std::int64_t>{-5, 30, 9000, 1LL << 40});
+    const auto ends = to_device(device, std::vector<std::int64_t>{10, 20, 1LL << 33, 1LL << 41});
+    sort(keys, {.segments = Segments::from_bounds(begins, ends)});
+    std::reverse(host.begin(), host.begin() + 10);
+    std::reverse(host.begin() + 9000, host.end());
+    EXPECT_EQ(to_host(keys), host);
+  }
+}
+
+TEST(Hostile, MoreOverlappingSegmentsThanTheListsHoldStayInBounds) {
+  // Plain stores become atomic ones, so that the races which such segments must cause do not hide a worse fault.
+  const auto forgive_races = [](ir::Kernel& kernel) {
+    for (ir::Instruction& i : kernel.code) {
+      if (i.op != ir::Op::load && i.op != ir::Op::store) continue;
+      const ir::Memory& memory = kernel.memories[i.memory];
+      if (memory.space != ir::Space::global || memory.type != ir::Type::u32) continue;
+      i.op = i.op == ir::Op::load ? ir::Op::atomic_load : ir::Op::atomic_store;
+      i.immediate = static_cast<std::uint64_t>(ir::Scope::device);
+    }
+  };
+  Random random(6);
+  for (const char* profile : {"nvidia", "apple"}) {
+    for (const Algorithm& algorithm : {Algorithm{Merge{}}, Algorithm{Radix{}}}) {
+      const Device device = simulator(profile, [&](Options& o) {
+        o.seed = 3;
+        o.edit = forgive_races;
+      });
+      std::vector<std::uint32_t> host(20002);
+      for (auto& key : host) key = random();
+      std::vector<std::int32_t> begins;
+      std::vector<std::int32_t> ends;
+      for (int i = 0; i < 60; ++i) {
+        begins.push_back(static_cast<std::int32_t>(below(random, 5000)));
+        ends.push_back(begins.back() + one_of(random, {3, 3000, 3000, 9000, 30000}));
+      }
+      auto keys = to_device(device, host);
+      const auto scratch = to_device(device, Bytes(1 << 20));
+      const auto on_device = std::pair{to_device(device, begins), to_device(device, ends)};
+      sort(keys.slice(1, 20001), {.algorithm = algorithm,
+                                  .segments = Segments::from_bounds(on_device.first, on_device.second),
+                                  .scratch = View<std::byte>(scratch.erased())});
+      const std::vector<std::uint32_t> found = to_host(keys);
+      EXPECT_EQ(found.front(), host.front());
+      EXPECT_EQ(found.back(), host.back());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lanesort::test
