@@ -175,10 +175,10 @@ Prepared::Prepared(const Call& call, const SortOptions& options, gpu::KernelStor
   if (described.empty) {
     summary_.algorithm = "none";
   } else if (runtime == nullptr) {
-    cpu::Outline outline = cpu::outline(described.problem, options.threads);
-    summary_ = {.algorithm = std::move(outline.algorithm),
+    const cpu::Outline outline = cpu::outline(described.problem, options.threads);
+    summary_ = {.algorithm = std::string(outline.algorithm),
                 .scratch_bytes = described.staging_bytes + outline.scratch_bytes};
-    reason = std::move(outline.reason);
+    reason = outline.reason;
   } else {
     traced_ = gpu::TracedCallable(call.callable, described.problem.in.element);
     outlook_ = outlook_of(described, runtime->backend().facts(), traced_);

@@ -18,6 +18,17 @@ lanesort_part(cpu HOT
   thread_pool.cpp
 )
 
+# The calls that are built on those sorts.
+lanesort_part(cpu_composite HOT
+  composite.cpp
+  lexsort.cpp
+  search.cpp
+  select.cpp
+  top_k.cpp
+  work.cpp
+)
+target_compile_options(lanesort_cpu_composite PRIVATE -fno-strict-aliasing)
+
 # The kernels, which Highway compiles once for each instruction set.
 lanesort_part(cpu_simd HOT simd/lane_kernels.cpp simd/loop_kernels.cpp)
 target_link_libraries(lanesort_cpu_simd PRIVATE hwy::hwy)

@@ -8,6 +8,7 @@
 #include <lanesort/error.hpp>
 
 #include "cpu/batches.hpp"
+#include "cpu/composite.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/quicksort.hpp"
 #include "cpu/slice_sorter.hpp"
@@ -41,11 +42,13 @@ std::string processor_name() {
 }  // namespace
 
 Outline outline(const Problem& problem, int threads) {
+  if (is_composite(problem)) return outline_composite(problem, threads);
   if (is_plain_sort(problem)) return outline_sort(problem, threads);
   throw Unsupported("cpu cannot run this call");
 }
 
 void run(const Problem& problem, const Resources& resources) {
+  if (is_composite(problem)) return run_composite(problem, resources);
   if (is_plain_sort(problem)) return run_sort(problem, resources);
   throw Unsupported("cpu cannot run this call");
 }
@@ -53,8 +56,8 @@ void run(const Problem& problem, const Resources& resources) {
 bool try_sort_small(void* keys, std::size_t length, DType type, const KeyOrder& order) {
   constexpr std::size_t longest = 512;
   const std::size_t key_bytes = facts_of(type).bytes;
-if (length > longest || key_bytes > 8 || order.end_bit != 0) return false;
-  
+  if (length > longest || key_bytes > 8 || order.end_bit != 0) return false;
+
   if (key_bytes == 4) return sort_in_place<std::int32_t>(keys, length, type, order);
   if (key_bytes == 8) return sort_in_place<std::int64_t>(keys, length, type, order);
   alignas(64) std::array<std::byte, longest * sizeof(std::int32_t)> widened;

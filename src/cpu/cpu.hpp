@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "core/problem.hpp"
 
@@ -17,10 +18,10 @@ struct Resources {
   std::optional<std::span<std::byte>> scratch;
 };
 
-/// What `run` would do, from the problem's types, shapes and strides alone.
+/// What `run` would do, from the problem's types, shapes and strides alone. Its texts are literals.
 struct Outline {
-  std::string algorithm;            // A word or two, such as "quicksort".
-  std::string reason;               // A sentence for `explain`.
+  std::string_view algorithm;       // A word or two, such as "quicksort".
+  std::string_view reason;          // A sentence for `explain`.
   std::uint64_t scratch_bytes = 0;  // Enough for any data, any segments, and any shorter 1-D length.
 };
 

@@ -137,7 +137,7 @@ class SliceWalk {
 Outline outline_sort(const Problem& problem, int threads) {
   const SliceWalk walk(problem, thread_count(threads));
   const auto size = static_cast<std::size_t>(problem.slices.length);
-  return {std::string(walk.sorter().algorithm(size)), std::string(walk.sorter().reason(size)), walk.scratch_bytes()};
+  return {walk.sorter().algorithm(size), walk.sorter().reason(size), walk.scratch_bytes()};
 }
 
 void run_sort(const Problem& problem, const Resources& resources) {

@@ -1,0 +1,23 @@
+// The calls that are built from steps: lexsort, top_k, searchsorted, and any call with a user's callable.
+#pragma once
+
+#include "cpu/cpu.hpp"
+#include "cpu/work.hpp"
+
+namespace lanesort::cpu {
+
+bool is_composite(const Problem& problem);
+
+/// As `outline` and `run`, for those calls.
+Outline outline_composite(const Problem& problem, int threads);
+void run_composite(const Problem& problem, const Resources& resources);
+
+// Each of these measures or runs, as `work` does.
+void lexsort(const Problem& problem, Work work);
+void top_k(const Problem& problem, Work work);
+void searchsorted(const Problem& problem, Work work);
+
+/// Whether `top_k` picks out its elements before it sorts them.
+bool top_k_selects(const Problem& problem);
+
+}  // namespace lanesort::cpu
