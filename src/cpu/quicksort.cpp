@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "cpu/move.hpp"
+#include "cpu/pivot.hpp"
 #include "cpu/ranks.hpp"
 #include "cpu/thread_pool.hpp"
 #include "cpu/ties.hpp"
@@ -76,7 +77,7 @@ T choose_pivot(const LaneKernels<T>& kernels, const Span<T>& span, const Codec<T
   for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = span.codes[i * stride + i * 2654435761U % stride];
   if (codec != nullptr) kernels.encode(sample.data(), sample.data(), sample.size(), *codec);
   kernels.sort({sample.data(), sample.size()}, {});
-  return std::min<T>(sample[sample.size() / 2], span.high - 1);
+  return std::min<T>(pivot_of(sample.data(), sample.size(), sample.size() / 2), span.high - 1);
 }
 
 /// Leaves the part of a partitioned span that is up to `pivot` in it, and returns the rest.

@@ -9,6 +9,7 @@
 #endif
 
 #include "cpu/kernels.hpp"
+#include "cpu/pivot.hpp"
 #include "cpu/prefetch.hpp"
 #include "cpu/simd/network-inl.hpp"
 #include "cpu/simd/partition-inl.hpp"
@@ -43,10 +44,8 @@ class Quicksort {
   };
 
   struct Sample {
-    T least, middle, greatest;
-
-    // Equal codes go to the left, unless that would probably leave nothing on the right.
-    [[nodiscard]] T pivot() const { return middle == greatest && least != greatest ? middle - 1 : middle; }
+    T pivot;
+    bool all_equal;
   };
 
   explicit Quicksort(const Codec<T>& codec) : codec_(codec) {}
@@ -60,12 +59,12 @@ class Quicksort {
       const Sample sample = take_sample(part.codes, part.size);
       // Halving the range of values instead can happen only once for each bit, which bounds the worst case.
       const bool bisect = lopsided && part.patience <= 0;
-      if (sample.least == sample.greatest || bisect) {
+      if (sample.all_equal || bisect) {
         tighten(part);
         if (part.low == part.high) return fill(part);
       }
       // Staying below `high` lets a run of equal codes end up alone on the right.
-      const T pivot = bisect ? midpoint(part.low, part.high) : std::min<T>(sample.pivot(), part.high - 1);
+      const T pivot = bisect ? midpoint(part.low, part.high) : std::min<T>(sample.pivot, part.high - 1);
 
       Part other = split(part, pivot);
       if (other.size > part.size) std::swap(part, other);
@@ -152,15 +151,15 @@ class Quicksort {
     store(sort_vector<T>(medians), sorted.data());
     // A part that is a little too long for a network leaves less padding if it is split unevenly.
     const bool uneven = lanes<T> >= 8 && 3 * size < 4 * network_size<T>;
-    if constexpr (lanes<T> == 1) return {std::min(sorted[0], codes[0]), sorted[0], std::max(sorted[0], codes[0])};
-    return {sorted.front(), sorted[uneven ? lanes<T> / 5 : lanes<T> / 2], sorted.back()};
+    if constexpr (lanes<T> == 1) return {sorted[0], sorted[0] == codes[0]};
+    return {pivot_of(sorted.data(), lanes<T>, uneven ? lanes<T> / 5 : lanes<T> / 2), sorted.front() == sorted.back()};
   }
 
   HWY_NOINLINE Sample take_large_sample(const T* codes, std::size_t size) {
     HWY_ALIGN std::array<T, 8 * lanes<T>> medians;
     for (std::size_t i = 0; i < medians.size(); i += lanes<T>) store(sample_thirds(codes, size), medians.data() + i);
     sort_by_network(medians.data(), medians.data(), medians.size(), Codec<T>());
-    return {medians.front(), medians[medians.size() / 2], medians.back()};
+    return {pivot_of(medians.data(), medians.size(), medians.size() / 2), medians.front() == medians.back()};
   }
 
   // Makes `low` and `high` the least and the greatest code.

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+namespace lanesort::cpu {
+
+/// The pivot that splits a sorted sample nearest to after its element `at`. Codes up to a pivot go to the left, so one
+/// less than that element sends its equals to the right.
+template <class T>
+[[gnu::always_inline]] inline T pivot_of(const T* sample, std::size_t size, std::size_t at) {
+  const T middle = sample[at];
+  if (at + 1 < size && sample[at + 1] != middle) return middle;
+  const auto [first, last] = std::equal_range(sample, sample + size, middle);
+  const bool to_right = first != sample && (last == sample + size || sample + at - first < last - (sample + at));
+  return to_right ? middle - 1 : middle;
+}
+
+}  // namespace lanesort::cpu
