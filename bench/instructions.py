@@ -82,7 +82,12 @@ def successors(code: list[Instruction]) -> list[list[int]]:
             edges.append([len(code), *(onward if instruction.guarded else [])])
         elif instruction.opcode == "BRA" and "DIV" not in instruction.modifiers:  # A converged warp skips BRA.DIV.
             *conditions, target = instruction.operands.split(",")
-            edges.append([index_of[int(target, 16)], *(onward if instruction.guarded or conditions else [])])
+            taken = index_of[int(target, 16)]
+            if instruction.guarded or conditions:
+                edges.append([taken, *onward])
+            else:  # A jump back over a barrier goes on to the next tile, so this one is done.
+                next_tile = any(skipped.opcode == "BAR" for skipped in code[taken:index])
+                edges.append([len(code) if next_tile else taken])
         else:
             edges.append(onward)
     return edges

@@ -33,6 +33,8 @@ inline std::uint32_t unit_bytes(Element element, const DeviceFacts& facts) {
 /// A place in one slice of an array.
 class Cursor {
  public:
+  /// It adds in the width of an index, while `load` and `store` add to the address: that is free for a constant
+  /// position, and dearer for a computed one.
   [[nodiscard]] Cursor from(const Index& position) const;
 
   [[nodiscard]] Words load(const Index& position, ir::Source where = ir::Source::here()) const;

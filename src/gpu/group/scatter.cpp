@@ -42,14 +42,15 @@ class TileScatter {
     for_each_staged([&](U32 i, U32 row) {
       const Words key = staged_keys.from(g_.thread()).get(row);
       positions[i] = scatter_.clamped(shifts[scatter_.digit(key)] + g_.thread() + row);
-      scatter_.to.keys.store(positions[i], key);
+      scatter_.to.keys.from(positions[i]).store(0, key);
     });
     if (value_words == 0) return;
     g_.barrier();
     unrolled(items_, [&](U32 i) { staged_values.set(slots_[i], values.get(i)); });
     g_.barrier();
-    for_each_staged(
-        [&](U32 i, U32 row) { scatter_.to.values.store(positions[i], staged_values.from(g_.thread()).get(row)); });
+    for_each_staged([&](U32 i, U32 row) {
+      scatter_.to.values.from(positions[i]).store(0, staged_values.from(g_.thread()).get(row));
+    });
   }
 
  private:
