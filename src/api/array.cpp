@@ -5,6 +5,7 @@
 #include <lanesort/array.hpp>
 #include <lanesort/error.hpp>
 
+#include "api/binding.hpp"
 #include "api/describe.hpp"
 #include "api/runtime.hpp"
 #include "cpu/cpu.hpp"
@@ -19,25 +20,9 @@ Buffer buffer_of(const ArrayRef& array) {
   return {array.memory, static_cast<std::uint64_t>(array.offset), bytes_of(array)};
 }
 
-void copy_on_one_device(const ArrayRef& from, const ArrayRef& to) {
-  const bool flat = has_flat_addresses(to.device);
-  if (same_elements(from, to, flat)) return;
-  if (overlap(from, to, flat)) throw InvalidArgument("copy: to overlaps from");
-  const CopyProblem problem = describe_copy(from, to);
-  Runtime* runtime = Access::runtime(to.device);
-  if (runtime == nullptr) return cpu::copy(problem, 0);
-
-  Backend& backend = runtime->backend();
-  if (is_row_major(from) && is_row_major(to)) return backend.copy(backend.own_queue(), buffer_of(to), buffer_of(from));
-  gpu::Schedule schedule;
-  schedule.reset(backend.facts(), runtime, gpu::outlook_of(problem, backend.facts()));
-  gpu::plan_copy(schedule, problem);
-  runtime->submit(schedule, backend.own_queue(), std::nullopt);
-}
-
 /// Drivers move only contiguous bytes, and only to or from the host, so anything else takes a stop on the way.
 void copy_checked(const ArrayRef& from, const ArrayRef& to) {
-  if (from.device == to.device) return copy_on_one_device(from, to);
+  if (from.device == to.device) return enqueue_copy(from, to, to.device.queue());
   std::optional<Device> stop;
   if (!is_row_major(from)) {
     stop = from.device;
@@ -59,6 +44,23 @@ void copy_checked(const ArrayRef& from, const ArrayRef& to) {
 }
 
 }  // namespace
+
+void enqueue_copy(const ArrayRef& from, const ArrayRef& to, const Queue& queue) {
+  const bool flat = has_flat_addresses(to.device);
+  if (to.size() == 0 || same_elements(from, to, flat)) return;
+  if (overlap(from, to, flat)) throw InvalidArgument("copy: to overlaps from");
+  const CopyProblem problem = describe_copy(from, to);
+  Runtime* runtime = Access::runtime(to.device);
+  if (runtime == nullptr) return cpu::copy(problem, 0);
+
+  Backend& backend = runtime->backend();
+  if (is_row_major(from) && is_row_major(to))
+    return backend.copy(Access::handle(queue), buffer_of(to), buffer_of(from));
+  gpu::Schedule schedule;
+  schedule.reset(backend.facts(), runtime, gpu::outlook_of(problem, backend.facts()));
+  gpu::plan_copy(schedule, problem);
+  runtime->submit(schedule, Access::handle(queue), std::nullopt);
+}
 
 Allocation allocate(const Device& device, Element element, const Shape& shape) {
   Allocation result{.array = make_array(device, nullptr, 0, element, true, shape)};

@@ -7,6 +7,7 @@
 #include <lanesort/array.hpp>
 #include <lanesort/error.hpp>
 
+#include "api/binding.hpp"
 #include "api/describe.hpp"
 #include "api/prepared.hpp"
 #include "api/runtime.hpp"
@@ -157,6 +158,18 @@ void execute(const Call& call, const SortOptions& options) {
     const gpu::TracedCallable traced(call.callable, described.problem.in.element);
     run_on_gpu(call, options, described, outlook_of(described, runtime->backend().facts(), traced));
   }
+}
+
+std::uint64_t gpu_scratch_bytes(const Call& call, const SortOptions& options) {
+  Described described;
+  describe(call, options, described);
+  if (described.empty) return 0;
+  Runtime& runtime = *Access::runtime(described.device);
+  const gpu::TracedCallable traced(call.callable, described.problem.in.element);
+  thread_local gpu::Schedule schedule;
+  schedule.reset(runtime.backend().facts(), &runtime, outlook_of(described, runtime.backend().facts(), traced));
+  plan_on_gpu(schedule, described);
+  return schedule.scratch_bytes();
 }
 
 Prepared::Prepared(const Call& call, const SortOptions& options, gpu::KernelStore* kernels)

@@ -37,6 +37,7 @@ void bind_shared(Api& api, const SharedLibrary& library) {
   bind(api.stream_create, "cuStreamCreate", "hipStreamCreateWithFlags");
   bind(api.stream_destroy, "cuStreamDestroy_v2", "hipStreamDestroy");
   bind(api.stream_synchronize, "cuStreamSynchronize", "hipStreamSynchronize");
+  bind(api.stream_query, "cuStreamQuery", "hipStreamQuery");
   bind(api.stream_is_capturing, "cuStreamIsCapturing", "hipStreamIsCapturing");
   bind(api.stream_wait_event, "cuStreamWaitEvent", "hipStreamWaitEvent");
   bind(api.thread_exchange_capture_mode, "cuThreadExchangeStreamCaptureMode", "hipThreadExchangeStreamCaptureMode");

@@ -76,6 +76,7 @@ struct Api {
   Status (*stream_create)(Stream*, unsigned flags);
   Status (*stream_destroy)(Stream);
   Status (*stream_synchronize)(Stream);
+  Status (*stream_query)(Stream);
   Status (*stream_get_id)(Stream, unsigned long long*);  // Null in older drivers.
   Status (*stream_is_capturing)(Stream, int*);
   Status (*stream_wait_event)(Stream, Event, unsigned flags);

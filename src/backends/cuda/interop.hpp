@@ -22,4 +22,7 @@ Stream stream_of(const Queue& queue);
 /// Both are queues of one CUDA or HIP device.
 void order(const Queue& earlier, const Queue& later);
 
+/// Whether all work on a queue of a CUDA or HIP device has ended. The host does not wait.
+bool is_idle(const Queue& queue);
+
 }  // namespace lanesort::backends::cuda
