@@ -94,23 +94,30 @@ constexpr std::string_view cuda_fence = R"(__device__ __forceinline__ void fence
 #endif
 })";
 
-// In this form ptxas makes the predicates of several bits in one instruction and joins two votes in another, which
-// leaves two and a half instructions a bit. The hardware's own match takes a turn for each distinct value.
-constexpr std::string_view cuda_match = R"(template <u32 bits>
+// In this form ptxas makes the predicates of seven bits in one instruction, and each bit then costs a vote, a negation
+// and half a three-way AND, which it does not find unaided. The hardware's own match takes a turn for each distinct
+// value.
+constexpr std::string_view cuda_match = R"(__device__ __forceinline__ u32 lanes_agreeing(u32 value, u32 bit) {
+  u32 lanes;
+  asm volatile("{ .reg .pred is_set; .reg .b32 masked;"
+               " and.b32 masked, %1, %2;"
+               " setp.ne.u32 is_set, masked, 0;"
+               " vote.sync.ballot.b32 %0, is_set, 0xffffffff;"
+               " @!is_set not.b32 %0, %0; }"
+               : "=r"(lanes) : "r"(value), "r"(1u << bit));
+  return lanes;
+}
+
+template <u32 bits>
 __device__ __forceinline__ u32 match_low_bits(u32 value) {
-  u32 peers = ~0u;
+  u32 peers = bits == 0 ? ~0u : lanes_agreeing(value, 0);
 #pragma unroll
-  for (u32 bit = 0; bit != bits; ++bit) {
-    u32 agree;
-    asm volatile("{ .reg .pred set; .reg .b32 masked;"
-                 " and.b32 masked, %1, %2;"
-                 " setp.ne.u32 set, masked, 0;"
-                 " vote.sync.ballot.b32 %0, set, 0xffffffff;"
-                 " @!set not.b32 %0, %0; }"
-                 : "=r"(agree) : "r"(value), "r"(1u << bit));
-    peers &= agree;
+  for (u32 bit = 2; (int)bit < (int)bits; bit += 2) {
+    const u32 first = lanes_agreeing(value, bit - 1);
+    const u32 second = lanes_agreeing(value, bit);
+    asm volatile("lop3.b32 %0, %0, %1, %2, 0x80;" : "+r"(peers) : "r"(first), "r"(second));
   }
-  return peers;
+  return bits != 0 && bits % 2 == 0 ? peers & lanes_agreeing(value, bits - 1) : peers;
 })";
 
 Dialect make_cuda() {

@@ -11,6 +11,13 @@ typedef volatile uint held_bool;
 typedef bool held_bool;
 #endif)";
 
+constexpr std::string_view unroll = R"(// PoCL compiles twice as fast, and runs no slower, if it chooses what to unroll.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define UNROLL
+#else
+#define UNROLL _Pragma("unroll")
+#endif)";
+
 constexpr std::string_view relaxed = R"(#if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_atomic_scope_device)
 uint load_relaxed(__global uint* word) {
   return atomic_load_explicit((__global atomic_uint*)word, memory_order_relaxed, memory_scope_device);
@@ -155,6 +162,7 @@ Dialect make_opencl() {
           {Op::shuffle, "lanes_shuffle($a, $b)"},
           {Op::shuffle_xor, "lanes_shuffle($a, own_lane() ^ $b)"},
           {Op::shuffle_up, "lanes_shuffle($a, own_lane() - (own_lane() < $b ? 0 : $b))"},
+          {Op::for_begin, "UNROLL\nfor ($T $v = $a; $v < $b; $v += $c) {", {.immediate = 1}, unroll},
           {Op::ballot, "lanes_ballot($a, $i)"},
           {Op::match, "lanes_match($a, $b, $i)", {}, match},
       }),

@@ -60,7 +60,7 @@ DiskCache DiskCache::standard() {
 fs::path DiskCache::path_of(const Key& key) const { return (folder_ / key.digest).concat(entry_extension); }
 
 std::optional<std::string> DiskCache::load(const Key& key) const {
-  if (folder_.empty()) return std::nullopt;
+  if (!is_on()) return std::nullopt;
   const fs::path path = path_of(key);
   std::error_code error;
   const std::uintmax_t size =
@@ -79,7 +79,7 @@ std::optional<std::string> DiskCache::load(const Key& key) const {
 }
 
 void DiskCache::store(const Key& key, std::string_view binary) const {
-  if (folder_.empty()) return;
+  if (!is_on()) return;
   std::error_code error;
   fs::create_directories(folder_, error);
 

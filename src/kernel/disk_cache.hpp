@@ -29,6 +29,7 @@ class DiskCache {
   /// In LANESORT_CACHE_DIR if that is set, else in "lanesort" under the user's cache folder.
   static DiskCache standard();
 
+  [[nodiscard]] bool is_on() const { return !folder_.empty(); }
   [[nodiscard]] std::optional<std::string> load(const Key& key) const;
   void store(const Key& key, std::string_view binary) const;
 

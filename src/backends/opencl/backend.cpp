@@ -10,6 +10,7 @@
 
 #include "backends/cached_compile.hpp"
 #include "backends/subgroup_probe.hpp"
+#include "kernel/disk_cache.hpp"
 #include "kernel/printer.hpp"
 
 namespace lanesort::backends::opencl {
@@ -185,7 +186,8 @@ std::unique_ptr<Program> OpenclBackend::compile(const ir::Kernel& kernel) {
     const Owned<ProgramId> program(api().create_program_with_source(context(), 1, &text, nullptr, &status),
                                    api().release_program);
     check(status, "create a program");
-    return Compiled{build(program.get(), kernel), binary_of(program.get())};
+    // To give a binary, PoCL compiles the kernel a second time.
+    return Compiled{build(program.get(), kernel), DiskCache::standard().is_on() ? binary_of(program.get()) : ""};
   };
   const auto from_binary = [&](const std::string& binary) {
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
