@@ -15,6 +15,8 @@ lanesort_part(cpu HOT
   segments.cpp
   slice_sorter.cpp
   sort.cpp
+  sum.cpp
+  sum_format.cpp
   thread_pool.cpp
 )
 
@@ -30,7 +32,7 @@ lanesort_part(cpu_composite HOT
 target_compile_options(lanesort_cpu_composite PRIVATE -fno-strict-aliasing)
 
 # The kernels, which Highway compiles once for each instruction set.
-lanesort_part(cpu_simd HOT simd/lane_kernels.cpp simd/loop_kernels.cpp)
+lanesort_part(cpu_simd HOT simd/lane_kernels.cpp simd/loop_kernels.cpp simd/sum_kernels.cpp)
 target_link_libraries(lanesort_cpu_simd PRIVATE hwy::hwy)
 target_link_libraries(lanesort PRIVATE hwy::hwy)
 

@@ -13,6 +13,7 @@
 #include "cpu/quicksort.hpp"
 #include "cpu/slice_sorter.hpp"
 #include "cpu/sort.hpp"
+#include "cpu/sum.hpp"
 #include "cpu/thread_pool.hpp"
 
 namespace lanesort::cpu {
@@ -43,12 +44,14 @@ std::string processor_name() {
 
 Outline outline(const Problem& problem, int threads) {
   if (is_composite(problem)) return outline_composite(problem, threads);
+  if (is_sum(problem)) return outline_sum(problem);
   if (is_plain_sort(problem)) return outline_sort(problem, threads);
   throw Unsupported("cpu cannot run this call");
 }
 
 void run(const Problem& problem, const Resources& resources) {
   if (is_composite(problem)) return run_composite(problem, resources);
+  if (is_sum(problem)) return run_sum(problem, resources);
   if (is_plain_sort(problem)) return run_sort(problem, resources);
   throw Unsupported("cpu cannot run this call");
 }
