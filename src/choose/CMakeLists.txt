@@ -1,1 +1,1 @@
-lanesort_part(choose choose.cpp)
+lanesort_part(choose choose.cpp scan.cpp)

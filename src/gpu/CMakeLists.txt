@@ -3,6 +3,7 @@ lanesort_part(gpu
   bitonic.cpp
   group/merge_path.cpp
   group/network.cpp
+  group/prefix.cpp
   group/scatter.cpp
   job.cpp
   leading_digits.cpp
@@ -14,10 +15,15 @@ lanesort_part(gpu
   planner.cpp
   radix.cpp
   reduce_then_scan.cpp
+  scan.cpp
+  scan_convert.cpp
+  scan_operator.cpp
   schedule.cpp
+  search.cpp
   segments.cpp
   sort.cpp
   tile_sort.cpp
   tiling.cpp
+  top_k.cpp
   words.cpp
 )

@@ -1,7 +1,5 @@
 #include "gpu/planner.hpp"
 
-#include <lanesort/error.hpp>
-
 namespace lanesort::gpu {
 
 void plan(Schedule& schedule, const Problem& problem) {
@@ -13,8 +11,13 @@ void plan(Schedule& schedule, const Problem& problem) {
       return plan_sort(schedule, problem);
     case Operation::lexsort:
       return plan_lexsort(schedule, problem);
-    default:
-      throw Unsupported("this call runs only on cpu");
+    case Operation::inclusive_scan:
+    case Operation::exclusive_scan:
+      return plan_scan(schedule, problem);
+    case Operation::top_k:
+      return plan_top_k(schedule, problem);
+    case Operation::searchsorted:
+      return plan_search(schedule, problem);
   }
 }
 

@@ -123,6 +123,13 @@ class Schedule {
 
   [[nodiscard]] const DeviceFacts& facts() const { return *facts_; }
   [[nodiscard]] const Outlook& outlook() const { return outlook_; }
+  /// Runs `body` with another length in the outlook, for work on arrays whose length was settled at planning.
+  template <class Body>
+  void as_if_length(std::int64_t length, Body body) {
+    std::swap(outlook_.length, length);
+    body();
+    outlook_.length = length;
+  }
 
   /// A part of the scratch that holds anything.
   Buffer scratch(std::uint64_t bytes);

@@ -1,0 +1,105 @@
+#include "choose/scan.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "choose/scan_tuning.hpp"
+#include "core/arithmetic.hpp"
+
+namespace lanesort {
+namespace {
+
+using Pieces = ScanChoice::Pieces;
+using Carries = ScanChoice::Carries;
+
+template <class Row>
+bool serves(const Row& row, const DeviceFacts& facts) {
+  return row.family == facts.family || row.family == Family::any;
+}
+
+template <class Row, std::size_t size>
+const Row& row_for(const std::array<Row, size>& table, const DeviceFacts& facts) {
+  return *std::ranges::find_if(table, [&](const Row& row) { return serves(row, facts); });
+}
+
+/// The most threads, up to `threads`, that have local memory for an item each of `items` and for their sums.
+std::uint32_t fit_scan_threads(std::uint32_t threads, std::uint32_t items, const ScanTraits& traits,
+                               const DeviceFacts& facts) {
+  for (threads = std::min(threads, std::bit_floor(facts.max_group_size)); threads > 1; threads /= 2) {
+    const std::uint64_t subgroups = threads < facts.subgroup_width ? threads : threads / facts.subgroup_width;
+    if (4 * (threads * items + (subgroups + 1) * traits.sum_words + 1) <= facts.local_bytes) break;
+  }
+  return threads;
+}
+
+ScanChoice choose_runs(const ScanTraits& traits, const DeviceFacts& facts, std::string_view reason) {
+  const tuning::ScanRun& row = row_for(tuning::scan_runs, facts);
+  const GroupShape shape{fit_scan_threads(row.threads, 0, traits, facts), traits.element_words <= 4 ? 8U : 1U};
+  const std::int64_t runs = std::int64_t{facts.compute_units} * row.threads_per_unit / traits.slices;
+  if (runs < 4 || traits.length <= row.longest_uncut) {
+    return {Pieces::runs, Carries::none, shape, traits.length, {"a thread for each slice", reason, row.source}};
+  }
+  return {Pieces::runs,
+          Carries::reduce_first,
+          shape,
+          std::max(ceil_div(traits.length, runs), row.shortest),
+          {"reduce-then-scan by runs", reason, row.source}};
+}
+
+}  // namespace
+
+ScanChoice choose_scan(const ScanTraits& traits, const DeviceFacts& facts) {
+  const tuning::ScanTile& row = *std::ranges::find_if(
+      tuning::scan_tiles, [&](const auto& r) { return serves(r, facts) && traits.element_words <= r.max_words; });
+  const GroupShape shape{fit_scan_threads(row.threads, row.items, traits, facts), row.items};
+  if (shape.threads == 1) return choose_runs(traits, facts, "here one thread a group does best, with a long run");
+  if (traits.side_by_side >= 8) {
+    return choose_runs(traits, facts, "the slices lie side by side, so neighbouring threads take neighbouring slices");
+  }
+  const auto choice = [&](Pieces pieces, Carries carries, std::string_view name, std::string_view reason) {
+    return ScanChoice{pieces, carries, shape, shape.tile(), {name, reason, row.source}};
+  };
+  if (traits.slices > 1 && traits.length <= shape.tile() / 2) {
+    return choice(Pieces::packed, Carries::none, "packed tiles", "several slices fit one group's registers");
+  }
+  if (traits.length <= shape.tile()) {
+    return choice(Pieces::tiles, Carries::none, "tile", "each slice fits one group's registers");
+  }
+  if (!facts.forward_progress) {
+    return choice(Pieces::tiles, Carries::reduce_first, "reduce-then-scan",
+                  "the device does not promise that waiting groups make progress");
+  }
+  if (facts.subgroup_width < 4 || shape.threads < facts.subgroup_width) {
+    return choice(Pieces::tiles, Carries::reduce_first, "reduce-then-scan", "there is no subgroup to look back with");
+  }
+  return choice(Pieces::tiles, Carries::look_back, "look-back",
+                "groups make progress while others wait, so one pass is enough");
+}
+
+SelectChoice choose_select(const SelectTraits& traits, const DeviceFacts& facts) {
+  const tuning::RadixSelect& row = row_for(tuning::radix_selects, facts);
+  const auto sort = [&](std::string_view reason) { return SelectChoice{.rationale = {"sort", reason, row.source}}; };
+  if (traits.comparator) return sort("a comparator has no digits to select by");
+  if (traits.length < row.min_length) return sort("the slices are too short for selection to pay");
+  if (traits.length > 0xffffffff) return sort("selection counts in 32 bits");
+
+  // Survivors that fit a tile cost as much to sort as the next power of two does.
+  const std::uint64_t wanted = traits.k + traits.k / 8 + row.min_survivors / 4;
+  const std::uint64_t survivors =
+      wanted <= 4096 ? std::max<std::uint64_t>(std::bit_ceil(wanted), row.min_survivors) : wanted;
+  if (4 * survivors > static_cast<std::uint64_t>(traits.length)) return sort("k is too large a part of the length");
+
+  const std::int64_t sharers = traits.slices >= facts.compute_units ? 1 : 4 * facts.compute_units / traits.slices;
+  const bool alone = sharers == 1 || traits.length <= row.longest_alone;
+  return {true,
+          std::min(row.threads, facts.max_group_size),
+          row.digit_bits,
+          static_cast<std::uint32_t>(survivors),
+          alone ? traits.length : round_up(ceil_div(traits.length, sharers), row.chunk),
+          {"radix select",
+           alone ? "k is a small part of the length, and a group for each slice is enough"
+                 : "k is a small part of the length, and each slice is shared among groups",
+           row.source}};
+}
+
+}  // namespace lanesort

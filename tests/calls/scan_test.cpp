@@ -1,0 +1,491 @@
+// Seeded scans of every kind on every device, against a plain loop.
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+#include <numeric>
+#include <thread>
+
+#include <lanesort/error.hpp>
+#include <lanesort/scan.hpp>
+
+#include "api/devices.hpp"
+#include "api/prepared.hpp"
+#include "core/layout.hpp"
+#include "kernel/language.hpp"
+#include "support/devices.hpp"
+#include "support/sort_case.hpp"
+
+namespace lanesort::test {
+namespace {
+
+/// A value of any key type: an integer, extended by its sign, or a float.
+struct Number {
+  DType type = DType::u128;
+  u128 integer = 0;
+  double real = 0;
+};
+
+template <class T>
+T read(const std::byte* place) {
+  T value;
+  std::memcpy(&value, place, sizeof value);
+  return value;
+}
+
+Number read_number(const std::byte* place, DType type) {
+  if (type == DType::f64) return {type, 0, read<double>(place)};
+  if (type == DType::f32) return {type, 0, read<float>(place)};
+  if (type == DType::f16) return {type, 0, static_cast<float>(read<f16>(place))};
+  if (type == DType::bf16) return {type, 0, static_cast<float>(read<bf16>(place))};
+  const std::uint32_t spare = 128 - 8 * facts_of(type).bytes;
+  u128 bits = 0;
+  std::memcpy(&bits, place, facts_of(type).bytes);
+  if (type == DType::boolean) return {type, bits != 0};
+  return {type, is_signed_integer(type) ? static_cast<u128>(static_cast<i128>(bits << spare) >> spare) : bits};
+}
+
+template <class T>
+T as_float(const Number& n) {
+  if (is_float(n.type)) return static_cast<T>(n.real);
+  return is_signed_integer(n.type) ? static_cast<T>(static_cast<i128>(n.integer)) : static_cast<T>(n.integer);
+}
+
+void write_number(const Number& n, std::byte* place, DType type) {
+  const auto write = [&](auto value) { std::memcpy(place, &value, facts_of(type).bytes); };
+  if (type == DType::f64) return write(as_float<double>(n));
+  if (type == DType::f32) return write(as_float<float>(n));
+  if (type == DType::f16) return write(f16(as_float<float>(n)));
+  if (type == DType::bf16) return write(bf16(as_float<float>(n)));
+  if (type == DType::boolean) return write(n.integer != 0 || n.real != 0);
+  if (!is_float(n.type)) return write(n.integer);
+  const u128 magnitude = std::isfinite(n.real) ? static_cast<u128>(std::fmod(std::abs(n.real), 0x1p128)) : 0;
+  write(n.real < 0 ? -magnitude : magnitude);
+}
+
+Number convert(const Number& n, DType type) {
+  std::array<std::byte, 16> bytes{};
+  write_number(n, bytes.data(), type);
+  return read_number(bytes.data(), type);
+}
+
+struct ScanCase {
+  DType in = DType::u32;
+  DType out = DType::u32;
+  Shape shape;
+  bool exclusive = false;
+  bool in_place = false;  // If the types are the same.
+  int axis = -1;
+  Strides strides = Strides::row_major;
+  Extent extent;
+  int threads = 0;
+  Bytes elements;  // By default, ones whose sums are exact however they are associated.
+  std::uint64_t seed = 1;
+};
+
+Bytes exact_terms(const ScanCase& c, std::int64_t size, Random& random) {
+  if (is_integer(c.out) && !is_float(c.in)) return make_keys(c.in, size, Pattern::random_bits, random);
+  const std::uint32_t bytes = facts_of(c.in).bytes;
+  Bytes terms(size * bytes);
+  for (std::int64_t i = 0; i < size; ++i) {
+    const std::int64_t whole = below(random, 8) - (is_unsigned_integer(c.in) ? 0 : 4);
+    const bool zero = c.out == DType::boolean && below(random, size / 3 + 1) != 0;
+    write_number({DType::f64, 0, zero ? 0 : static_cast<double>(whole) + 0.5}, &terms[i * bytes], c.in);
+  }
+  return terms;
+}
+
+testing::AssertionResult scans_right(const Device& device, const ScanCase& c) {
+  Random random(c.seed);
+  const bool in_place = c.in_place && c.in == c.out;
+  const Strides written = c.strides == Strides::broadcast ? Strides::scrambled : c.strides;
+  const std::int64_t size = detail::ArrayRef{.shape = c.shape}.size();
+  Mirror in(device, element_for(c.in), c.shape, in_place ? written : c.strides, random,
+            c.elements.empty() ? exact_terms(c, size, random) : c.elements);
+  Mirror other(device, element_for(c.out), in_place ? Shape{1} : c.shape, written, random);
+  Mirror& out = in_place ? in : other;
+  Bytes init(c.exclusive ? facts_of(c.out).bytes : 0);
+  if (c.exclusive) write_number({DType::i32, c.out == DType::boolean ? c.seed % 2 : 10}, init.data(), c.out);
+
+  const ExtentOnDevice extent(device, c.extent, random);
+  const std::array arrays{in.array(), out.array()};
+  const detail::Call call{
+      .operation = c.exclusive ? Operation::exclusive_scan : Operation::inclusive_scan, .arrays = arrays, .init = init};
+  const SortOptions options = extent.added_to({.axis = c.axis, .threads = c.threads});
+  const std::string name =
+      fmt::format("{} to {} of {}, axis {}, in place {}, {} segments, count {}, seed {}", facts_of(c.in).name,
+                  facts_of(c.out).name, to_string(c.shape), c.axis, in_place,
+                  c.extent.segments.value_or(Ranges{}).size(), c.extent.count.value_or(-1), c.seed);
+  try {
+    detail::execute(call, options);
+  } catch (const Error& error) {
+    return testing::AssertionFailure() << name << ": " << error.what();
+  }
+
+  const auto from = in.slices(c.axis);
+  const auto to = out.slices(c.axis);
+  for (std::size_t s = 0; s < from.size(); ++s) {
+    for (const auto& [begin, end] : extent.ranges(static_cast<std::int64_t>(from[s].size()))) {
+      Number sum = c.exclusive ? read_number(init.data(), c.out) : Number{c.out, 0, -0.0};
+      for (std::int64_t i = begin; i < end; ++i) {
+        const Number term = convert(read_number(from[s][i], c.in), c.out);
+        const Number next{c.out, sum.integer + term.integer, sum.real + term.real};
+        write_number(c.exclusive ? sum : next, to[s][i], c.out);
+        sum = next;
+      }
+    }
+  }
+  testing::AssertionResult result = out.matches();
+  if (result && !in_place) result = in.matches();
+  return result ? result : result << ", in " << name << "\n" << detail::summarize(call, options).text;
+}
+
+bool has_doubles(const Device& device) {
+  const Backend* backend = detail::backend_of(device);
+  return backend == nullptr || backend->facts().doubles;
+}
+
+ScanCase random_case(const Device& device, const Shape& shape, Random& random) {
+  const auto any_type = [&] {
+    const DType type = any_key_type(random);
+    return type == DType::f64 && !has_doubles(device) ? DType::f32 : type;
+  };
+  const DType out = any_type();
+  return {.in = below(random, 2) == 0 ? out : any_type(),
+          .out = out,
+          .shape = shape,
+          .exclusive = below(random, 2) == 0,
+          .in_place = below(random, 2) == 0,
+          .strides = one_of(random, {Strides::row_major, Strides::row_major, Strides::broadcast}),
+          .seed = random()};
+}
+
+class Scans : public DeviceTest {
+ protected:
+  /// Each device draws its own cases, so together they cover more.
+  Random random{std::hash<std::string>()(GetParam() + testing::UnitTest::GetInstance()->current_test_info()->name()) +
+                testing::GTEST_FLAG(random_seed)};
+};
+
+TEST_P(Scans, LengthsAroundEveryTile) {
+  for (const std::int64_t edge : {1, 16, 1024, 2048, 4096, 8192, 32768}) {
+    for (const std::int64_t length : {edge - 1, edge, edge + 1}) {
+      ASSERT_TRUE(scans_right(device(), {DType::i64, DType::i64, {length}, true, true}));
+      if (budget(1, 0) == 0) continue;
+      ASSERT_TRUE(scans_right(device(), {DType::f32, DType::f32, {length}}));
+    }
+  }
+}
+
+TEST_P(Scans, EveryTypeConvertsToEveryOther) {
+  constexpr int types = static_cast<int>(DType::opaque);
+  constexpr std::int64_t length = 150;
+  for (int pair = 0; pair < budget(types * types, 0); ++pair) {
+    // With no segment, each element is summed alone.
+    ScanCase c{static_cast<DType>(pair / types), static_cast<DType>(pair % types), {length}, false};
+    if (!has_doubles(device()) && (c.out == DType::f64 || (c.in == DType::f64 && is_float(c.out)))) continue;
+    if (GetParam() != "cpu" && below(random, 3) != 0) continue;
+    c.extent.segments.emplace();
+    c.elements = make_keys(c.in, length, Pattern::extremes, random);
+    for (std::int64_t i = 0; i < length; ++i) {
+      std::byte* place = &c.elements[i * facts_of(c.in).bytes];
+      Number n = read_number(place, c.in);
+      n.integer >>= i % 2 * below(random, 128);
+      if (i % 2 == 1 || (std::isnan(n.real) && is_float(c.out))) {
+        n.real = std::ldexp(static_cast<double>(static_cast<std::int64_t>(random())), below(random, 180) - 95);
+      }
+      if (c.in != DType::boolean) write_number(n, place, c.in);
+    }
+    ASSERT_TRUE(scans_right(device(), c));
+  }
+}
+
+TEST_P(Scans, WholeArrays) {
+  for (int i = 0; i < budget(20, 0); ++i) {
+    const Shape shape{below(random, one_of(random, {40, 3000, 20000}))};
+    ASSERT_TRUE(scans_right(device(), random_case(device(), shape, random)));
+  }
+}
+
+TEST_P(Scans, AnyAxisOfAnyView) {
+  for (int i = 0; i < budget(30, 1); ++i) {
+    Shape shape;
+    const std::int64_t rank = one_of(random, {2, 2, 2, 3, 3, 5, 8});
+    for (std::int64_t d = 0; d < rank; ++d) shape.push_back(1 + below(random, rank == 2 ? 40 : rank == 3 ? 10 : 2));
+    const int axis = static_cast<int>(below(random, rank));
+    if (i % 3 == 0) shape[axis] = 1;
+    if (i % 3 == 0) shape[axis] = 1 + below(random, 25000 / detail::ArrayRef{.shape = shape}.size());
+    ScanCase c = random_case(device(), shape, random);
+    c.axis = i % 10 == 9 ? all_axes : axis;
+    ASSERT_TRUE(scans_right(device(), c));
+  }
+}
+
+TEST_P(Scans, EmptyAxes) {
+  for (const Shape& shape : {Shape{0}, Shape{2, 0}, Shape{0, 3}}) {
+    for (const int axis : {0, -1}) EXPECT_TRUE(scans_right(device(), {.shape = shape, .axis = axis}));
+  }
+}
+
+TEST_P(Scans, Segments) {
+  for (int i = 0; i < budget(16, 1); ++i) {
+    const std::int64_t length = below(random, one_of(random, {30, 3000, 20000}));
+    ScanCase c = random_case(device(), {length}, random);
+    c.extent = random_segments(length, length / 2 + 1, random);
+    ASSERT_TRUE(scans_right(device(), c));
+  }
+}
+
+TEST_P(Scans, LongGapsAndLongSegments) {
+  for (int i = 0; i < budget(2, 0); ++i) {
+    const Extent extent{Ranges{{20000, 29000}, {9000, 9000}, {9001, 9004}, {9004, 9010}, {40000, 40000}}};
+    ASSERT_TRUE(scans_right(device(), {.shape = {40000}, .exclusive = i == 1, .in_place = true, .extent = extent}));
+  }
+}
+
+TEST_P(Scans, OnlyTheCountedElements) {
+  for (int i = 0; i < budget(12, 0); ++i) {
+    const std::int64_t length = below(random, one_of(random, {30, 3000, 20000}));
+    ScanCase c = random_case(device(), {length}, random);
+    c.extent.count = one_of<std::int64_t>(random, {-1, 0, 1, length + 7, below(random, length + 1), length / 2});
+    ASSERT_TRUE(scans_right(device(), c));
+  }
+}
+
+TEST_P(Scans, NegativeZerosSumToNegativeZero) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "it would compile three more kernels";
+  const std::vector<float> zeros(9000, -0.0F);
+  const auto bytes = std::as_bytes(std::span(zeros));
+  EXPECT_TRUE(scans_right(device(), {.in = DType::f32, .out = DType::f32, .shape = {9000}, .elements = {bytes.begin(), bytes.end()}}));
+}
+
+TEST_P(Scans, InitIsAddedOnceAndInPlaceLosesNothing) {
+  using Longs = std::vector<std::int64_t>;
+  auto few = to_device(device(), Longs{2, 7, 1, 8});
+  exclusive_scan(few, few, 0);
+  EXPECT_EQ(to_host(few), (Longs{0, 2, 9, 10}));
+  for (const auto& [length, init] : {std::pair{5000, 10}, std::pair{100000, 0}}) {
+    Longs expected(length);
+    std::iota(expected.begin(), expected.end(), init);
+    auto ones = to_device(device(), Longs(length, 1));
+    exclusive_scan(ones, ones, init);
+    EXPECT_EQ(to_host(ones), expected);
+  }
+}
+
+TEST_P(Scans, HostThreadsShareNoScratch) {
+  std::vector<std::jthread> threads;
+  for (std::int64_t t = 1; t <= 8; ++t) {
+    threads.emplace_back([t, on = device()] {
+      std::vector<std::int64_t> expected(20000);
+      for (std::size_t i = 0; i < expected.size(); ++i) expected[i] = t * static_cast<std::int64_t>(i);
+      for (int run = 0; run < 3; ++run) {
+        auto copies = to_device(on, std::vector<std::int64_t>(expected.size(), t));
+        exclusive_scan(copies, copies, 0);
+        EXPECT_EQ(to_host(copies), expected);
+      }
+    });
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(EveryDevice, Scans, testing::ValuesIn(device_names()), device_label);
+
+/// Terms whose sums round, so that their bits show how they were associated.
+std::vector<float> thousandths(std::size_t size) {
+  std::vector<float> terms(size);
+  for (std::size_t i = 0; i < size; ++i) terms[i] = static_cast<float>(i % 1000) / 1000;
+  return terms;
+}
+
+TEST(ScansOnThreads, MatchThePlainLoop) {
+  const Extent extent{Ranges{{300000, 300010}, {5, 290000}}};
+  EXPECT_TRUE(scans_right({}, {.in = DType::i32, .out = DType::i64, .shape = {400001}, .exclusive = true, .threads = 3}));
+  EXPECT_TRUE(scans_right({}, {.shape = {300100}, .in_place = true, .extent = extent, .threads = 2}));
+  EXPECT_TRUE(scans_right({}, {.shape = {600, 500}, .axis = 0, .threads = 2}));
+  EXPECT_TRUE(scans_right({}, {.shape = {600, 500}, .axis = 1, .threads = 2}));
+}
+
+TEST(ScansOnThreads, FloatsDoNotDependOnTheirNumber) {
+  const std::vector<float> terms = thousandths(1000000);
+  std::vector<float> alone(terms.size());
+  inclusive_scan(terms, alone, {.threads = 1});
+  EXPECT_NEAR(alone.back(), 499500, 5);
+  for (const int threads : {2, 3, 7}) {
+    std::vector<float> shared = terms;
+    inclusive_scan(shared, shared, {.threads = threads});
+    EXPECT_TRUE(shared == alone) << threads;
+  }
+}
+
+using backends::sim::Options;
+
+/// Every way of cutting a scan into pieces, and of joining them.
+void check_every_kind_of_piece(const Device& device, Random& random) {
+  for (const Shape& shape : {Shape{70, 33}, Shape{2, 5000}, Shape{200, 9}, Shape{40000}, Shape{9000}, Shape{9001}}) {
+    ScanCase c = random_case(device, shape, random);
+    c.strides = Strides::row_major;
+    if (shape[0] == 200) c.axis = 0;
+    if (shape[0] == 9000) c.extent = random_segments(9000, 6000, random);
+    if (shape[0] == 9001) c.extent.count = 5000;
+    ASSERT_TRUE(scans_right(device, c));
+  }
+}
+
+TEST(ScansOnSimulators, EverySubgroupWidthUnderAnUnfairSchedule) {
+  Random random(1);
+  for (std::uint32_t width = 1; width <= 128; width *= 2) {
+    SCOPED_TRACE(width);
+    const auto change = [&](Options& o) {
+      o.facts.subgroup_width = width;
+      o.seed = width;
+    };
+    check_every_kind_of_piece(simulator("amd", change), random);
+  }
+}
+
+TEST(ScansOnSimulators, WideIndicesShortGridsAndOneThreadAGroup) {
+  Random random(2);
+  for (const std::string profile : {"nvidia", "apple", "minimal", "intel"}) {
+    SCOPED_TRACE(profile);
+    const auto change = [&](Options& o) {
+      if (profile == "intel") o.facts.family = Family::cpu;
+      o.facts.max_narrow_index = 100;
+      o.facts.max_groups[0] = 7;
+      o.seed = 3;
+    };
+    check_every_kind_of_piece(simulator(profile, change), random);
+  }
+}
+
+TEST(ScansOnSimulators, FloatsDoNotDependOnTheSchedule) {
+  std::vector<float> first;
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    const Device device = simulator("nvidia", [&](Options& o) {
+      o.facts.subgroup_width = 4;  // So that the tree of tiles has three levels.
+      if (seed > 0) o.seed = seed;
+    });
+    auto terms = to_device(device, thousandths(90000));
+    inclusive_scan(terms, terms);
+    if (seed == 0) first = to_host(terms);
+    EXPECT_TRUE(to_host(terms) == first) << seed;
+  }
+  EXPECT_NEAR(first.back(), 44955, 0.1);
+}
+
+/// Each pair of words is a map x -> a x + b, and they are composed. An odd word keeps the last that is not `skipped`.
+template <class Word>
+std::vector<Word> compose(std::vector<Word> left, const std::vector<Word>& right, Word skipped) {
+  for (std::size_t w = 0; w + 1 < left.size(); w += 2) {
+    left[w] = left[w] * right[w];
+    left[w + 1] = left[w + 1] * right[w] + right[w + 1];
+  }
+  if (left.size() % 2 == 1) left.back() = select(right.back() != skipped, right.back(), left.back());
+  return left;
+}
+
+std::vector<ir::Id> trace_composition(const void* word_count) {
+  std::uint64_t next = 0;
+  const auto parameters = [&](std::uint32_t count) {
+    std::vector<U32> words(count);
+    for (U32& word : words) word = U32::from_id(ir::emit({.op = ir::Op::parameter, .type = ir::Type::u32, .immediate = next++}));
+    return words;
+  };
+  const auto left = parameters(*static_cast<const std::uint32_t*>(word_count));
+  const auto right = parameters(left.size());
+  std::vector<ir::Id> results;
+  for (const U32& word : compose(left, right, parameters(1)[0])) results.push_back(word.id());
+  return results;
+}
+
+void check_composition(const Device& device, std::uint32_t words, const Shape& shape, const Extent& extent,
+                       Random& random) {
+  using Maps = std::vector<std::uint32_t>;
+  const std::uint32_t skipped = 3;
+  const std::uint32_t bytes = 4 * words;
+  Maps all((detail::ArrayRef{.shape = shape}.size() + 1) * words);  // The last element is `init`.
+  for (std::uint32_t& word : all) word = below(random, 8) == 0 ? random() | 1 : skipped;
+  const auto elements = std::as_bytes(std::span(all));
+  Mirror maps(device, {DType::opaque, bytes, 4}, shape, Strides::row_major, random, {elements.begin(), elements.end()});
+  const bool exclusive = below(random, 2) == 0;
+  const detail::Callable callable{.kind = detail::Callable::Kind::combine,
+                                  .object = &words,
+                                  .trace = [](const void* count) { return ir::trace_function(trace_composition, count); },
+                                  .arguments = {&skipped, 1}};
+  const std::array arrays{maps.array(), maps.array()};
+  const ExtentOnDevice bounds(device, extent, random);
+  const int axis = shape[0] > 100 ? 0 : 1;
+  detail::execute({.operation = exclusive ? Operation::exclusive_scan : Operation::inclusive_scan,
+                   .arrays = arrays,
+                   .callable = &callable,
+                   .init = elements.last(exclusive ? bytes : 0)},
+                  bounds.added_to({.axis = axis}));
+
+  for (const auto& slice : maps.slices(axis)) {
+    for (const auto& [begin, end] : bounds.ranges(shape[axis])) {
+      Maps sum(all.end() - words, all.end());
+      for (std::int64_t i = begin; i < end; ++i) {
+        Maps next(words);
+        std::memcpy(next.data(), slice[i], bytes);
+        if (exclusive || i > begin) next = compose(sum, next, skipped);
+        std::memcpy(slice[i], (exclusive ? sum : next).data(), bytes);
+        sum = next;
+      }
+    }
+  }
+  EXPECT_TRUE(maps.matches()) << words << " words, " << to_string(shape) << ", exclusive " << exclusive;
+}
+
+TEST(ScansOnSimulators, OperatorsThatDoNotCommuteOnStructsOfAnySize) {
+  Random random(4);
+  for (const std::string profile : {"intel", "apple", "minimal"}) {
+    SCOPED_TRACE(profile);
+    const Device device = simulator(profile, [](Options& o) { o.seed = 7; });
+    for (const std::uint32_t words : {1, 3, 40}) {
+      const std::int64_t length = words == 1 ? 10000 : words == 3 ? 19000 : 700;
+      check_composition(device, words, {length}, {}, random);
+      check_composition(device, words, {length / 2}, random_segments(length / 2, length, random), random);
+      check_composition(device, words, {30, 11}, {}, random);
+      check_composition(device, words, {150, 8}, {}, random);
+    }
+  }
+}
+
+TEST(ScansOnSimulators, BadSegmentsStayInBounds) {
+  for (const char* profile : {"nvidia", "minimal"}) {
+    const Device device = simulator(profile);
+    auto ones = to_device(device, std::vector<std::int32_t>(9002, 1));
+    const auto begins = to_device(device, std::vector<std::int64_t>{-5, 30, 5, 8000, 1LL << 40});
+    const auto ends = to_device(device, std::vector<std::int64_t>{10, 20, 7, 1LL << 33, 1LL << 41});
+    inclusive_scan(ones.slice(1, 9001), ones.slice(1, 9001), {.segments = Segments::from_bounds(begins, ends)});
+    std::vector<std::int32_t> expected(9002, 1);
+    std::iota(expected.begin() + 8001, expected.end() - 1, 1);
+    std::vector<std::int32_t> found = to_host(ones);
+    std::fill_n(found.begin() + 1, 10, 1);  // Where two overlap, the values are unspecified.
+    EXPECT_EQ(found, expected);
+  }
+}
+
+TEST(ScansOnSimulators, SumsOfDoublesNeedADeviceThatHasThem) {
+  auto values = to_device(simulator("apple"), std::vector<double>{1, 2});
+  EXPECT_THROW(inclusive_scan(values, values), Unsupported);
+  EXPECT_EQ(to_host(values), (std::vector<double>{1, 2}));
+}
+
+TEST(ScanCounts, EachElementIsReadOnceAndWrittenOnce) {
+  const Device device = simulator("nvidia");
+  for (const Shape& shape : {Shape{1 << 20}, Shape{4096}, Shape{1024, 32}, Shape{8, 4096}, Shape{128, 256}}) {
+    SCOPED_TRACE(to_string(shape));
+    auto ones = to_device(device, std::vector<std::uint32_t>(detail::ArrayRef{.shape = shape}.size(), 1));
+    const View<std::uint32_t> array = ones.reshape(shape);
+    take_counters(device);
+    inclusive_scan(array, array, {.axis = shape[0] == 128 ? 0 : -1});
+    const auto counters = take_counters(device);
+    EXPECT_EQ(to_host(array).back(), shape[0] == 128 ? 128 : shape[shape.size() - 1]);
+    EXPECT_LE(32.0 * counters.global_sectors, 8.5 * array.size());
+    EXPECT_LE(counters.global_bytes, 8.5 * array.size());
+    EXPECT_EQ(counters.launches, shape[0] == 1 << 20 ? 2 : 1);
+  }
+}
+
+}  // namespace
+}  // namespace lanesort::test

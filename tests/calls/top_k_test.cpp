@@ -1,0 +1,203 @@
+// Seeded top_k on every device, against the first k of std::stable_sort.
+#include <fmt/format.h>
+
+#include <cstring>
+#include <limits>
+#include <numeric>
+
+#include <lanesort/error.hpp>
+#include <lanesort/sort.hpp>
+
+#include "api/prepared.hpp"
+#include "core/layout.hpp"
+#include "support/devices.hpp"
+#include "support/sort_case.hpp"
+
+namespace lanesort::test {
+namespace {
+
+/// Takes from `c` its keys, shape, order, index type, strides and count.
+testing::AssertionResult selects_right(const Device& device, const SortCase& c, std::int64_t k) {
+  Random random(c.seed);
+  const int axis = c.options.axis;
+  const Element element = element_for(c.key);
+  const Strides written = c.strides == Strides::broadcast ? Strides::scrambled : c.strides;
+  Shape shape = c.shape;
+  shape[resolve_axis(axis, shape.size())] = k;
+  Mirror in(device, element, c.shape, c.strides, random,
+            c.keys.empty() ? make_keys(c.key, detail::ArrayRef{.shape = c.shape}.size(), c.pattern, random) : c.keys);
+  Mirror values(device, element, shape, written, random);
+  Mirror indices(device, element_for(c.index), shape, written, random);
+
+  const ExtentOnDevice extent(device, c.extent, random);
+  const std::array arrays{in.array(), values.array(), indices.array()};
+  const detail::Call call{.operation = Operation::top_k, .arrays = arrays, .k = k};
+  const SortOptions options = extent.added_to(c.options);
+  const std::string name =
+      fmt::format("top {} of {} {}, axis {}, pattern {}, count {}, seed {}", k, to_string(c.shape),
+                  facts_of(c.key).name, axis, static_cast<int>(c.pattern), c.extent.count.value_or(-1), c.seed);
+  try {
+    detail::execute(call, options);
+  } catch (const Error& error) {
+    return testing::AssertionFailure() << name << ": " << error.what();
+  }
+
+  const auto rows = in.slices(axis);
+  const auto value_rows = values.slices(axis);
+  const auto index_rows = indices.slices(axis);
+  for (std::size_t s = 0; s < rows.size(); ++s) {
+    const std::int64_t length = extent.ranges(static_cast<std::int64_t>(rows[s].size()))[0].second;
+    const std::vector<const std::byte*> keys(rows[s].begin(), rows[s].begin() + length);
+    const std::vector<std::int64_t> order = stable_order(keys, c.key, c.options);
+    for (std::int64_t i = 0; i < std::min(k, length); ++i) {
+      std::memcpy(value_rows[s][i], keys[order[i]], element.bytes);
+      std::memcpy(index_rows[s][i], &order[i], facts_of(c.index).bytes);
+    }
+  }
+  for (const Mirror* mirror : {&indices, &values, &in}) {
+    if (testing::AssertionResult result = mirror->matches(); !result) {
+      return result << ", in " << name << "\n" << detail::summarize(call, options).text;
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+class TopK : public DeviceTest {
+ protected:
+  /// Each device draws its own cases, so together they cover more.
+  Random random{std::hash<std::string>()(GetParam() + testing::UnitTest::GetInstance()->current_test_info()->name()) +
+                testing::GTEST_FLAG(random_seed)};
+
+  std::int64_t any_k(std::int64_t length) {
+    return std::min(length, one_of<std::int64_t>(random, {1, 2, 100, below(random, length / 8 + 1), length}));
+  }
+
+  static std::vector<std::int32_t> indices_of(const std::vector<float>& keys, std::int64_t k, bool largest = true) {
+    Array<float> values(device(), {k});
+    Array<std::int32_t> indices(device(), {k});
+    top_k(to_device(device(), keys), k, values, indices, {.descending = largest});
+    std::vector<std::int32_t> found = to_host(indices);
+    const std::vector<float> kept = to_host(values);
+    for (std::int64_t i = 0; i < k; ++i) {
+      EXPECT_EQ(std::bit_cast<std::uint32_t>(kept[i]), std::bit_cast<std::uint32_t>(keys.at(found[i])));
+    }
+    return found;
+  }
+};
+
+TEST_P(TopK, TiesFallAsInTheStableSortWhateverKIs) {
+  using Ints = std::vector<std::int32_t>;
+  EXPECT_EQ(indices_of({4, 9, 9, 1, 9}, 1), Ints{1});
+  EXPECT_EQ(indices_of({4, 9, 9, 1, 9}, 2), (Ints{1, 2}));
+  EXPECT_EQ(indices_of({4, 9, 9, 1, 9}, 4), (Ints{1, 2, 4, 0}));
+  EXPECT_TRUE(selects_right(device(), {.shape = {2, 3}}, 0));
+}
+
+TEST_P(TopK, LargeKAndNans) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "it would compile three more kernels";
+  using Ints = std::vector<std::int32_t>;
+  const std::vector<float> odd{std::numeric_limits<float>::quiet_NaN(), 2, std::numeric_limits<float>::infinity(), 1};
+  EXPECT_EQ(indices_of(odd, 4, false), (Ints{3, 1, 2, 0}));
+  EXPECT_EQ(indices_of(odd, 4), (Ints{2, 1, 3, 0}));
+  std::vector<float> rising(300);
+  std::iota(rising.begin(), rising.end(), 0);
+  for (const int k : {257, 300}) {
+    Ints expected(k);
+    std::iota(expected.rbegin(), expected.rend(), 300 - k);
+    EXPECT_EQ(indices_of(rising, k), expected);
+  }
+}
+
+TEST_P(TopK, EveryPatternInOneGroupAndInSeveral) {
+  for (int pattern = 0; pattern <= static_cast<int>(Pattern::falling); ++pattern) {
+    for (const std::int64_t length : {5000, budget(34000, 70000)}) {
+      ASSERT_TRUE(selects_right(
+          device(), {.key = DType::f32, .shape = {length}, .pattern = static_cast<Pattern>(pattern)}, 100));
+    }
+  }
+}
+
+TEST_P(TopK, AnyKeysAndOrder) {
+  for (int i = 0; i < budget(20, 0); ++i) {
+    const std::int64_t length = one_of(random, {1, 1000, 4090, 4090, 15000, 32760}) + below(random, 2000);
+    SortCase c = random_sort_case({length}, random);
+    if (i % 3 == 0) c.extent.count = one_of<std::int64_t>(random, {-1, 1, 700, length / 2, length - 1, length + 1});
+    ASSERT_TRUE(selects_right(device(), c, length > 9000 ? 1 + below(random, length / 7) : any_k(length)));
+  }
+}
+
+TEST_P(TopK, AnyAxisOfAnyView) {
+  for (int i = 0; i < budget(10, 0); ++i) {
+    const std::int64_t length = one_of(random, {1, 30, 4100, 4100}) + below(random, 100);
+    Shape shape{1 + below(random, 3), 1 + below(random, 3), 2};
+    const int axis = static_cast<int>(below(random, 3));
+    shape[axis] = length;
+    SortCase c = random_sort_case(shape, random);
+    c.options.axis = axis;
+    c.strides = one_of(random, {Strides::row_major, Strides::broadcast});
+    ASSERT_TRUE(selects_right(device(), c, length > 1000 ? 1 + below(random, 600) : any_k(length)));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(EveryDevice, TopK, testing::ValuesIn(device_names()), device_label);
+
+TEST(TopKOnSimulators, UnfairSchedulesOddWidthsAndWideIndices) {
+  Random random(1);
+  for (const std::uint32_t width : {1, 4, 128}) {
+    const Device device = simulator("amd", [&](backends::sim::Options& o) {
+      o.facts.subgroup_width = width;
+      o.facts.max_groups[0] = 4;
+      if (width == 1) o.facts.family = Family::cpu;
+      if (width == 4) o.facts.max_narrow_index = 100;
+      o.seed = width;
+    });
+    for (const Shape& shape : {Shape{3, 5000}, Shape{2, width == 1 ? 66000 : 33000}}) {
+      SortCase c = random_sort_case(shape, random);
+      c.pattern = Pattern::few_distinct;
+      ASSERT_TRUE(selects_right(device, c, 300)) << width;
+    }
+  }
+}
+
+/// Also checks the result.
+template <class T, class Make>
+double bytes_a_key(const Shape& shape, Make make) {
+  static const Device device = simulator("nvidia");
+  Random random(7);
+  std::vector<T> keys(detail::ArrayRef{.shape = shape}.size());
+  for (T& key : keys) key = static_cast<T>(make(random));
+  const auto bytes = std::as_bytes(std::span(keys));
+  take_counters(device);
+  const SortCase c{.key = detail::dtype_of<T>(), .shape = shape, .options = {.descending = true}, .keys = {bytes.begin(), bytes.end()}};
+  EXPECT_TRUE(selects_right(device, c, 100));
+  return static_cast<double>(take_counters(device).global_bytes) / static_cast<double>(keys.size());
+}
+
+TEST(TopKCounts, AHundredOfAMillion) {
+  EXPECT_LE(bytes_a_key<std::uint32_t>({1 << 20}, [](Random& random) { return random(); }), 14);
+  EXPECT_LE(bytes_a_key<float>({1 << 20}, std::uniform_real_distribution<float>()), 14);
+}
+
+TEST(TopKCounts, EqualKeysCostAtMostTwoMorePasses) {
+  EXPECT_LE(bytes_a_key<float>({1 << 18}, [](Random& /*random*/) { return 1; }), 23);
+}
+
+TEST(TopKCounts, RowsOfLogits) {
+  EXPECT_LE(bytes_a_key<bf16>({2, 131072}, std::normal_distribution<float>(0, 3)), 8);
+}
+
+TEST(TopKCounts, FullLengthIsAnArgsortThatAlsoWritesItsKeys) {
+  const Device device = simulator("nvidia");
+  for (const SortCase& c : {SortCase{Operation::argsort, DType::f32, {4000}},
+                            SortCase{Operation::argsort, DType::f32, {20000}, {}, {.algorithm = Radix{}}}}) {
+    ASSERT_TRUE(sorts_right(device, c));
+    const auto argsort = take_counters(device);
+    ASSERT_TRUE(selects_right(device, c, c.shape[0]));
+    const auto full = take_counters(device);
+    EXPECT_LE(full.launches, argsort.launches);
+    EXPECT_LE(full.global_bytes, argsort.global_bytes + 4 * c.shape[0]);
+  }
+}
+
+}  // namespace
+}  // namespace lanesort::test
