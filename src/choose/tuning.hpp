@@ -81,9 +81,9 @@ inline constexpr std::array radix_passes{
     //        family          key       values    threads  items  bits  resident
     RadixPass{Family::cpu,    any_size, any_size, 1,       8192,  8,    0,  unmeasured},
     RadixPass{Family::nvidia, 4,        0,        384,     20,    8,    2,  compiled},
-    RadixPass{Family::nvidia, 4,        4,        384,     16,    8,    2,  compiled},
-    RadixPass{Family::nvidia, 8,        0,        384,     14,    8,    2,  compiled},
-    RadixPass{Family::nvidia, 8,        8,        384,     10,    8,    2,  compiled},
+    RadixPass{Family::nvidia, 4,        4,        384,     18,    8,    2,  compiled},
+    RadixPass{Family::nvidia, 8,        0,        384,     15,    8,    2,  compiled},
+    RadixPass{Family::nvidia, 8,        8,        384,     12,    8,    2,  compiled},
     RadixPass{Family::nvidia, any_size, any_size, 256,     8,     8,    0,  compiled},
     RadixPass{Family::any,    4,        4,        256,     16,    8,    0,  unmeasured},
     RadixPass{Family::any,    any_size, any_size, 256,     8,     8,    0,  unmeasured},

@@ -21,8 +21,8 @@ class TileScatter {
         first_(subgroup_.id() * (subgroup_.width() * items_) + subgroup_.lane()),
         share_(g, radix_),
         slots_(registers<std::uint32_t>(items_)),
-        counts_(registers<std::uint32_t>(share_.each())),
-        starts_(registers<std::uint32_t>(share_.each())) {}
+        counts_(zeros(share_.each())),
+        starts_(zeros(share_.each())) {}
 
   void run(const ItemCursor& from) const {
     const Table keys = load(from.keys, scatter_.source.keys.words());
@@ -38,7 +38,7 @@ class TileScatter {
     share_.for_each([&](U32 i, U32 digit) { shifts[digit] = scatter_.place(digit, counts_[i]) - starts_[i]; });
     g_.barrier();
 
-    const auto positions = registers<std::uint32_t>(items_);
+    const auto positions = zeros(items_);
     for_each_staged([&](U32 i, U32 row) {
       const Words key = staged_keys.from(g_.thread()).get(row);
       positions[i] = scatter_.clamped(shifts[scatter_.digit(key)] + g_.thread() + row);
@@ -109,7 +109,6 @@ class TileScatter {
 
     Var<std::uint32_t> total = 0;
     share_.for_each([&](U32 i, U32 digit) {
-      counts_[i] = 0;
       repeat(subgroups, [&](U32 s) { counts_[i] += all_counters.from(digit)[s * radix_]; });
       scatter_.announce(digit, counts_[i]);
       total += counts_[i];
@@ -127,6 +126,13 @@ class TileScatter {
 
     unrolled(items_, [&](U32 i) { slots_[i] += counters[digit_at(keys, i)]; });
     g_.barrier();
+  }
+
+  /// A register that is only written under a condition would carry its value from tile to tile, and never be free.
+  static Span<std::uint32_t> zeros(std::uint32_t count) {
+    const auto array = registers<std::uint32_t>(count);
+    repeat(count, [&](U32 i) { array[i] = 0; });
+    return array;
   }
 
   /// Unrolled, unless narrow subgroups make it long.
