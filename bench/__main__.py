@@ -79,8 +79,7 @@ def main() -> int:
         cases = [case for case in cases if not is_named(case, "gpu")]
     today = datetime.datetime.now(datetime.UTC).date().isoformat()
     environment = {"date": today, "system": f"{platform.system()} {platform.machine()}", **devices, **build.versions()}
-    for package in ["numpy", "torch"]:
-        environment |= {package: found.version for found in importlib.metadata.distributions(name=package)}
+    environment |= {p.name: p.version for p in importlib.metadata.distributions() if p.name in {"numpy", "torch"}}
     print(*(f"- {key}: {value}" for key, value in environment.items()), "", HEADER, sep="\n", flush=True)
 
     rows = []
