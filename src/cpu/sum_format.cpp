@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 
 namespace lanesort::cpu {
@@ -51,6 +52,18 @@ float rounded(float value) {
 
 template <class From, class To, To (*change)(From) = converted<From, To>>
 void each(const void* from, std::ptrdiff_t from_stride, void* to, std::ptrdiff_t to_stride, std::size_t count) {
+  if constexpr (std::is_integral_v<From> && std::is_integral_v<To> && sizeof(From) < sizeof(To) && sizeof(To) == 8) {
+    // NumPy widens every integer sum like this. A fixed count lets the compiler use vectors for it.
+    constexpr std::size_t group = 16;
+    for (; from_stride == 1 && to_stride == 1 && count >= group; count -= group) {
+      std::array<From, group> elements{};
+      std::memcpy(&elements, from, sizeof elements);
+      for (std::size_t i = 0; i < group; ++i) static_cast<To*>(to)[i] = change(elements[i]);
+      from = static_cast<const From*>(from) + group;
+      to = static_cast<To*>(to) + group;
+    }
+  }
+#pragma GCC unroll 2
   for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(count); ++i) {
     static_cast<To*>(to)[i * to_stride] = change(static_cast<const From*>(from)[i * from_stride]);
   }

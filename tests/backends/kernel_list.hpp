@@ -27,6 +27,7 @@ struct ListedCall {
   Shape shape;
   SortOptions options;
   Extra extra = plain;
+  std::int64_t k = 0;  // Of `top_k`, along the last axis.
 };
 
 inline std::vector<ListedCall> listed_calls() {
@@ -56,6 +57,13 @@ inline std::vector<ListedCall> listed_calls() {
       {minor, "bitonic u32", sort, {u32}, {1 << 15}, {.algorithm = Bitonic{}}},
       {minor, "segments i32", sort, {i32}, {large}, {}, with_segments},
       {minor, "lexsort", lexsort, {u32, i8, f32}, {1000}},
+      {major, "scan f32", inclusive_scan, {f32, f32}, {large}},
+      {minor, "scan of segments i32 to i64", inclusive_scan, {i32, i64}, {large}, {}, with_segments},
+      {minor, "scan of rows f16", inclusive_scan, {f16, f16}, {4096, 100}},
+      {minor, "scan of columns f64", inclusive_scan, {f64, f64}, {1024, 1024}, {.axis = 0}},
+      {minor, "top_k f32", top_k, {f32, f32, i64}, {large}, {}, plain, 100},
+      {minor, "top_k of rows bf16", top_k, {bf16, bf16, i64}, {256, 131072}, {}, plain, 50},
+      {minor, "searchsorted f32", searchsorted, {f32, f32, i64}, {large}},
   };
 }
 
@@ -69,13 +77,16 @@ inline std::vector<ir::Kernel> trace_listed(const Device& device, const ListedCa
     if (listed.operation == detail::Operation::lexsort && !arrays.empty()) {
       columns.emplace_back(array(type, listed.shape), std::nullopt);
     } else {
-      arrays.push_back(array(type, listed.shape));
+      Shape shape = listed.shape;
+      if (listed.k != 0 && !arrays.empty()) shape[shape.size() - 1] = listed.k;
+      arrays.push_back(array(type, shape));
     }
   }
   SortOptions options = listed.options;
   if (listed.extra == ListedCall::with_segments) options.segments = {array(DType::i64, {10000}), std::nullopt};
   if (listed.extra == ListedCall::with_count) options.count = array(DType::u32, {1});
-  return detail::trace_kernels({.operation = listed.operation, .arrays = arrays, .columns = columns}, options);
+  return detail::trace_kernels({.operation = listed.operation, .arrays = arrays, .columns = columns, .k = listed.k},
+                               options);
 }
 
 struct ListedKernel {

@@ -178,9 +178,10 @@ TEST_P(Scans, LengthsAroundEveryTile) {
 }
 
 TEST_P(Scans, EveryTypeConvertsToEveryOther) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
   constexpr int types = static_cast<int>(DType::opaque);
   constexpr std::int64_t length = 150;
-  for (int pair = 0; pair < budget(types * types, 0); ++pair) {
+  for (int pair = 0; pair < types * types; ++pair) {
     // With no segment, each element is summed alone.
     ScanCase c{static_cast<DType>(pair / types), static_cast<DType>(pair % types), {length}, false};
     if (!has_doubles(device()) && (c.out == DType::f64 || (c.in == DType::f64 && is_float(c.out)))) continue;
@@ -201,7 +202,8 @@ TEST_P(Scans, EveryTypeConvertsToEveryOther) {
 }
 
 TEST_P(Scans, WholeArrays) {
-  for (int i = 0; i < budget(20, 0); ++i) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
+  for (int i = 0; i < 20; ++i) {
     const Shape shape{below(random, one_of(random, {40, 3000, 20000}))};
     ASSERT_TRUE(scans_right(device(), random_case(device(), shape, random)));
   }
@@ -237,14 +239,16 @@ TEST_P(Scans, Segments) {
 }
 
 TEST_P(Scans, LongGapsAndLongSegments) {
-  for (int i = 0; i < budget(2, 0); ++i) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
+  for (int i = 0; i < 2; ++i) {
     const Extent extent{Ranges{{20000, 29000}, {9000, 9000}, {9001, 9004}, {9004, 9010}, {40000, 40000}}};
     ASSERT_TRUE(scans_right(device(), {.shape = {40000}, .exclusive = i == 1, .in_place = true, .extent = extent}));
   }
 }
 
 TEST_P(Scans, OnlyTheCountedElements) {
-  for (int i = 0; i < budget(12, 0); ++i) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
+  for (int i = 0; i < 12; ++i) {
     const std::int64_t length = below(random, one_of(random, {30, 3000, 20000}));
     ScanCase c = random_case(device(), {length}, random);
     c.extent.count = one_of<std::int64_t>(random, {-1, 0, 1, length + 7, below(random, length + 1), length / 2});
@@ -253,7 +257,7 @@ TEST_P(Scans, OnlyTheCountedElements) {
 }
 
 TEST_P(Scans, NegativeZerosSumToNegativeZero) {
-  if (budget(1, 0) == 0) GTEST_SKIP() << "it would compile three more kernels";
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
   const std::vector<float> zeros(9000, -0.0F);
   const auto bytes = std::as_bytes(std::span(zeros));
   EXPECT_TRUE(scans_right(device(), {.in = DType::f32, .out = DType::f32, .shape = {9000}, .elements = {bytes.begin(), bytes.end()}}));

@@ -83,7 +83,7 @@ TEST_P(Searches, UnsortedDataGivesPlacesInRange) {
 }
 
 TEST_P(Searches, AnyKeysOrderAndLayout) {
-  for (int i = 0; i < budget(40, 0); ++i) {
+  for (int i = 0; i < budget(40, 1); ++i) {
     const std::int64_t length = below(random, one_of(random, {2, 9, 600}));
     const bool by_rows = i % 2 == 0;
     SortCase c = random_sort_case(by_rows ? Shape{2, 3, length} : Shape{length}, random);

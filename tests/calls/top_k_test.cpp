@@ -94,7 +94,7 @@ TEST_P(TopK, TiesFallAsInTheStableSortWhateverKIs) {
 }
 
 TEST_P(TopK, LargeKAndNans) {
-  if (budget(1, 0) == 0) GTEST_SKIP() << "it would compile three more kernels";
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
   using Ints = std::vector<std::int32_t>;
   const std::vector<float> odd{std::numeric_limits<float>::quiet_NaN(), 2, std::numeric_limits<float>::infinity(), 1};
   EXPECT_EQ(indices_of(odd, 4, false), (Ints{3, 1, 2, 0}));
@@ -118,7 +118,8 @@ TEST_P(TopK, EveryPatternInOneGroupAndInSeveral) {
 }
 
 TEST_P(TopK, AnyKeysAndOrder) {
-  for (int i = 0; i < budget(20, 0); ++i) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
+  for (int i = 0; i < 20; ++i) {
     const std::int64_t length = one_of(random, {1, 1000, 4090, 4090, 15000, 32760}) + below(random, 2000);
     SortCase c = random_sort_case({length}, random);
     if (i % 3 == 0) c.extent.count = one_of<std::int64_t>(random, {-1, 1, 700, length / 2, length - 1, length + 1});
@@ -127,7 +128,8 @@ TEST_P(TopK, AnyKeysAndOrder) {
 }
 
 TEST_P(TopK, AnyAxisOfAnyView) {
-  for (int i = 0; i < budget(10, 0); ++i) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
+  for (int i = 0; i < 10; ++i) {
     const std::int64_t length = one_of(random, {1, 30, 4100, 4100}) + below(random, 100);
     Shape shape{1 + below(random, 3), 1 + below(random, 3), 2};
     const int axis = static_cast<int>(below(random, 3));
