@@ -1,6 +1,4 @@
 // Seeded scans of every kind on every device, against a plain loop.
-#include <fmt/format.h>
-
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -9,155 +7,19 @@
 #include <lanesort/error.hpp>
 #include <lanesort/scan.hpp>
 
-#include "api/devices.hpp"
-#include "api/prepared.hpp"
 #include "core/layout.hpp"
 #include "kernel/language.hpp"
 #include "support/devices.hpp"
-#include "support/sort_case.hpp"
+#include "support/scan_case.hpp"
 
 namespace lanesort::test {
 namespace {
 
-/// A value of any key type: an integer, extended by its sign, or a float.
-struct Number {
-  DType type = DType::u128;
-  u128 integer = 0;
-  double real = 0;
-};
-
-template <class T>
-T read(const std::byte* place) {
-  T value;
-  std::memcpy(&value, place, sizeof value);
-  return value;
-}
-
-Number read_number(const std::byte* place, DType type) {
-  if (type == DType::f64) return {type, 0, read<double>(place)};
-  if (type == DType::f32) return {type, 0, read<float>(place)};
-  if (type == DType::f16) return {type, 0, static_cast<float>(read<f16>(place))};
-  if (type == DType::bf16) return {type, 0, static_cast<float>(read<bf16>(place))};
-  const std::uint32_t spare = 128 - 8 * facts_of(type).bytes;
-  u128 bits = 0;
-  std::memcpy(&bits, place, facts_of(type).bytes);
-  if (type == DType::boolean) return {type, bits != 0};
-  return {type, is_signed_integer(type) ? static_cast<u128>(static_cast<i128>(bits << spare) >> spare) : bits};
-}
-
-template <class T>
-T as_float(const Number& n) {
-  if (is_float(n.type)) return static_cast<T>(n.real);
-  return is_signed_integer(n.type) ? static_cast<T>(static_cast<i128>(n.integer)) : static_cast<T>(n.integer);
-}
-
-void write_number(const Number& n, std::byte* place, DType type) {
-  const auto write = [&](auto value) { std::memcpy(place, &value, facts_of(type).bytes); };
-  if (type == DType::f64) return write(as_float<double>(n));
-  if (type == DType::f32) return write(as_float<float>(n));
-  if (type == DType::f16) return write(f16(as_float<float>(n)));
-  if (type == DType::bf16) return write(bf16(as_float<float>(n)));
-  if (type == DType::boolean) return write(n.integer != 0 || n.real != 0);
-  if (!is_float(n.type)) return write(n.integer);
-  const u128 magnitude = std::isfinite(n.real) ? static_cast<u128>(std::fmod(std::abs(n.real), 0x1p128)) : 0;
-  write(n.real < 0 ? -magnitude : magnitude);
-}
-
-Number convert(const Number& n, DType type) {
-  std::array<std::byte, 16> bytes{};
-  write_number(n, bytes.data(), type);
-  return read_number(bytes.data(), type);
-}
-
-struct ScanCase {
-  DType in = DType::u32;
-  DType out = DType::u32;
-  Shape shape;
-  bool exclusive = false;
-  bool in_place = false;  // If the types are the same.
-  int axis = -1;
-  Strides strides = Strides::row_major;
-  Extent extent;
-  int threads = 0;
-  Bytes elements;  // By default, ones whose sums are exact however they are associated.
-  std::uint64_t seed = 1;
-};
-
-Bytes exact_terms(const ScanCase& c, std::int64_t size, Random& random) {
-  if (is_integer(c.out) && !is_float(c.in)) return make_keys(c.in, size, Pattern::random_bits, random);
-  const std::uint32_t bytes = facts_of(c.in).bytes;
-  Bytes terms(size * bytes);
-  for (std::int64_t i = 0; i < size; ++i) {
-    const std::int64_t whole = below(random, 8) - (is_unsigned_integer(c.in) ? 0 : 4);
-    const bool zero = c.out == DType::boolean && below(random, size / 3 + 1) != 0;
-    write_number({DType::f64, 0, zero ? 0 : static_cast<double>(whole) + 0.5}, &terms[i * bytes], c.in);
-  }
+/// Terms whose sums round, so that their bits show how they were associated.
+std::vector<float> thousandths(std::size_t size) {
+  std::vector<float> terms(size);
+  for (std::size_t i = 0; i < size; ++i) terms[i] = static_cast<float>(i % 1000) / 1000;
   return terms;
-}
-
-testing::AssertionResult scans_right(const Device& device, const ScanCase& c) {
-  Random random(c.seed);
-  const bool in_place = c.in_place && c.in == c.out;
-  const Strides written = c.strides == Strides::broadcast ? Strides::scrambled : c.strides;
-  const std::int64_t size = detail::ArrayRef{.shape = c.shape}.size();
-  Mirror in(device, element_for(c.in), c.shape, in_place ? written : c.strides, random,
-            c.elements.empty() ? exact_terms(c, size, random) : c.elements);
-  Mirror other(device, element_for(c.out), in_place ? Shape{1} : c.shape, written, random);
-  Mirror& out = in_place ? in : other;
-  Bytes init(c.exclusive ? facts_of(c.out).bytes : 0);
-  if (c.exclusive) write_number({DType::i32, c.out == DType::boolean ? c.seed % 2 : 10}, init.data(), c.out);
-
-  const ExtentOnDevice extent(device, c.extent, random);
-  const std::array arrays{in.array(), out.array()};
-  const detail::Call call{
-      .operation = c.exclusive ? Operation::exclusive_scan : Operation::inclusive_scan, .arrays = arrays, .init = init};
-  const SortOptions options = extent.added_to({.axis = c.axis, .threads = c.threads});
-  const std::string name =
-      fmt::format("{} to {} of {}, axis {}, in place {}, {} segments, count {}, seed {}", facts_of(c.in).name,
-                  facts_of(c.out).name, to_string(c.shape), c.axis, in_place,
-                  c.extent.segments.value_or(Ranges{}).size(), c.extent.count.value_or(-1), c.seed);
-  try {
-    detail::execute(call, options);
-  } catch (const Error& error) {
-    return testing::AssertionFailure() << name << ": " << error.what();
-  }
-
-  const auto from = in.slices(c.axis);
-  const auto to = out.slices(c.axis);
-  for (std::size_t s = 0; s < from.size(); ++s) {
-    for (const auto& [begin, end] : extent.ranges(static_cast<std::int64_t>(from[s].size()))) {
-      Number sum = c.exclusive ? read_number(init.data(), c.out) : Number{c.out, 0, -0.0};
-      for (std::int64_t i = begin; i < end; ++i) {
-        const Number term = convert(read_number(from[s][i], c.in), c.out);
-        const Number next{c.out, sum.integer + term.integer, sum.real + term.real};
-        write_number(c.exclusive ? sum : next, to[s][i], c.out);
-        sum = next;
-      }
-    }
-  }
-  testing::AssertionResult result = out.matches();
-  if (result && !in_place) result = in.matches();
-  return result ? result : result << ", in " << name << "\n" << detail::summarize(call, options).text;
-}
-
-bool has_doubles(const Device& device) {
-  const Backend* backend = detail::backend_of(device);
-  return backend == nullptr || backend->facts().doubles;
-}
-
-ScanCase random_case(const Device& device, const Shape& shape, Random& random) {
-  const auto any_type = [&] {
-    const DType type = any_key_type(random);
-    return type == DType::f64 && !has_doubles(device) ? DType::f32 : type;
-  };
-  const DType out = any_type();
-  return {.in = below(random, 2) == 0 ? out : any_type(),
-          .out = out,
-          .shape = shape,
-          .exclusive = below(random, 2) == 0,
-          .in_place = below(random, 2) == 0,
-          .strides = one_of(random, {Strides::row_major, Strides::row_major, Strides::broadcast}),
-          .seed = random()};
 }
 
 class Scans : public DeviceTest {
@@ -205,7 +67,7 @@ TEST_P(Scans, WholeArrays) {
   if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
   for (int i = 0; i < 20; ++i) {
     const Shape shape{below(random, one_of(random, {40, 3000, 20000}))};
-    ASSERT_TRUE(scans_right(device(), random_case(device(), shape, random)));
+    ASSERT_TRUE(scans_right(device(), random_scan_case(device(), shape, random)));
   }
 }
 
@@ -217,7 +79,7 @@ TEST_P(Scans, AnyAxisOfAnyView) {
     const int axis = static_cast<int>(below(random, rank));
     if (i % 3 == 0) shape[axis] = 1;
     if (i % 3 == 0) shape[axis] = 1 + below(random, 25000 / detail::ArrayRef{.shape = shape}.size());
-    ScanCase c = random_case(device(), shape, random);
+    ScanCase c = random_scan_case(device(), shape, random);
     c.axis = i % 10 == 9 ? all_axes : axis;
     ASSERT_TRUE(scans_right(device(), c));
   }
@@ -231,8 +93,8 @@ TEST_P(Scans, EmptyAxes) {
 
 TEST_P(Scans, Segments) {
   for (int i = 0; i < budget(16, 1); ++i) {
-    const std::int64_t length = below(random, one_of(random, {30, 3000, 20000}));
-    ScanCase c = random_case(device(), {length}, random);
+    const std::int64_t length = below(random, one_of(random, {30, 3000, budget(20000, 9000)}));
+    ScanCase c = random_scan_case(device(), {length}, random);
     c.extent = random_segments(length, length / 2 + 1, random);
     ASSERT_TRUE(scans_right(device(), c));
   }
@@ -250,17 +112,40 @@ TEST_P(Scans, OnlyTheCountedElements) {
   if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
   for (int i = 0; i < 12; ++i) {
     const std::int64_t length = below(random, one_of(random, {30, 3000, 20000}));
-    ScanCase c = random_case(device(), {length}, random);
+    ScanCase c = random_scan_case(device(), {length}, random);
     c.extent.count = one_of<std::int64_t>(random, {-1, 0, 1, length + 7, below(random, length + 1), length / 2});
     ASSERT_TRUE(scans_right(device(), c));
   }
 }
 
 TEST_P(Scans, NegativeZerosSumToNegativeZero) {
-  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
-  const std::vector<float> zeros(9000, -0.0F);
+  const std::vector<float> zeros(20000, -0.0F);
   const auto bytes = std::as_bytes(std::span(zeros));
-  EXPECT_TRUE(scans_right(device(), {.in = DType::f32, .out = DType::f32, .shape = {9000}, .elements = {bytes.begin(), bytes.end()}}));
+  EXPECT_TRUE(scans_right(device(), {.in = DType::f32, .out = DType::f32, .shape = {20000}, .elements = {bytes.begin(), bytes.end()}}));
+}
+
+// Repeating shows something only where timing varies, which is on a driver.
+TEST_P(Scans, EveryRunGivesTheSameBits) {
+  const auto terms = to_device(device(), thousandths(budget(20000, 1000000)));
+  Array<float> sums(device(), terms.shape());
+  inclusive_scan(terms, sums);
+  const std::vector<float> first = to_host(sums);
+  EXPECT_NEAR(first.back(), 0.4995 * static_cast<double>(first.size()), 50);
+  for (int run = 0; run < budget(2, 100); ++run) {
+    inclusive_scan(terms, sums);
+    ASSERT_EQ(std::memcmp(to_host(sums).data(), first.data(), first.size() * sizeof(float)), 0) << run;
+  }
+}
+
+TEST_P(Scans, NoRunLosesACarry) {
+  const auto ones = to_device(device(), std::vector<std::int64_t>(budget(20000, 524288), 1));
+  Array<std::int64_t> sums(device(), ones.shape());
+  std::vector<std::int64_t> expected(ones.size());
+  for (int run = 0; run < budget(2, 50); ++run) {
+    std::iota(expected.begin(), expected.end(), run);
+    exclusive_scan(ones, sums, run);
+    ASSERT_TRUE(to_host(sums) == expected) << run;
+  }
 }
 
 TEST_P(Scans, InitIsAddedOnceAndInPlaceLosesNothing) {
@@ -294,13 +179,6 @@ TEST_P(Scans, HostThreadsShareNoScratch) {
 
 INSTANTIATE_TEST_SUITE_P(EveryDevice, Scans, testing::ValuesIn(device_names()), device_label);
 
-/// Terms whose sums round, so that their bits show how they were associated.
-std::vector<float> thousandths(std::size_t size) {
-  std::vector<float> terms(size);
-  for (std::size_t i = 0; i < size; ++i) terms[i] = static_cast<float>(i % 1000) / 1000;
-  return terms;
-}
-
 TEST(ScansOnThreads, MatchThePlainLoop) {
   const Extent extent{Ranges{{300000, 300010}, {5, 290000}}};
   EXPECT_TRUE(scans_right({}, {.in = DType::i32, .out = DType::i64, .shape = {400001}, .exclusive = true, .threads = 3}));
@@ -326,7 +204,7 @@ using backends::sim::Options;
 /// Every way of cutting a scan into pieces, and of joining them.
 void check_every_kind_of_piece(const Device& device, Random& random) {
   for (const Shape& shape : {Shape{70, 33}, Shape{2, 5000}, Shape{200, 9}, Shape{40000}, Shape{9000}, Shape{9001}}) {
-    ScanCase c = random_case(device, shape, random);
+    ScanCase c = random_scan_case(device, shape, random);
     c.strides = Strides::row_major;
     if (shape[0] == 200) c.axis = 0;
     if (shape[0] == 9000) c.extent = random_segments(9000, 6000, random);

@@ -1,6 +1,7 @@
 // Seeded top_k on every device, against the first k of std::stable_sort.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 #include <limits>
 #include <numeric>
@@ -157,6 +158,71 @@ TEST(TopKOnSimulators, UnfairSchedulesOddWidthsAndWideIndices) {
       SortCase c = random_sort_case(shape, random);
       c.pattern = Pattern::few_distinct;
       ASSERT_TRUE(selects_right(device, c, 300)) << width;
+    }
+  }
+}
+
+/// The second word of an element.
+ir::Function trace_second_word(const void* /*object*/) {
+  const auto body = [](const void* /*context*/) {
+    return std::vector{ir::emit({.op = ir::Op::parameter, .type = ir::Type::u32, .immediate = 1})};
+  };
+  return ir::trace_function(body, nullptr);
+}
+
+TEST(TopKOnSimulators, LargeStructsByAKey) {
+  using Record = std::array<std::uint32_t, 7>;
+  constexpr std::int64_t k = 40;
+  const Device device = simulator("apple");
+  constexpr DType part = DType::u32;
+  const detail::Callable key{.trace = trace_second_word, .key_parts = {&part, 1}};
+  Random random(2);
+  for (const std::uint32_t length : {300, 6000}) {
+    std::vector<Record> records;
+    for (std::uint32_t i = 0; i < length; ++i) records.push_back({i, static_cast<std::uint32_t>(random() % 200), 2, 3, 4, 5, ~i});
+    const auto in = to_device(device, records);
+    Array<Record> values(device, {k});
+    Array<std::uint32_t> indices(device, {k});
+    const std::array arrays{in.erased(), values.erased(), indices.erased()};
+    detail::execute({.operation = Operation::top_k, .arrays = arrays, .callable = &key, .k = k}, {});
+    std::stable_sort(records.begin(), records.end(), [](const Record& a, const Record& b) { return a[1] < b[1]; });
+    records.resize(k);
+    EXPECT_EQ(to_host(values), records);
+    const std::vector<std::uint32_t> found = to_host(indices);
+    for (std::int64_t i = 0; i < k; ++i) EXPECT_EQ(found[i], records[i][0]);
+  }
+}
+
+TEST(ShorterRunsOfPlans, CompileNothingAndFitTheirScratch) {
+  constexpr std::int64_t planned = 40000;
+  constexpr std::int64_t k = 30;
+  Random random(3);
+  std::vector<std::int32_t> keys(planned);
+  for (auto& key : keys) key = static_cast<std::int32_t>(below(random, 1000));
+  for (const char* profile : {"nvidia", "apple"}) {
+    int compiled = 0;
+    const Device device = simulator(profile, [&](backends::sim::Options& o) { o.edit = [&](ir::Kernel&) { ++compiled; }; });
+    for (const Operation operation : {Operation::top_k, Operation::inclusive_scan, Operation::searchsorted}) {
+      if (operation == Operation::searchsorted) std::sort(keys.begin(), keys.end());
+      // Gives the last array, after `run` has had the call.
+      const auto result_on = [&](const Device& on, std::int64_t length, const std::function<void(const detail::Call&)>& run) {
+        auto in = to_device(on, keys);
+        auto few = to_device(on, std::vector<std::int32_t>(k, 5));
+        auto out = to_device(on, std::vector<std::int32_t>(operation == Operation::inclusive_scan ? length : k));
+        std::vector arrays{in.slice(0, length).erased(), few.erased(), out.erased()};
+        if (operation == Operation::inclusive_scan) arrays.erase(arrays.begin() + 1);
+        run({.operation = operation, .arrays = arrays, .k = operation == Operation::top_k ? k : 0});
+        return to_host(out);
+      };
+      std::shared_ptr<const detail::Prepared> plan;
+      result_on(device, planned, [&](const detail::Call& call) { plan = detail::prepare(call, {}); });
+      auto scratch = to_device(device, random_bytes(detail::summary_of(*plan).scratch_bytes, random));
+      compiled = 0;
+      for (const std::int64_t length : {planned, planned / 2, operation == Operation::searchsorted ? 0 : k}) {
+        EXPECT_EQ(result_on(device, length, [&](const detail::Call& call) { detail::run(*plan, call, {.scratch = scratch}); }),
+                  result_on({}, length, [](const detail::Call& call) { detail::execute(call, {}); }));
+      }
+      EXPECT_EQ(compiled, 0);
     }
   }
 }

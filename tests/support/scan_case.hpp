@@ -1,0 +1,40 @@
+// One running sum of any kind, run on a device and compared with a plain loop bit for bit.
+#pragma once
+
+#include "support/sort_case.hpp"
+
+namespace lanesort::test {
+
+/// A value of any key type: an integer, extended by its sign, or a float.
+struct Number {
+  DType type = DType::u128;
+  u128 integer = 0;
+  double real = 0;
+};
+
+Number read_number(const std::byte* place, DType type);
+/// Converts as a scan does.
+void write_number(const Number& n, std::byte* place, DType type);
+
+struct ScanCase {
+  DType in = DType::u32;
+  DType out = DType::u32;
+  Shape shape;
+  bool exclusive = false;
+  bool in_place = false;  // If the types are the same.
+  int axis = -1;
+  Strides strides = Strides::row_major;
+  Extent extent;
+  int threads = 0;
+  Bytes elements;  // By default, ones whose sums are exact however they are associated.
+  std::uint64_t seed = 1;
+};
+
+bool has_doubles(const Device& device);
+
+/// Either scan, between any types that the device can sum.
+ScanCase random_scan_case(const Device& device, const Shape& shape, Random& random);
+
+testing::AssertionResult scans_right(const Device& device, const ScanCase& c);
+
+}  // namespace lanesort::test
