@@ -175,8 +175,13 @@ Bounds::Range Bounds::Traced::read(const Index& segment) const {
 
 Bounds::Traced Bounds::bind(Binder& binder) const {
   const Slices list{.length = segments.count};
-  return {Data{segments.begins, list}.bind(binder), Data{segments.ends, list}.bind(binder),
-          binder.setting(segments.begins.element.type), binder.index(segments.count), binder.index(length)};
+  // With no segments the bounds are never read, and may have no memory. A kernel must still be given some.
+  const auto bind_bounds = [&](const Operand& bounds) {
+    return Data{segments.count == 0 ? Operand{in_scratch, 0, bounds.element, bounds.stride} : bounds, list}.bind(
+        binder);
+  };
+  return {bind_bounds(segments.begins), bind_bounds(segments.ends), binder.setting(segments.begins.element.type),
+          binder.index(segments.count), binder.index(length)};
 }
 
 }  // namespace lanesort::gpu
