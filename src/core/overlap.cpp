@@ -67,6 +67,13 @@ std::optional<std::int64_t> distance(const ArrayRef& a, const ArrayRef& b, bool 
   return static_cast<std::int64_t>(between) + b.offset - a.offset;
 }
 
+/// More bytes than lie between the array's first element and any other byte of it.
+std::int64_t reach(const ArrayRef& array) {
+  std::int64_t elements = 1;
+  for (std::size_t d = 0; d < array.shape.size(); ++d) elements += std::abs(array.strides[d]) * (array.shape[d] - 1);
+  return elements * array.element.bytes;
+}
+
 }  // namespace
 
 bool same_elements(const ArrayRef& a, const ArrayRef& b, bool flat) {
@@ -80,6 +87,7 @@ bool same_elements(const ArrayRef& a, const ArrayRef& b, bool flat) {
 bool overlap(const ArrayRef& a, const ArrayRef& b, bool flat) {
   const std::optional<std::int64_t> apart = distance(a, b, flat);
   if (!apart || a.size() == 0 || b.size() == 0) return false;
+  if (std::abs(*apart) >= reach(a) + reach(b)) return false;
   Equation equation(*apart);
   for (std::size_t d = 0; d < a.shape.size(); ++d) equation.add(a.strides[d] * a.element.bytes, 0, a.shape[d] - 1);
   for (std::size_t d = 0; d < b.shape.size(); ++d) equation.add(-b.strides[d] * b.element.bytes, 0, b.shape[d] - 1);
@@ -88,7 +96,7 @@ bool overlap(const ArrayRef& a, const ArrayRef& b, bool flat) {
 }
 
 bool overlaps_itself(const ArrayRef& array) {
-  if (array.size() == 0) return false;
+  if (array.size() == 0 || (array.shape.size() == 1 && array.strides[0] != 0)) return false;
   // Two different elements differ first in some dimension, and by anything in those after it.
   for (std::size_t first = 0; first < array.shape.size(); ++first) {
     if (array.shape[first] == 1) continue;
