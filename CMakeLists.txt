@@ -3,11 +3,16 @@ project(lanesort VERSION 0.1.0 DESCRIPTION "Sorts and scans on any GPU and on th
 
 option(LANESORT_BUILD_COMMAND "Build the lanesort command" ${PROJECT_IS_TOP_LEVEL})
 option(LANESORT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(LANESORT_BUILD_PYTHON "Build the Python package, which needs nanobind and NumPy" OFF)
 option(LANESORT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LANESORT_INSTALL "Install the library, its headers and the command" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+if(SKBUILD)
+  include(python/prerequisites.cmake)
 endif()
 
 find_package(Threads REQUIRED)
@@ -29,6 +34,10 @@ endif()
 
 if(LANESORT_BUILD_COMMAND AND PROJECT_IS_TOP_LEVEL)
   add_subdirectory(bench EXCLUDE_FROM_ALL)
+endif()
+
+if(LANESORT_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(LANESORT_BUILD_EXAMPLES)

@@ -1,10 +1,13 @@
 """The contestants written in C++. Each is a module, built when first needed, with the interface of request.hpp."""
 
 import ctypes
+import importlib
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 
@@ -89,6 +92,14 @@ class Build:
     def command(self) -> Path:
         self._make("lanesort_main")
         return self._folder / "lanesort"
+
+    def package(self) -> ModuleType:
+        if "lanesort_python" not in self._made:
+            if not (self._folder / "python").is_dir():
+                raise Unavailable("the build has no Python package, which needs nanobind")
+            self._make("lanesort_python")
+            sys.path.insert(0, str(self._folder / "python"))
+        return importlib.import_module("lanesort")
 
     def devices(self) -> dict[str, str]:
         if not self._devices:

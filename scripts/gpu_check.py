@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import importlib.util
 import json
 import os
 import shlex
@@ -23,12 +24,14 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
 BUNDLED = ROOT / "bundled"  # Only an unpacked bundle has it.
+HAS_NANOBIND = importlib.util.find_spec("nanobind") is not None
 TEST_PROGRAM = "calls_test"
 
 BENCHMARKS = {
     "bench-large": ["gpu/large"],
     "bench-small": ["gpu/small", "gpu/other", "instructions"],
     "bench-slices": ["gpu/slices", "gpu/segments"],
+    "bench-python": ["gpu/python", "python"],
 }
 
 Status = Literal["passed", "FAILED", "skipped"]
@@ -115,6 +118,7 @@ class Check:
         self.run_all([Command(["nvidia-smi"]), Command(["nvcc", "--version"]), Command(["c++", "--version"])])
         configure: list[str | Path] = ["cmake", "--preset", "release", "-B", self.build]
         configure.append(f"-DPython_EXECUTABLE={sys.executable}")
+        configure.append(f"-DLANESORT_BUILD_PYTHON={'ON' if HAS_NANOBIND else 'OFF'}")
         if BUNDLED.is_dir():
             configure.append(f"-DCMAKE_PREFIX_PATH={BUNDLED / 'usr'}")
         if not (self.build / "build.ninja").exists() and not self.capture(Command(configure))[0]:
@@ -150,6 +154,20 @@ class Check:
     def test_command(self) -> Verdict:
         pytest = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/cli/test_devices.py"]
         passed, text = self.capture(Command(pytest, {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}))
+        return "passed" if passed else "FAILED", text.strip().rpartition("\n")[2]
+
+    def test_python(self) -> Verdict:
+        """With PyTorch's, CuPy's and JAX's arrays, and in a graph. It needs no Hypothesis."""
+        if not HAS_NANOBIND:
+            return "skipped", "there is no nanobind"
+        pytest = [sys.executable, "-B", "-m", "pytest", "-q", "-rs", "-p", "no:cacheprovider"]
+        pytest += [f"tests/python/test_{topic}.py" for topic in ["libraries", "calls", "array"]]
+        environment = {
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "PYTHONPATH": str(self.build / "python"),
+            "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # Or JAX takes most of the card.
+        }
+        passed, text = self.capture(Command(pytest, environment))
         return "passed" if passed else "FAILED", text.strip().rpartition("\n")[2]
 
     def sample_calls(self) -> list[list[str | Path]]:
@@ -218,7 +236,7 @@ class Check:
 
 
 def parse_arguments() -> argparse.Namespace:
-    stages = ["build", "tests", "command", "sanitizer", *BENCHMARKS]
+    stages = ["build", "tests", "command", "python", "sanitizer", *BENCHMARKS]
     parser = argparse.ArgumentParser(prog="./dev gpu-check", description=__doc__)
     parser.add_argument("stages", nargs="*", metavar="STAGE", help=f"of {', '.join(stages)}; all by default")
     parser.add_argument("--report", type=Path, default=ROOT / "build/gpu-report", metavar="FOLDER")
@@ -239,6 +257,8 @@ def targets_for(stages: list[str], device: str) -> list[str]:
     targets = ["lanesort_main"]
     if everything or "tests" in stages:
         targets.append(TEST_PROGRAM)
+    if HAS_NANOBIND and (everything or {"python", "bench-python"} & set(stages)):
+        targets.append("lanesort_python")
     if everything or set(stages) & set(BENCHMARKS):
         targets.append("bench_lanesort")
         if device.startswith("cuda") and shutil.which("nvcc"):
@@ -258,6 +278,7 @@ def main() -> int:
             "device": check.find_device,
             "tests": check.test_suite,
             "command": check.test_command,
+            "python": check.test_python,
             "sanitizer": check.sanitize,
             **{stage: partial(check.benchmark, stage) for stage in BENCHMARKS},
         }

@@ -1,0 +1,116 @@
+"""The Python package: what a call costs, and a whole call on a GPU beside PyTorch's and CuPy's."""
+
+import importlib
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bench import inputs
+from bench.inputs import power, random_job
+from bench.jobs import Array, Job, Operation
+from bench.native import Build
+from bench.race import Contestant, Match
+from bench.results import Case, Unavailable
+
+SHORT_CALLS = 2000
+GPU_CALLS = 10
+
+Call = Callable[[Any, Job, Any], Any]  # Takes the library, the job and one input.
+
+OURS: dict[str, Call] = {
+    "sort": lambda ls, job, x: ls.sort(x),
+    "argsort": lambda ls, job, x: ls.argsort(x),
+    "top_k": lambda ls, job, x: ls.top_k(x, job.k),
+}
+TORCH: dict[str, Call] = {
+    "sort": lambda torch, job, x: torch.sort(x, stable=True).values,
+    "argsort": lambda torch, job, x: torch.argsort(x, stable=True),
+    "top_k": lambda torch, job, x: torch.topk(x, job.k),
+}
+CUPY: dict[str, Call] = {"sort": lambda cupy, job, x: cupy.sort(x), "argsort": lambda cupy, job, x: cupy.argsort(x)}
+
+
+def short_calls(name: str, function: Callable[[], Callable[[Array], Array]], **traits: bool) -> Contestant:
+    def run(job: Job) -> tuple[float, list[Array]]:
+        call, rows = function(), list(job.keys.copy())
+        start = time.perf_counter()
+        for row in rows:
+            call(row)
+        return time.perf_counter() - start, [np.array([call(row) for row in rows])]
+
+    return Contestant(name, run, **traits)
+
+
+def into_given_arrays(build: Build) -> Contestant:
+    """The same work as the C++ contestant's: on one thread, into arrays that exist."""
+
+    def run(job: Job) -> tuple[float, list[Array]]:
+        ls = build.package()
+        ls.set_threads(1)
+        arrays = job.fresh_arrays()
+        call = {"sort": ls.sort, "argsort": ls.argsort, "scan": ls.cumulative_sum}[job.operation]
+        pairs = list(zip(arrays[0], arrays[-1], strict=True))
+        start = time.perf_counter()
+        for x, out in pairs:
+            call(x, out=out)
+        return time.perf_counter() - start, job.results_among(arrays)
+
+    return Contestant("lanesort from Python", run, exact=True)
+
+
+def on_gpu(name: str, arrays_of: str, calls: dict[str, Call], device: str, build: Build | None = None) -> Contestant:
+    """Calls on arrays of the library `arrays_of`, allocation included: its own, or lanesort's if there is a `build`."""
+
+    def run(job: Job) -> tuple[float, list[Array]]:
+        if not device.startswith("cuda") or job.operation not in calls:
+            raise Unavailable(f"{arrays_of} has no {job.operation} on {device}")
+        try:
+            library = importlib.import_module(arrays_of)
+            x = library.asarray(job.keys[0], **({"device": "cuda"} if arrays_of == "torch" else {}))
+        except (ImportError, AssertionError) as error:
+            raise Unavailable(f"no {arrays_of} with CUDA") from error
+        wait = library.cuda.synchronize if arrays_of == "torch" else x.device.synchronize
+        work = partial(calls[job.operation], build.package() if build else library, job, x)
+        work()
+        wait()
+        start = time.perf_counter()
+        for _ in range(GPU_CALLS):
+            result = work()
+        wait()
+        seconds = (time.perf_counter() - start) / GPU_CALLS
+        results = result if isinstance(result, tuple) else [result]
+        return seconds, [(each.cpu().numpy() if arrays_of == "torch" else each.get())[None] for each in results]
+
+    return Contestant(name, run, exact=build is not None)
+
+
+def cases(build: Build, device: str) -> Iterator[Case]:
+    operations: list[Operation] = ["sort", "argsort", "scan"]
+    numpy_sort = short_calls("numpy.sort", lambda: np.sort, checked=False)
+    for operation, function in zip(operations, ["sort", "argsort", "cumulative_sum"], strict=True):
+        ours = short_calls("lanesort", partial(lambda name: getattr(build.package(), name), function), exact=True)
+        job = partial(random_job, operation, "int64", "uniform", 8, calls=SHORT_CALLS)
+        yield Match(ours, [numpy_sort], 1, unit="ns a call").case(f"python/short/{operation}/8", 8, job, quick=True)
+
+    overhead = Match(into_given_arrays(build), [build.lanesort()], 1 / 1.05)
+    for operation in operations:
+        job = partial(random_job, operation, "int64", "uniform", 10**5, calls=10)
+        yield overhead.case(f"python/overhead/{operation}/1e5", 10**5, job)
+
+    def top_k_job(size: int) -> Job:
+        return Job("top_k", inputs.generate("normal", "float32", (1, size)), k=100)
+
+    for library, theirs in [("torch", TORCH), ("cupy", CUPY)]:
+        peer = on_gpu(library, library, theirs, device)
+        match = Match(on_gpu("lanesort", library, OURS, device, build), [peer], unit="µs a call")
+        for size in [2**12, 2**18, 2**24]:
+            for operation in operations[:2]:
+                job = partial(random_job, operation, "float32", "normal", size)
+                yield match.case(f"gpu/python/{library}/{operation}/{power(size)}", size, job)
+            if "top_k" in theirs:
+                yield match.case(f"gpu/python/{library}/top_k/{power(size)}", size, partial(top_k_job, size))
+        job = partial(random_job, "sort", "float32", "normal", 1024, 1024)
+        yield match.case(f"gpu/python/{library}/rows/1024x1024", 2**20, job)

@@ -1,0 +1,128 @@
+#include "arguments.hpp"
+
+#include <fmt/format.h>
+
+#include <lanesort/error.hpp>
+
+#include "api/describe.hpp"
+
+namespace lanesort::python {
+namespace {
+
+std::string shown(nb::handle value) {
+  constexpr std::size_t longest = 60;
+  const std::string text = nb::str(nb::module_::import_("builtins").attr("ascii")(value)).c_str();
+  return text.size() <= longest ? text : text.substr(0, longest) + "...";
+}
+
+bool is_index(DType type) { return type >= DType::i32 && type <= DType::u64; }
+
+void check_on_host(const std::vector<Operand>& bounds, const Shape& shape) {
+  const ArrayRef keys = detail::make_array({}, nullptr, 0, element_for(DType::u8), true, shape);
+  const Segments segments(bounds[0].view, bounds.size() == 2 ? std::optional(bounds[1].view) : std::nullopt);
+  detail::Described described;
+  detail::describe({.arrays = std::span(&keys, 1)}, {.segments = segments}, described);
+  without_gil(false, [&] { detail::read_host_arguments(described.problem); });
+}
+
+}  // namespace
+
+bool parse_flag(nb::handle value, const char* name) {
+  if (PyBool_Check(value.ptr())) return value.is(Py_True);
+  const bool from_numpy = std::string_view(Py_TYPE(value.ptr())->tp_name).starts_with("numpy.bool");
+  if (!from_numpy && !PyLong_Check(value.ptr())) {
+    refuse_type(fmt::format("{} is {}, and must be True or False", name, shown(value)));
+  }
+  return PyObject_IsTrue(value.ptr()) == 1;
+}
+
+std::int64_t parse_integer(nb::handle value, const char* name) {
+  if (PyIndex_Check(value.ptr()) == 0) refuse_type(fmt::format("{} is {}, and must be an integer", name, shown(value)));
+  int overflow = 0;
+  const std::int64_t number = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+  if (overflow != 0) throw InvalidArgument(fmt::format("{} is {}, which does not fit 64 bits", name, shown(value)));
+  if (number == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return number;
+}
+
+std::size_t parse_word(nb::handle value, const char* name, std::initializer_list<const char*> words) {
+  if (PyUnicode_Check(value.ptr())) {
+    for (const char* const& word : words) {
+      if (PyUnicode_CompareWithASCIIString(value.ptr(), word) == 0) return &word - words.begin();
+    }
+  }
+  throw InvalidArgument(fmt::format("{} is {}, and must be one of '{}'", name, shown(value), fmt::join(words, "', '")));
+}
+
+int parse_axis(nb::handle axis, const ArrayRef& array) {
+  return axis.is_none() ? all_axes : resolve_axis(parse_integer(axis, "axis"), array.shape.size());
+}
+
+Nans parse_nans(nb::handle nans) { return static_cast<Nans>(parse_word(nans, "nans", {"last", "largest", "by_sign"})); }
+
+void parse_order(SortOptions& options, nb::handle stable, nb::handle nans, nb::handle signed_zeros,
+                 nb::handle algorithm) {
+  constexpr std::array<Algorithm, 4> algorithms{Auto{}, Bitonic{}, Merge{}, Radix{}};
+  options.stable = parse_flag(stable, "stable");
+  options.nans = parse_nans(nans);
+  options.signed_zeros = parse_flag(signed_zeros, "signed_zeros");
+  options.algorithm = algorithms[parse_word(algorithm, "algorithm", {"auto", "bitonic", "merge", "radix"})];
+}
+
+DType parse_dtype(nb::handle dtype, const char* name) {
+  const std::string text = nb::str(helper("dtype_name")(dtype)).c_str();
+  const auto* facts = std::ranges::find(dtype_table, text, &DTypeFacts::name);
+  if (facts == dtype_table.end() || facts->bytes == 0 || facts->bytes > 8) {
+    refuse_type(fmt::format("{} is {}, and must be bool, or an integer or a float of up to 64 bits", name, text));
+  }
+  return static_cast<DType>(facts - dtype_table.begin());
+}
+
+Type index_type(nb::handle index_dtype, const std::optional<Operand>& out, const Operand& like) {
+  if (index_dtype.is_none()) {
+    return Type::of(out && is_index(out->type.element.type) ? out->type.element.type : default_integer(like));
+  }
+  const DType type = parse_dtype(index_dtype, "index_dtype");
+  if (!is_index(type)) {
+    refuse_type(fmt::format("index_dtype is {}, and must be a 32- or 64-bit integer", facts_of(type).name));
+  }
+  return Type::of(type);
+}
+
+std::optional<Operand> parse_out(nb::handle out) {
+  if (out.is_none()) return std::nullopt;
+  return read(out, "out", true);
+}
+
+std::array<std::optional<Operand>, 2> parse_two_outs(nb::handle out) {
+  if (out.is_none()) return {};
+  if (!nb::isinstance<nb::tuple>(out) || nb::len(out) != 2) {
+    refuse_type("the call has two results, so out must be a tuple of two arrays");
+  }
+  std::array outs{parse_out(nb::object(out[0])), parse_out(nb::object(out[1]))};
+  const auto& [first, second] = outs;
+  if (first && second && first->view.device == second->view.device &&
+      overlap(first->view, second->view, detail::has_flat_addresses(first->view.device))) {
+    throw InvalidArgument("the two arrays of out overlap");
+  }
+  return outs;
+}
+
+void SegmentArrays::parse(nb::handle segments, const ArrayRef& data, Job& job, SortOptions& options) {
+  if (segments.is_none()) return;
+  if (data.shape.size() != 1) {
+    throw InvalidArgument(fmt::format("segments takes a 1-D array, not one of shape {}", to_string(data.shape)));
+  }
+  for (const nb::handle array : helper("segment_arrays")(segments)) {
+    const Type& type = bounds_.emplace_back(read(array, "segments")).type;
+    if (!is_index(type.element.type) || type.is_time) {
+      refuse_type(fmt::format("segments holds {}, and must hold 32- or 64-bit integers", type.text()));
+    }
+  }
+  if (data.device != Device() && std::ranges::all_of(bounds_, &Operand::on_host)) check_on_host(bounds_, data.shape);
+  std::optional<ArrayRef> ends;
+  if (bounds_.size() == 2) ends = job.side_input(bounds_[1], "segments");
+  options.segments = {job.side_input(bounds_[0], "segments"), ends};
+}
+
+}  // namespace lanesort::python

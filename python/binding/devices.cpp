@@ -1,0 +1,79 @@
+#include "devices.hpp"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "backends/cuda/interop.hpp"
+
+namespace lanesort::python {
+namespace {
+
+namespace cuda = backends::cuda;
+
+/// A device that never goes idle must not hold on to every array.
+constexpr std::size_t most_loans = 256;
+
+struct Loan {
+  Queue queue;  // The device's own.
+  nb::object capsule;
+};
+
+/// Never destroyed, since Python has ended by then.
+std::vector<Loan>& loans() {
+  static auto& all = *new std::vector<Loan>;
+  return all;
+}
+
+}  // namespace
+
+void search_wheels() {
+  for (const nb::handle folder : helper("search_folders")()) {
+    const auto bytes = nb::borrow<nb::bytes>(folder);
+    cuda::add_search_folder(std::string(bytes.c_str(), bytes.size()));
+  }
+}
+
+Device open_device(const std::string& name) {
+  if (name == "cpu") return {};
+  static auto& opened = *new std::map<std::string, Device>;  // Opening asks the driver for its list each time.
+  if (const auto found = opened.find(name); found != opened.end()) return found->second;
+  search_wheels();
+  Device device;
+  {
+    const nb::gil_scoped_release unlocked;
+    device = Device::open(name);
+  }
+  opened.emplace(name, device);
+  return device;
+}
+
+Device open_device(nb::handle device) {
+  const auto bytes = nb::borrow<nb::bytes>(nb::str(device).attr("encode")("utf-8", "backslashreplace"));
+  return open_device(std::string(bytes.c_str(), bytes.size()));
+}
+
+Queue stream_queue(const Device& device, std::uintptr_t stream) {
+  return cuda::queue_on(device, reinterpret_cast<cuda::Stream>(stream));
+}
+
+// Only CUDA and HIP devices have more than one queue here.
+void order(const Queue& earlier, const Queue& later) {
+  if (detail::Access::handle(earlier) != detail::Access::handle(later)) cuda::order(earlier, later);
+}
+
+void keep_until_done(const Queue& queue, nb::object capsule) {
+  loans().push_back({queue, std::move(capsule)});
+  if (loans().size() <= most_loans) return;
+  const std::vector<Loan> due = std::exchange(loans(), {});
+  const nb::gil_scoped_release unlocked;
+  for (const Loan& loan : due) loan.queue.wait();
+}
+
+void release_finished() {
+  std::vector<Loan> finished;  // Dropping a capsule can run any code, so it comes after the list is in order.
+  for (Loan& loan : std::exchange(loans(), {}))
+    (cuda::is_idle(loan.queue) ? finished : loans()).push_back(std::move(loan));
+}
+
+}  // namespace lanesort::python

@@ -1,0 +1,195 @@
+#include "job.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include <lanesort/error.hpp>
+
+#include "api/binding.hpp"
+#include "api/describe.hpp"
+#include "api/devices.hpp"
+#include "api/prepared.hpp"
+#include "devices.hpp"
+#include "numpy.hpp"
+
+namespace lanesort::python {
+namespace {
+
+bool is_short(const ArrayRef& array) {
+  constexpr std::int64_t most_elements = 512;
+  return array.device == Device() && array.size() <= most_elements;
+}
+
+/// A row-major copy on the host of 64-bit integers, each with `step` added.
+detail::Allocation shift(const ArrayRef& from, int step) {
+  detail::Allocation result = detail::allocate({}, from.element, from.shape);
+  without_gil(is_short(from), [&] {
+    detail::copy(from, result.array);
+    for (std::uint64_t& each : std::span(static_cast<std::uint64_t*>(result.array.memory), from.size())) each += step;
+  });
+  return result;
+}
+
+/// Work that another library has queued for the operand's memory ends before a copy on some other queue.
+void wait_for(const Operand& operand) {
+  if (operand.queue && operand.maker == Operand::Maker::foreign) without_gil(false, [&] { operand.queue->wait(); });
+}
+
+}  // namespace
+
+Job::Job(const Operand& first, nb::handle device) : first_(first), device_(first.view.device) {
+  if (!device.is_none() && nb::isinstance<Explaining>(device)) {
+    explaining_ = true;
+    device = nb::cast<const Explaining&>(device).device;
+  }
+  if (!device.is_none()) {
+    named_ = true;
+    device_ = open_device(device);
+    at_home_ = device_ == first.view.device;
+  }
+  if (device_ == Device() || explaining_) return;
+  queue_ = at_home_ ? first.queue : device_.queue();
+  if (!borrows_memory()) release_finished();  // A stream may not be queried while another is being captured.
+}
+
+ArrayRef Job::keep(detail::Allocation allocation) {
+  own_temporaries_.push_back(std::move(allocation.owner));
+  return std::move(allocation.array);
+}
+
+ArrayRef Job::temporary(Element element, const Shape& shape) {
+  ArrayRef array = detail::make_array(device_, nullptr, 0, element, true, shape);
+  if (explaining_) return array;
+  if (!borrows_memory()) return keep(detail::allocate(device_, element, shape));
+  Operand bytes = allocate_like(first_, Type::of(DType::u8), {array.size() * element.bytes});
+  borrowed_temporaries_.push_back(std::move(bytes.object));
+  array.memory = bytes.view.memory;
+  array.offset = bytes.view.offset;
+  return array;
+}
+
+/// The operand is on the job's device. Our work follows its library's.
+void Job::join(const Operand& operand) {
+  if (!queue_ || !operand.queue) return;
+  if (detail::Access::handle(*operand.queue) != detail::Access::handle(*queue_)) {
+    order(*operand.queue, *queue_);
+    joined_.push_back(*operand.queue);
+  }
+  // Unlike PyTorch and CuPy, such a library may reuse the memory on a stream that we do not know.
+  if (operand.capsule && operand.maker != Operand::Maker::foreign) lent_.push_back(operand.capsule);
+}
+
+/// The other libraries' work follows ours.
+void Job::leave() {
+  for (const Queue& other : joined_) order(queue(), other);
+  for (const nb::object& capsule : lent_) keep_until_done(device_.queue(), capsule);
+  joined_.clear();
+  lent_.clear();
+}
+
+/// A copy to or from the job's device, which takes the devices' own queues.
+void Job::transfer(const ArrayRef& from, const ArrayRef& to) {
+  if (queue_) order(*queue_, device_.queue());
+  without_gil(false, [&] { detail::copy(from, to); });
+  if (queue_) order(device_.queue(), *queue_);
+}
+
+ArrayRef Job::input(const Operand& operand, const char* name, bool shifted) {
+  if (operand.view.device == device_) {
+    join(operand);
+    return shifted && !explaining_ ? keep(shift(operand.view, -1)) : operand.view;
+  }
+  if (!named_) {
+    throw InvalidArgument(fmt::format("{} is on {}, but the call's first array is on {}; move one, or give device=",
+                                      name, operand.view.device.name(), device_.name()));
+  }
+  return side_input(operand, name, shifted);
+}
+
+ArrayRef Job::side_input(const Operand& operand, const char* name, bool shifted) {
+  if (operand.view.device == device_ || (!named_ && !operand.on_host())) return input(operand, name, shifted);
+  ArrayRef moved = temporary(operand.view.element, operand.view.shape);
+  if (explaining_) return moved;
+  wait_for(operand);
+  transfer(shifted ? keep(shift(operand.view, -1)) : operand.view, moved);
+  return moved;
+}
+
+Output Job::output(const Operand& like, const Type& type, const Shape& shape, std::optional<Operand>& out,
+                   bool shifted) {
+  if (out) {
+    if (!numpy::same_type(out->type, type)) {
+      refuse_type(fmt::format("out holds {}, but the result holds {}", out->type.text(), type.text()));
+    }
+    if (out->view.shape != shape) {
+      throw InvalidArgument(
+          fmt::format("out has shape {}, but the result has shape {}", to_string(out->view.shape), to_string(shape)));
+    }
+    if (!named_ && out->view.device != device_) {
+      throw InvalidArgument(fmt::format("out is on {}, but the call's first array is on {}; move one, or give device=",
+                                        out->view.device.name(), device_.name()));
+    }
+  }
+  if (explaining_) return {.view = temporary(type.element, shape)};
+
+  Output result{.target = out ? *out : allocate_like(like, type, shape), .fresh = !out, .shifted = shifted};
+  result.staged = shifted || result.target.view.device != device_;
+  result.view = result.staged ? temporary(type.element, shape) : result.target.view;
+  if (!result.staged) join(result.target);
+  return result;
+}
+
+void Job::check(const detail::Call& call, const SortOptions& options) const {
+  if (explaining_) throw Explained(detail::summarize(call, options).text);
+  detail::Described described;
+  detail::describe(call, options, described);
+  detail::check_memory(call, options, described, 0);
+  if (device_ == Device()) detail::read_host_arguments(described.problem);
+}
+
+void Job::run(const detail::Call& call, SortOptions& options) {
+  if (explaining_) check(call, options);
+  options.queue = queue_;
+  if (borrows_memory()) {
+    std::uint64_t bytes = 0;
+    without_gil(false, [&] { bytes = detail::gpu_scratch_bytes(call, options); });
+    if (bytes != 0) options.scratch = temporary(element_for(DType::u8), {bytes});
+  }
+  const bool brief = std::ranges::all_of(call.arrays, is_short) && !options.segments.begins();
+  without_gil(brief, [&] { detail::execute(call, options); });
+}
+
+void Job::copy(const ArrayRef& from, const ArrayRef& to) {
+  without_gil(is_short(to), [&] { detail::enqueue_copy(from, to, queue()); });
+}
+
+void Job::zero(const ArrayRef& to) {
+  if (to.size() == 0) return;
+  std::uint64_t host_zero = 0;
+  ArrayRef zeros = queue_ ? temporary(element_for(DType::u64), {1}) : detail::contiguous_host_array(&host_zero, 1);
+  if (queue_) {
+    const Buffer word{zeros.memory, static_cast<std::uint64_t>(zeros.offset), sizeof host_zero};
+    detail::backend_of(device_)->zero(detail::Access::handle(*queue_), word);
+  }
+  zeros.element = to.element;
+  zeros.shape = to.shape;
+  zeros.strides = to.shape;
+  for (std::size_t d = 0; d < to.shape.size(); ++d) zeros.strides[d] = 0;
+  copy(zeros, to);
+}
+
+nb::object Job::finish(const Output& output) {
+  const Operand& target = output.target;
+  if (output.staged) {
+    wait_for(target);
+    transfer(output.shifted ? keep(shift(output.view, 1)) : output.view, target.view);
+    if (target.queue) order(target.view.device.queue(), *target.queue);
+  }
+  leave();
+  numpy::write_back(target);
+  return output.fresh ? hand_over(target) : target.object;
+}
+
+}  // namespace lanesort::python

@@ -1,0 +1,85 @@
+// One call from Python: it brings the arrays to one device and queue, runs the work and takes the results home.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <lanesort/detail/call.hpp>
+
+#include "operand.hpp"
+
+namespace lanesort::python {
+
+/// Given as `device`, it stops a call before its work, with `Explained`.
+struct Explaining {
+  nb::object device;
+};
+
+struct Explained : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Output {
+  Operand target;  // What the caller gets.
+  ArrayRef view;   // What the work writes: the target itself, unless `staged`.
+  bool fresh = false;
+  bool staged = false;
+  bool shifted = false;
+};
+
+/// NaT is the least int64. Where it must be the greatest, times are `shifted`: 1 is subtracted on the way in, which
+/// wraps NaT alone, and added on the way out.
+class Job {
+ public:
+  /// Works on `device`, or where `first` is if that is None. `first` outlives the job.
+  Job(const Operand& first, nb::handle device);
+
+  /// The operand on the job's device. It is refused if it is elsewhere and the caller named no device.
+  ArrayRef input(const Operand& operand, const char* name, bool shifted = false);
+  /// The same for an argument that comes from the host unasked, such as a list of offsets.
+  ArrayRef side_input(const Operand& operand, const char* name, bool shifted = false);
+
+  /// `out` if there is one, which must have the type and the shape, or else a new array like `like`.
+  Output output(const Operand& like, const Type& type, const Shape& shape, std::optional<Operand>& out,
+                bool shifted = false);
+
+  /// Throws what `run` would for bad arguments. It also ends a job that is `Explaining`.
+  void check(const detail::Call& call, const SortOptions& options) const;
+  void run(const detail::Call& call, SortOptions& options);
+  void copy(const ArrayRef& from, const ArrayRef& to);
+  void zero(const ArrayRef& to);
+
+  /// Completes the target, and gives the Python object.
+  nb::object finish(const Output& output);
+
+ private:
+  [[nodiscard]] Queue queue() const { return queue_.value_or(device_.queue()); }
+  [[nodiscard]] bool borrows_memory() const { return queue_ && at_home_ && first_.maker == Operand::Maker::foreign; }
+  ArrayRef temporary(Element element, const Shape& shape);
+  ArrayRef keep(detail::Allocation allocation);
+  void join(const Operand& operand);
+  void leave();
+  void transfer(const ArrayRef& from, const ArrayRef& to);
+
+  const Operand& first_;
+  Device device_;
+  bool named_ = false;
+  bool at_home_ = true;
+  bool explaining_ = false;
+  std::optional<Queue> queue_;  // None on the CPU.
+  std::vector<Queue> joined_;   // Other libraries' queues on the device.
+  std::vector<nb::object> lent_;
+  std::vector<nb::object> borrowed_temporaries_;
+  std::vector<std::shared_ptr<void>> own_temporaries_;
+};
+
+/// Runs `work` without the GIL, unless it is so short that getting the GIL back would cost more.
+template <class Work>
+void without_gil(bool is_short, Work work) {
+  if (is_short) return work();
+  const nb::gil_scoped_release unlocked;
+  work();
+}
+
+}  // namespace lanesort::python

@@ -1,0 +1,166 @@
+#include "numpy.hpp"
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#include <fmt/core.h>
+#include <numpy/arrayobject.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+
+#include <lanesort/error.hpp>
+
+namespace lanesort::python::numpy {
+namespace {
+
+constexpr std::size_t result_alignment = 64;
+constexpr std::size_t huge_pages_from = std::size_t{4} << 20;  // As in NumPy.
+
+void import_numpy() {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+}
+
+PyArrayObject* as_array(nb::handle object) { return reinterpret_cast<PyArrayObject*>(object.ptr()); }
+PyArray_Descr* as_descr(nb::handle object) { return reinterpret_cast<PyArray_Descr*>(object.ptr()); }
+
+nb::object checked(void* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(static_cast<PyObject*>(result));
+}
+
+nb::object in_native_order(nb::handle dtype) { return checked(PyArray_DescrNewByteorder(as_descr(dtype), NPY_NATIVE)); }
+
+Type classify(PyArray_Descr* descr) {
+  const auto bytes = static_cast<std::uint32_t>(PyDataType_ELSIZE(descr));
+  const int number = descr->type_num;
+  if (number == NPY_BOOL) return Type::of(DType::boolean);
+  if (PyTypeNum_ISINTEGER(number)) {
+    return Type::of(static_cast<DType>(1 + 2 * std::countr_zero(bytes) + (PyTypeNum_ISUNSIGNED(number) ? 1 : 0)));
+  }
+  if (number == NPY_HALF) return Type::of(DType::f16);
+  if (number == NPY_FLOAT) return Type::of(DType::f32);
+  if (number == NPY_DOUBLE) return Type::of(DType::f64);
+  if (number == NPY_CFLOAT || number == NPY_CDOUBLE) return Type::complex(bytes);
+  if (PyTypeNum_ISDATETIME(number)) return {.element = element_for(DType::i64), .is_time = true};
+  if (std::string_view(descr->typeobj->tp_name).ends_with("bfloat16") && bytes == 2) return Type::of(DType::bf16);
+  if (PyDataType_REFCHK(descr) || !PyDataType_ISLEGACY(descr) || PyDataType_ELSIZE(descr) != bytes) return {};
+  return {.element = {DType::opaque, bytes, static_cast<std::uint32_t>(PyDataType_ALIGNMENT(descr))}};
+}
+
+nb::object dtype_for(const Type& type) {
+  if (type.numpy) return type.numpy;
+  // In the order of `DType`.
+  constexpr std::array numbers{NPY_BOOL,   NPY_INT8,  NPY_UINT8,  NPY_INT16,  NPY_UINT16, NPY_INT32,
+                               NPY_UINT32, NPY_INT64, NPY_UINT64, NPY_NOTYPE, NPY_NOTYPE, NPY_HALF,
+                               NPY_NOTYPE, NPY_FLOAT, NPY_DOUBLE, NPY_NOTYPE};
+  const int number = numbers[static_cast<std::size_t>(type.element.type)];
+  if (number != NPY_NOTYPE) return checked(PyArray_DescrFromType(number));
+  return helper("numpy_dtype")(nb::str(type.name.data(), type.name.size()));
+}
+
+bool is_tidy(PyArrayObject* array, std::uint32_t element_bytes) {
+  if (!PyArray_ISALIGNED(array) || PyArray_ISBYTESWAPPED(array)) return false;
+  if (PyArray_IS_C_CONTIGUOUS(array)) return true;
+  for (int d = 0; d < PyArray_NDIM(array); ++d) {
+    if (PyArray_DIM(array, d) > 1 && PyArray_STRIDE(array, d) % element_bytes != 0) return false;
+  }
+  return true;
+}
+
+/// `strides` are in bytes, or null for row-major ones.
+nb::object wrap(void* data, nb::object dtype, const Shape& shape, const npy_intp* strides, int flags,
+                nb::object owner) {
+  nb::object array = checked(PyArray_NewFromDescr(&PyArray_Type, as_descr(dtype.release()), shape.size(), shape.begin(),
+                                                  strides, data, flags, nullptr));
+  if (PyArray_SetBaseObject(as_array(array), owner.release().ptr()) < 0) throw nb::python_error();
+  return array;
+}
+
+void ask_for_huge_pages([[maybe_unused]] std::byte* data, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  const std::size_t to_page = -reinterpret_cast<std::uintptr_t>(data) & (getpagesize() - 1);
+  madvise(data + to_page, bytes - to_page, MADV_HUGEPAGE);
+#endif
+}
+
+}  // namespace
+
+bool is_plain_array(nb::handle object) {
+  if (PyArray_API == nullptr) {
+    if (std::strcmp(Py_TYPE(object.ptr())->tp_name, "numpy.ndarray") != 0) return false;
+    import_numpy();
+  }
+  return PyArray_CheckExact(object.ptr());
+}
+
+Operand read(nb::handle object) {
+  import_numpy();
+  PyArrayObject* array = as_array(object);
+  Operand operand{.object = nb::borrow(object), .type = classify(PyArray_DESCR(array))};
+  operand.type.numpy = nb::borrow(reinterpret_cast<PyObject*>(PyArray_DESCR(array)));
+  ArrayRef& view = operand.view;
+  view.element = operand.type.element;
+  view.writable = PyArray_ISWRITEABLE(array);
+  if (PyArray_NDIM(array) > detail::max_rank) detail::refuse_rank(PyArray_NDIM(array));
+
+  const std::int64_t bytes = view.element.bytes;
+  if (bytes != 0 && !is_tidy(array, bytes)) {
+    nb::object dtype = PyArray_ISBYTESWAPPED(array) ? in_native_order(operand.type.numpy) : operand.type.numpy;
+    operand.tidied =
+        checked(PyArray_FromArray(array, as_descr(dtype.release()), NPY_ARRAY_CARRAY | NPY_ARRAY_ENSURECOPY));
+    array = as_array(operand.tidied);
+  }
+  view.memory = PyArray_DATA(array);
+  for (int d = 0; d < PyArray_NDIM(array); ++d) {
+    view.shape.push_back(PyArray_DIM(array, d));
+    const std::int64_t stride = PyArray_STRIDE(array, d);
+    view.strides.push_back(stride == bytes || bytes == 0 || PyArray_DIM(array, d) <= 1 ? 1 : stride / bytes);
+  }
+  return operand;
+}
+
+// NumPy aligns its own memory to only 16 bytes.
+Operand allocate(const Type& type, const Shape& shape) {
+  import_numpy();
+  nb::object dtype = dtype_for(type);
+  ArrayRef view = detail::make_array({}, nullptr, 0, type.element, true, shape);
+  const std::size_t bytes = view.size() * type.element.bytes;
+  void* memory = std::malloc(bytes + result_alignment);
+  if (memory == nullptr) throw OutOfMemory(fmt::format("cannot allocate {} bytes on cpu", bytes));
+  PyObject* owner =
+      PyCapsule_New(memory, nullptr, [](PyObject* self) { std::free(PyCapsule_GetPointer(self, nullptr)); });
+  if (owner == nullptr) std::free(memory);
+  nb::object kept = checked(owner);
+
+  std::byte* data = static_cast<std::byte*>(memory) + (-reinterpret_cast<std::uintptr_t>(memory) % result_alignment);
+  if (bytes >= huge_pages_from) ask_for_huge_pages(data, bytes);
+  nb::object array = wrap(data, dtype, shape, nullptr, NPY_ARRAY_WRITEABLE, std::move(kept));
+  if (PyArray_ISBYTESWAPPED(as_array(array))) return read(array);
+  view.memory = data;
+  return {std::move(array), std::move(view), type};
+}
+
+void write_back(const Operand& operand) {
+  if (operand.tidied && PyArray_CopyInto(as_array(operand.object), as_array(operand.tidied)) < 0) {
+    throw nb::python_error();
+  }
+}
+
+bool same_type(const Type& a, const Type& b) {
+  if (!a.name.empty() || !b.name.empty()) return a.name == b.name;
+  return PyArray_CanCastTypeTo(as_descr(a.numpy), as_descr(b.numpy), NPY_EQUIV_CASTING) != 0;
+}
+
+nb::object share(const ArrayRef& view, const Type& type, nb::handle owner) {
+  import_numpy();
+  if (view.size() == 0) return allocate(type, view.shape).object;
+  Shape strides = view.strides;
+  for (std::size_t d = 0; d < strides.size(); ++d) strides[d] *= view.element.bytes;
+  return wrap(as_operand(view).host(), dtype_for(type), view.shape, strides.begin(),
+              view.writable ? NPY_ARRAY_WRITEABLE : 0, nb::borrow(owner));
+}
+
+}  // namespace lanesort::python::numpy

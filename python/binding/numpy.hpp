@@ -1,0 +1,25 @@
+// NumPy's arrays, through its C interface. NumPy is imported when the first array arrives.
+#pragma once
+
+#include "operand.hpp"
+
+namespace lanesort::python::numpy {
+
+/// An `ndarray`, and not of a subclass.
+bool is_plain_array(nb::handle object);
+
+/// `array` is an `ndarray`.
+Operand read(nb::handle array);
+
+Operand allocate(const Type& type, const Shape& shape);
+
+/// Puts what was written to the operand's tidied copy, if it has one, into its array.
+void write_back(const Operand& operand);
+
+/// Whether two types are the same but for their byte order.
+bool same_type(const Type& a, const Type& b);
+
+/// An array that shows host memory, and keeps `owner` alive.
+nb::object share(const ArrayRef& view, const Type& type, nb::handle owner);
+
+}  // namespace lanesort::python::numpy

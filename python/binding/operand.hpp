@@ -1,0 +1,86 @@
+// A Python array of any library, as the calls see it.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <lanesort/array.hpp>
+
+#include "core/dtype.hpp"
+#include "core/layout.hpp"
+
+namespace lanesort::python {
+
+namespace nb = nanobind;
+
+/// What an array holds. Whatever is no key is `opaque`, and can still move as the values of a sort.
+struct Type {
+  Element element;        // Of no bytes if elements cannot move as bytes, as with Python objects.
+  std::string_view name;  // As NumPy spells it. Empty for the types that NumPy alone has.
+  nb::object numpy;       // Of a NumPy array: its dtype, which may have the other byte order.
+  bool is_time = false;   // datetime64 or timedelta64, whose element is int64.
+
+  static Type of(DType type) { return {element_for(type), facts_of(type).name}; }
+  static Type complex(std::uint32_t bytes) {
+    return {{DType::opaque, bytes, bytes / 2}, bytes == 8 ? "complex64" : "complex128"};
+  }
+
+  /// For messages.
+  [[nodiscard]] std::string text() const { return numpy ? nb::str(nb::handle(numpy)).c_str() : std::string(name); }
+};
+
+/// `lanesort.Array`. It is row-major, and holds no Python object, so any thread may drop it.
+struct OwnArray {
+  std::shared_ptr<void> owner;
+  ArrayRef view;
+  std::string_view type_name;
+
+  [[nodiscard]] Type type() const { return {view.element, type_name}; }
+};
+
+struct Operand {
+  /// Where arrays like this one come from.
+  enum class Maker : std::uint8_t { numpy, lanesort, foreign };
+
+  nb::object object;  // The array.
+  ArrayRef view;
+  Type type;
+  Maker maker = Maker::numpy;
+  nb::object library;          // Of an array that came by DLPack: its `_libraries.Library`,
+  nb::object capsule;          // and what keeps its memory alive.
+  nb::object tidied;           // Of a NumPy array that is unaligned or byte-swapped: the copy that `view` shows.
+  std::optional<Queue> queue;  // On a GPU: where its library works on it.
+
+  [[nodiscard]] bool on_host() const { return view.device == Device(); }
+};
+
+/// Copies nothing but lists, other host objects and untidy NumPy arrays. `name` is for messages.
+Operand read(nb::handle object, const char* name, bool writing = false);
+
+/// A new row-major array, aligned to 64 bytes, of the library of `like` and on its device. If that library is one whose
+/// arrays we cannot write, it is a `lanesort.Array` until `hand_over`.
+Operand allocate_like(const Operand& like, const Type& type, const Shape& shape);
+
+/// What the caller gets for an array from `allocate_like`.
+nb::object hand_over(const Operand& result);
+
+/// The library's default integer type.
+DType default_integer(const Operand& like);
+
+/// Throws `TypeError`, with advice, unless the operand can be sorted. `require_movable` asks less.
+void require_keys(const Operand& operand, const char* name);
+void require_movable(const Operand& operand, const char* name);
+
+/// A function of `lanesort._libraries`.
+nb::object helper(const char* name);
+
+[[noreturn]] inline void refuse_type(const std::string& message) { throw nb::type_error(message.c_str()); }
+
+nb::tuple to_tuple(const Shape& shape);
+
+}  // namespace lanesort::python

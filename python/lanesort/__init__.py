@@ -1,0 +1,314 @@
+"""Sorts and scans arrays where they live: NumPy, PyTorch, CuPy or JAX, on any GPU or on the CPU.
+
+A sort is stable, also when descending. NaNs go last in both directions, and -0.0 equals +0.0. Its result has the same
+bits on every device. A result is a new C-contiguous array, of the input's library and on the input's device.
+
+>>> import lanesort, numpy as np
+>>> lanesort.sort(np.array([2.0, np.nan, -1.0]))
+array([-1.,  2., nan])
+"""
+
+from __future__ import annotations
+
+from collections import namedtuple
+
+from lanesort import _core
+from lanesort._core import Array
+
+__all__ = [
+    "Array",
+    "TopK",
+    "argsort",
+    "asarray",
+    "cumulative_sum",
+    "devices",
+    "explain",
+    "lexsort",
+    "searchsorted",
+    "set_threads",
+    "sort",
+    "sort_by_key",
+    "top_k",
+]
+__version__: str = _core.version
+
+TYPE_CHECKING = False  # Importing `typing` would double the time that importing lanesort takes.
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any, Literal, NamedTuple, SupportsIndex
+
+    _Nans = Literal["last", "largest", "by_sign"]
+    _Algorithm = Literal["auto", "bitonic", "merge", "radix"]
+
+    class TopK(NamedTuple):
+        values: Any
+        indices: Any
+else:
+    TopK = namedtuple("TopK", ["values", "indices"])
+
+
+def sort(
+    x: Any,
+    /,
+    *,
+    axis: SupportsIndex | None = -1,
+    descending: bool = False,
+    stable: bool = True,
+    nans: _Nans = "last",
+    signed_zeros: bool = False,
+    segments: Any = None,
+    out: Any = None,
+    device: object = None,
+    algorithm: _Algorithm = "auto",
+) -> Any:
+    """Returns `x` sorted along an axis.
+
+    Args:
+        x: Bools, integers, floats (float16 and bfloat16 too), or NumPy's times, with any strides.
+        axis: Each slice along it is sorted. None sorts the array flat.
+        descending: Largest first. Equal keys still keep their input order.
+        stable: If false, equal keys may come in any order.
+        nans: "last" in both directions; "largest", as in PyTorch; or "by_sign", as in CUB. NaT goes where a NaN with
+            its sign bit set would.
+        signed_zeros: If true, -0.0 is below +0.0.
+        segments: Ranges of a 1-D array that are sorted apart: an array of offsets, or a tuple `(begins, ends)`.
+            An element in no segment stays where it is.
+        out: The array to fill and return. `out=x` sorts in place.
+        device: Where to do the work, if not where `x` is. The data is copied there and back.
+        algorithm: A GPU algorithm. It never changes a stable result, and the CPU chooses for itself.
+
+    >>> sort([[3, 1, 2], [0, 5, 4]], descending=True)
+    array([[3, 2, 1],
+           [5, 4, 0]])
+    >>> sort([4, 3, 9, 2, 1], segments=[0, 2, 5])
+    array([3, 4, 1, 2, 9])
+    """
+    return _core.sort(x, axis, descending, stable, nans, signed_zeros, segments, out, device, algorithm)
+
+
+def argsort(
+    x: Any,
+    /,
+    *,
+    axis: SupportsIndex | None = -1,
+    descending: bool = False,
+    stable: bool = True,
+    nans: _Nans = "last",
+    signed_zeros: bool = False,
+    segments: Any = None,
+    out: Any = None,
+    device: object = None,
+    algorithm: _Algorithm = "auto",
+    index_dtype: Any = None,
+) -> Any:
+    """Returns the positions along the axis that would sort `x`. The options are those of `sort`.
+
+    `index_dtype` is a 32- or 64-bit integer type; by default that of `out`, or else the library's default integer type.
+    With `segments`, positions count from the start of the whole array.
+
+    >>> argsort([1, 2, 1, 2], descending=True)
+    array([1, 3, 0, 2])
+    """
+    return _core.argsort(x, axis, descending, stable, nans, signed_zeros, segments, out, device, algorithm, index_dtype)
+
+
+def sort_by_key(
+    keys: Any,
+    values: Any,
+    /,
+    *,
+    axis: SupportsIndex | None = -1,
+    descending: bool = False,
+    stable: bool = True,
+    nans: _Nans = "last",
+    signed_zeros: bool = False,
+    segments: Any = None,
+    out: tuple[Any, Any] | None = None,
+    device: object = None,
+    algorithm: _Algorithm = "auto",
+) -> tuple[Any, Any]:
+    """Returns `(keys, values)`, both in the order that sorts `keys`. The options are those of `sort`.
+
+    `values` has the shape of `keys`, and may also hold complex numbers, or NumPy's records and fixed-width strings.
+    `out=(keys, values)` sorts in place.
+
+    >>> sort_by_key([2, 0, 1], ["c", "a", "b"])
+    (array([0, 1, 2]), array(['a', 'b', 'c'], dtype='<U1'))
+    """
+    return _core.sort_by_key(
+        keys, values, axis, descending, stable, nans, signed_zeros, segments, out, device, algorithm
+    )
+
+
+def top_k(
+    x: Any,
+    k: SupportsIndex,
+    /,
+    *,
+    axis: SupportsIndex | None = -1,
+    mode: Literal["largest", "smallest"] = "largest",
+    stable: bool = True,
+    nans: _Nans = "last",
+    signed_zeros: bool = False,
+    out: tuple[Any, Any] | None = None,
+    device: object = None,
+    algorithm: _Algorithm = "auto",
+    index_dtype: Any = None,
+) -> TopK:
+    """Returns the first `k` elements of each slice's stable sort, and their positions.
+
+    `k` is from 0 to the length of the axis. Ties go to the earlier element, and NaNs are chosen last unless `nans` says
+    otherwise. The other options are those of `argsort`.
+
+    >>> top_k([4, 9, 9, 1, 9], 2)
+    TopK(values=array([9, 9]), indices=array([1, 2]))
+    """
+    pair = _core.top_k(x, k, axis, mode, stable, nans, signed_zeros, out, device, algorithm, index_dtype)
+    return tuple.__new__(TopK, pair)
+
+
+def lexsort(
+    keys: Any,
+    /,
+    *,
+    axis: SupportsIndex | None = -1,
+    descending: bool | Sequence[bool] = False,
+    stable: bool = True,
+    nans: _Nans = "last",
+    signed_zeros: bool = False,
+    segments: Any = None,
+    out: Any = None,
+    device: object = None,
+    algorithm: _Algorithm = "auto",
+    index_dtype: Any = None,
+) -> Any:
+    """Returns the positions that sort by several columns, of which the last is the primary one, as in NumPy.
+
+    `keys` is a list or tuple of arrays of one shape and any key types, or one array with a column in each row.
+    `descending` is one bool, or one for each column. The other options are those of `argsort`.
+
+    >>> lexsort(([5, 9, 2, 3], [1, 0, 1, 0]), descending=[False, True])
+    array([2, 0, 3, 1])
+    """
+    return _core.lexsort(
+        keys, axis, descending, stable, nans, signed_zeros, segments, out, device, algorithm, index_dtype
+    )
+
+
+def searchsorted(
+    x1: Any,
+    x2: Any,
+    /,
+    *,
+    side: Literal["left", "right"] = "left",
+    sorter: Any = None,
+    descending: bool = False,
+    nans: _Nans = "last",
+    signed_zeros: bool = False,
+    out: Any = None,
+    device: object = None,
+    index_dtype: Any = None,
+) -> Any:
+    """Returns where each element of `x2` would go in the sorted `x1`, before its equals or, on the "right", after them.
+
+    `descending`, `nans` and `signed_zeros` describe the order that `x1` is in, or that `sorter`, its argsort, puts it
+    in. If `x1` has several dimensions, each row of `x2` is looked for in the same row of `x1`. Different types are
+    compared by their exact values.
+
+    >>> searchsorted([1, 2, 2, 3], [2, 2.5])
+    array([1, 3])
+    >>> searchsorted([2**53, 2**53 + 1], [float(2**53)], side="right")
+    array([1])
+    """
+    if sorter is None and not isinstance(x2, (list, tuple)):
+        found = _core.searchsorted(x1, x2, x1, side, descending, nans, signed_zeros, out, device, index_dtype)
+        if found is not None:
+            return found
+    from lanesort._search import Search
+
+    return Search(x1, side, descending, nans, signed_zeros, out, device, index_dtype).run(x2, sorter)
+
+
+def cumulative_sum(
+    x: Any,
+    /,
+    *,
+    axis: SupportsIndex | None = None,
+    dtype: Any = None,
+    include_initial: bool = False,
+    segments: Any = None,
+    out: Any = None,
+    device: object = None,
+) -> Any:
+    """Returns the running sums along an axis, which must be given unless `x` is 1-D.
+
+    Terms are converted to `dtype` and added in it, or in float32 for float16 and bfloat16. By default it is the type of
+    `out`, or else that of `x` with bools and integers widened to the library's default width. Integers wrap. Float sums
+    have the same bits on every run on one device. `include_initial` puts a zero first. With `segments`, each starts a
+    new sum. `out` and `device` are as in `sort`.
+
+    >>> cumulative_sum([1, 2, 3], include_initial=True)
+    array([0, 1, 3, 6])
+    """
+    sums = _core.cumulative_sum(x, axis, dtype, include_initial, segments, out, device)
+    if sums is not None:
+        return sums
+    from lanesort._times import sum_durations
+
+    return sum_durations(x, axis, dtype, include_initial, segments, out, device)
+
+
+def asarray(x: Any, /, *, device: object = None) -> Array:
+    """Returns a `lanesort.Array` with the elements of `x`, on `device` or else where `x` is.
+
+    It is a copy, unless `x` is already such an array. Calls on it work on that device and leave their results there.
+
+    >>> x = asarray([3, 1, 2], device="sim")
+    >>> sort(x)
+    lanesort.Array(shape=(3,), dtype=int64, device='sim:nvidia')
+    >>> np.asarray(sort(x))
+    array([1, 2, 3])
+    """
+    return _core.asarray(x, device)
+
+
+def devices() -> list[str]:
+    """Returns the names of the devices that are present. It opens their drivers.
+
+    >>> devices()[0]
+    'cpu'
+    """
+    return _core.devices()
+
+
+def set_threads(n: SupportsIndex, /) -> None:
+    """Sets how many threads a call on the CPU may use. 0 goes back to `LANESORT_THREADS`, or else to all.
+
+    >>> set_threads(0)
+    """
+    _core.set_threads(n)
+
+
+_CALLS: tuple[Callable[..., Any], ...] = (sort, argsort, sort_by_key, top_k, lexsort, searchsorted, cumulative_sum)
+
+
+def explain(op: str | Callable[..., Any], x: Any, /, *others: Any, **options: Any) -> str:
+    """Returns what `op(x, *others, **options)` would do: its algorithm and why, its scratch memory and its launches.
+
+    `op` is one of the calls, or its name. A second argument may also be given as `k=`, `values=` or `x2=`.
+
+    >>> print(explain("top_k", np.zeros(1000), k=5, device="sim:amd"))  # doctest: +ELLIPSIS
+    top_k on sim:amd
+    algorithm: ...
+    """
+    call = next((each for each in _CALLS if op is each or (isinstance(op, str) and op == each.__name__)), None)
+    if call is None:
+        raise ValueError(f"op is {op!r}, and must be one of {', '.join(each.__name__ for each in _CALLS)}")
+    second = {"top_k": "k", "sort_by_key": "values", "searchsorted": "x2"}.get(call.__name__)
+    if second in options:
+        others = (*others, options.pop(second))
+    try:
+        call(x, *others, device=_core.Explaining(options.pop("device", None)), **options)
+    except _core.Explained as explained:
+        return str(explained)
+    raise AssertionError("the call ran")

@@ -1,0 +1,197 @@
+"""`searchsorted` with a sorter, or with needles of another type than the sorted array's."""
+
+import math
+import numbers
+import sys
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from lanesort import _core
+from lanesort._libraries import as_numpy, library_of
+from lanesort._times import in_one_unit
+
+Host = npt.NDArray[Any]
+Mask = npt.NDArray[np.bool_]
+
+EXACT_IN_FLOAT64 = 2.0**53
+# Searching costs about as much for one needle as converting this many sorted elements does.
+ELEMENTS_A_NEEDLE = 16
+
+
+class Facts(NamedTuple):
+    type: str  # Empty if NumPy alone has it.
+    device: str
+    shape: tuple[int, ...]
+    index_type: str
+
+
+def facts(array: Any, name: str) -> Facts:
+    return Facts(*_core.describe(array, name))
+
+
+def as_array(array: Any, name: str) -> Any:
+    return array if library_of(array) else as_numpy(array, name, False)
+
+
+def as_needles(needles: Any) -> Any:
+    """NumPy would round the large integers of a list that also has floats or negative numbers, so they stay objects."""
+    array = as_array(needles, "x2")
+    if isinstance(needles, (list, tuple)) and array.dtype == np.float64 and (abs(array) >= EXACT_IN_FLOAT64).any():
+        return np.asarray(needles, dtype=object)
+    return array
+
+
+def convert(array: Any, dtype: str) -> Any:
+    """To a type that holds each of its values."""
+    now = facts(array, "x")
+    if now.type == dtype:
+        return array
+    if now.device == "cpu" and now.type != "bfloat16":
+        return _core.to_numpy(array).astype(dtype)
+    return _core.convert(array, dtype)
+
+
+def common_type(a: str, b: str) -> str | None:
+    """The narrowest type that holds every value of both, if there is one."""
+    if a == b:
+        return a
+    if not a or not b:
+        return None
+    types = [np.dtype("float32" if name == "bfloat16" else name) for name in (a, b)]
+    common = np.result_type(*types)
+    rounds = common.kind == "f" and any(each.kind in "iu" and each.itemsize == 8 for each in types)
+    return None if rounds else str(common.name)
+
+
+def gather(array: Any, sorter: Any) -> Any:
+    """`array` in the order of `sorter` along the last axis, on its device."""
+    data, order = facts(array, "x1"), facts(sorter, "sorter")
+    if "int" not in order.type:
+        raise TypeError("sorter must hold integers")
+    if order.shape != data.shape or not data.shape:
+        raise ValueError(f"sorter has shape {order.shape} and x1 has {data.shape}; they must have the same axes")
+    if order.device not in (data.device, "cpu"):
+        raise ValueError(f"sorter is on {order.device}, but x1 is on {data.device}")
+    if order.device == "cpu":
+        positions = _core.to_numpy(sorter)
+        if positions.size and not 0 <= positions.min() <= positions.max() < data.shape[-1]:
+            raise ValueError(f"sorter has a position outside 0 to {data.shape[-1] - 1}")
+        if data.device == "cpu":
+            keys = convert(array, "float32") if data.type == "bfloat16" else array
+            return np.take_along_axis(_core.to_numpy(keys), positions.astype(np.intp, copy=False), -1)
+        sorter = _core.asarray(positions, data.device)
+    options = (-1, False, True, "last", False, None, None, None, "auto")
+    ranks = _core.argsort(sorter, *options, None)
+    return _core.sort_by_key(ranks, array, *options)[1]
+
+
+def as_floats(values: Host) -> Host:
+    """The nearest finite float64 to each integer, however large."""
+    if values.dtype != object:
+        return values.astype(np.float64)
+    largest = sys.float_info.max
+    floats = [max(-largest, min(each, largest)) if isinstance(each, int) else each for each in values.flat]
+    return np.array(floats, np.float64).reshape(values.shape)
+
+
+def compare(a: Host, b: Host) -> tuple[Mask, Mask]:
+    """`a < b` and `a > b`, exactly: NumPy rounds a 64-bit integer to compare it with a float, and Python does not."""
+    rounded_a, rounded_b = as_floats(a), as_floats(b)
+    less, greater = rounded_a < rounded_b, rounded_a > rounded_b
+    unsure = (rounded_a == rounded_b) & (abs(rounded_a) >= EXACT_IN_FLOAT64)
+    exact_a, exact_b = a[unsure].astype(object), b[unsure].astype(object)
+    less[unsure], greater[unsure] = exact_a < exact_b, exact_a > exact_b
+    return less, greater
+
+
+def neighbours(needles: Host, dtype: np.dtype[Any], nans_are_high: Mask) -> tuple[Host, Mask, Mask]:
+    """For each needle a value of `dtype` with no other between them, and whether the needle is below or above it."""
+    floats = as_floats(needles)
+    if dtype.kind == "f":
+        near = floats.astype(dtype)
+        return near, *compare(needles, near)
+    limits = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    lowest, highest = (np.full(needles.shape, limit, dtype) for limit in limits)
+    nans = np.isnan(floats)
+    too_low = compare(needles, lowest)[0] | (nans & ~nans_are_high)
+    too_high = compare(needles, highest)[1] | (nans & nans_are_high)
+    near = np.where(too_high, highest, lowest)
+    inside = ~(too_low | too_high)
+    near[inside] = needles[inside].astype(dtype)
+    below, above = compare(needles, near)
+    return near, below | too_low, above | too_high
+
+
+def numbers_on_host(needles: Any) -> Host:
+    host = _core.to_numpy(convert(needles, "float32") if facts(needles, "x2").type == "bfloat16" else needles)
+    if host.dtype != object:
+        return host
+    if not all(isinstance(each, (numbers.Integral, float, np.float32, np.float16)) for each in host.flat):
+        raise TypeError("x2 holds objects other than integers and floats")
+    plain = [int(each) if isinstance(each, numbers.Integral) else float(each) for each in host.flat]
+    return np.array(plain, object).reshape(host.shape)
+
+
+@dataclass
+class Search:
+    x1: Any
+    side: str
+    descending: bool
+    nans: str
+    signed_zeros: bool
+    out: Any
+    device: object
+    index_dtype: Any
+
+    def run(self, x2: Any, sorter: Any) -> Any:
+        haystack = self.x1 = as_array(self.x1, "x1")
+        needles = as_needles(x2)
+        if sorter is not None:
+            haystack = gather(haystack, as_array(sorter, "sorter"))
+        if isinstance(haystack, np.ndarray) and haystack.dtype.kind in "mM":
+            haystack, needles = in_one_unit(haystack, needles)
+        if (found := self.search(haystack, needles, self.side, self.out)) is not None:
+            return found
+
+        have, want = facts(haystack, "x1"), facts(needles, "x2")
+        holds_objects = isinstance(needles, np.ndarray) and needles.dtype == object
+        if (not want.type and not holds_objects) or want.type.startswith("complex"):
+            raise TypeError(f"x1 holds {have.type} and x2 holds {want.type or needles.dtype}, which cannot be compared")
+        if want.device not in (have.device, "cpu") and self.device is None:
+            raise ValueError(f"x2 is on {want.device}, but x1 is on {have.device}; move one, or give device=")
+        common = common_type(have.type, want.type)
+        many = math.prod(want.shape) * ELEMENTS_A_NEEDLE >= math.prod(have.shape)
+        if common and (common == have.type or want.device != "cpu" or (many and have.device == "cpu")):
+            return self.search(convert(haystack, common), convert(needles, common), self.side, self.out)
+        return self.search_neighbours(haystack, numbers_on_host(needles))
+
+    def search(self, haystack: Any, needles: Any, side: str, out: Any) -> Any:
+        order = (side, self.descending, self.nans, self.signed_zeros)
+        return _core.searchsorted(haystack, needles, self.x1, *order, out, self.device, self.index_dtype)
+
+    def search_neighbours(self, haystack: Any, needles: Host) -> Any:
+        """A needle that the sorted array's type cannot hold goes just before or just after its neighbour there."""
+        if self.side not in ("left", "right"):
+            raise ValueError(f"side is {self.side!r}, and must be one of 'left', 'right'")
+        dtype = facts(haystack, "x1").type
+        if dtype == "bfloat16":
+            haystack, dtype = convert(haystack, "float32"), "float32"
+        flat = needles.reshape(-1)
+        with np.errstate(all="ignore"):
+            high = np.full(flat.shape, self.nans == "largest" or not self.descending)
+            if self.nans == "by_sign":
+                high = ~np.signbit(as_floats(flat))
+            near, below, above = neighbours(flat, np.dtype(dtype), high)
+        before, after = (above, below) if self.descending else (below, above)
+        right = (~before if self.side == "right" else after).reshape(needles.shape)
+        near = near.reshape(needles.shape)
+        if right.all() or not right.any():
+            return self.search(haystack, near, "right" if right.any() else "left", self.out)
+
+        if self.index_dtype is None and self.out is not None:
+            self.index_dtype = facts(self.out, "out").type or None
+        sides = [_core.to_numpy(self.search(haystack, near, side, None)) for side in ("right", "left")]
+        return _core.deliver(np.where(right, sides[0], sides[1]), self.x1, self.out)

@@ -1,0 +1,31 @@
+# pip cannot install C++ libraries, so before it builds, this names all that are missing and how to get them.
+
+set(missing)
+foreach(pair hwy=libhwy-dev fmt=libfmt-dev CLI11=libcli11-dev nlohmann_json=nlohmann-json3-dev)
+  string(REPLACE = ";" pair ${pair})
+  list(POP_FRONT pair name package)
+  find_package(${name} QUIET)
+  if(NOT ${name}_FOUND)
+    list(APPEND missing ${package})
+  endif()
+endforeach()
+
+foreach(pair xxhash.h=libxxhash-dev)
+  string(REPLACE = ";" pair ${pair})
+  list(POP_FRONT pair header package)
+  find_path(${package}_folder ${header} NO_CACHE)
+  if(NOT ${package}_folder)
+    list(APPEND missing ${package})
+  endif()
+endforeach()
+
+find_package(Python QUIET COMPONENTS Interpreter Development.Module)
+if(NOT Python_Development.Module_FOUND)
+  list(APPEND missing python3-dev)
+endif()
+
+if(missing)
+  list(JOIN missing " " missing)
+  message(FATAL_ERROR "lanesort is built with libraries that are not installed. On Debian or Ubuntu:\n"
+                      "  sudo apt-get install ${missing}\n")
+endif()

@@ -1,0 +1,151 @@
+"""Small likenesses of PyTorch, CuPy and an unknown DLPack producer, on the stand-in CUDA driver.
+
+That driver runs only the work that a wait is owed, so work on the wrong stream gives a wrong result every time.
+"""
+
+import contextlib
+import ctypes
+import weakref
+from ctypes import byref, c_size_t, c_void_p
+from types import SimpleNamespace
+
+import numpy as np
+
+NON_BLOCKING = 1
+DLPACK_CUDA = 2
+
+capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+class Card:
+    def __init__(self):
+        self.driver = ctypes.CDLL("libcuda.so.1")
+        self.call("cuInit", 0)
+        self.call("cuCtxSetCurrent", self.create("cuDevicePrimaryCtxRetain", 0))
+        self.stream = self.new_stream()  # The current one.
+        self.spare = [self.create("cuMemAlloc_v2", c_size_t(2**20)) for _ in range(64)]  # A capture allows no more.
+        self.allocated = []
+        self.uploads = []  # The driver reads them only when the copy runs.
+
+    def call(self, name, *arguments):
+        status = getattr(self.driver, name)(*arguments)
+        assert status == 0, f"{name} gave {status}"
+
+    def create(self, name, *arguments):
+        handle = c_void_p()
+        self.call(name, byref(handle), *arguments)
+        return handle
+
+    def new_stream(self):
+        return self.create("cuStreamCreate", NON_BLOCKING)
+
+    def is_idle(self, stream):
+        return self.driver.cuStreamQuery(stream) == 0
+
+    def order(self, earlier, later):
+        event = self.create("cuEventCreate", 0)
+        self.call("cuEventRecord", event, earlier)
+        self.call("cuStreamWaitEvent", later, event, 0)
+
+    def download(self, address, shape, dtype, stream):
+        host = np.empty(shape, dtype)
+        self.call("cuMemcpyDtoHAsync_v2", c_void_p(host.ctypes.data), address, c_size_t(host.nbytes), stream)
+        self.call("cuStreamSynchronize", stream)
+        return host
+
+    @contextlib.contextmanager
+    def capture(self):
+        """Gives a function that replays what was captured."""
+        graph, runnable = c_void_p(), []
+        self.call("cuStreamBeginCapture_v2", self.stream, 0)
+        try:
+            yield lambda: self.call("cuGraphLaunch", runnable[0], self.stream)
+        finally:
+            self.call("cuStreamEndCapture", self.stream, byref(graph))
+        runnable.append(self.create("cuGraphInstantiateWithFlags", graph, ctypes.c_ulonglong(0)))
+
+
+class Memory:
+    """An array on the card. Its own work goes on `stream`, which is the card's current one unless it is set."""
+
+    def __init__(self, card, shape, dtype, stream=None):
+        self.card, self.shape, self.dtype, self.stream = card, shape, dtype, stream or card.stream
+        self.address = card.spare.pop()
+        self.exports = []
+        card.allocated.append((shape, dtype))
+
+    def fill(self, host):
+        self.card.uploads.append(host)
+        self.card.call(
+            "cuMemcpyHtoDAsync_v2", self.address, c_void_p(host.ctypes.data), c_size_t(host.nbytes), self.stream
+        )
+        return self
+
+    def read(self):
+        return self.card.download(self.address, self.shape, self.dtype, self.stream)
+
+    def capsule(self):
+        """NumPy's capsule for the address, which it never reads, with the device changed."""
+        view = np.ndarray(self.shape, self.dtype, (ctypes.c_char * 2**20).from_address(self.address.value))
+        self.exports.append(weakref.ref(view))
+        capsule = view.__dlpack__()
+        ctypes.c_int32.from_address(capsule_pointer(capsule, b"dltensor") + 8).value = DLPACK_CUDA
+        return capsule
+
+
+class Tensor(Memory):
+    requires_grad = is_nested = is_quantized = is_meta = False
+    layout = "strided"
+    device = "cuda:0"
+    __torch_dispatch__ = None
+
+    def is_neg(self):
+        return False
+
+    is_conj = is_neg
+
+
+def torch_module(card):
+    return SimpleNamespace(
+        **{name: name for name in ["uint8", "int32", "int64"]},
+        Tensor=Tensor,
+        strided=Tensor.layout,
+        empty=lambda shape, dtype, device: Tensor(card, shape, dtype),
+        cuda=SimpleNamespace(current_stream=lambda device: SimpleNamespace(cuda_stream=card.stream.value)),
+        utils=SimpleNamespace(dlpack=SimpleNamespace(to_dlpack=Tensor.capsule)),
+        autograd=SimpleNamespace(graph=SimpleNamespace(increment_version=lambda tensor: None)),
+    )
+
+
+class CupyArray(Memory):
+    device = contextlib.nullcontext()
+
+    def __dlpack__(self, stream):
+        assert stream == -1
+        return self.capsule()
+
+
+def cupy_module(card, stream):
+    return SimpleNamespace(
+        ndarray=CupyArray,
+        empty=lambda shape, dtype: CupyArray(card, shape, dtype, stream),
+        cuda=SimpleNamespace(get_current_stream=lambda: SimpleNamespace(ptr=stream.value)),
+    )
+
+
+class Producer(Memory):
+    def __dlpack_device__(self):
+        return DLPACK_CUDA, 0
+
+    def __dlpack__(self, stream, max_version=None):
+        self.card.order(self.stream, c_void_p(stream))
+        return self.capsule()
+
+
+def consume(card, array, stream):
+    """Reads a `lanesort.Array` as a DLPack consumer that works on `stream` would."""
+    capsule = array.__dlpack__(stream=stream.value)
+    address = c_void_p.from_address(capsule_pointer(capsule, b"dltensor"))
+    return card.download(address, array.shape, array.dtype, stream)

@@ -1,0 +1,122 @@
+"""Each call against NumPy on each device, over types, shapes, strides and options."""
+
+import hypothesis
+import hypothesis.extra.numpy as hnp
+import hypothesis.strategies as st
+import numpy as np
+from reference import KEY_TYPES, assert_same, ranks, stable_order, take
+
+import lanesort as ls
+
+SEEDED = hypothesis.settings(
+    derandomize=True, database=None, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)
+)
+
+orders = st.fixed_dictionaries(
+    {
+        "descending": st.booleans(),
+        "nans": st.sampled_from(["last", "largest", "by_sign"]),
+        "signed_zeros": st.booleans(),
+    }
+)
+shapes = hnp.array_shapes(min_dims=1, max_dims=3, min_side=0, max_side=9)
+LAYOUTS = [
+    lambda x: x,
+    np.asfortranarray,
+    lambda x: np.flip(np.flip(x).copy()),
+    lambda x: np.repeat(x, 2, axis=-1)[..., ::2],
+    lambda x: np.broadcast_to(x[:1], x.shape),
+]
+
+
+@st.composite
+def arrays(draw, dtypes=(*KEY_TYPES, "M8[s]", "m8[ns]"), shape=shapes):
+    x = draw(hnp.arrays(st.sampled_from(dtypes).map(np.dtype), shape))
+    return draw(st.sampled_from(LAYOUTS))(x)
+
+
+def axes(x):
+    return st.none() | st.integers(-x.ndim, x.ndim - 1)
+
+
+def for_examples(device, check):
+    """Calls `check(draw)` many times where that is cheap, and twice on a driver, which compiles for each."""
+    count = 120 if device == "cpu" else 8 if device.startswith("sim") else 2
+
+    @hypothesis.settings(SEEDED, max_examples=count)
+    @hypothesis.given(st.data())
+    def run(data):
+        check(data.draw)
+
+    run()
+
+
+def test_sorts_match_numpy(device):
+    def check(draw):
+        x = draw(arrays())
+        axis, order = draw(axes(x)), draw(orders)
+        before, values = x.copy(), np.arange(x.size, dtype="f4").reshape(x.shape)
+        expected = stable_order(x, axis, **order)
+        options = {"axis": axis, "device": device, **order}
+
+        assert_same(ls.argsort(x, **options), expected)
+        assert_same(ls.sort(x, **options), take(x, expected, axis))
+        keys, moved = ls.sort_by_key(x, values, **options)
+        assert_same(keys, take(x, expected, axis))
+        assert_same(moved, take(values, expected, axis))
+        assert_same(x, before)
+
+    for_examples(device, check)
+
+
+def test_top_k_is_the_start_of_the_stable_sort(device):
+    def check(draw):
+        x = draw(arrays())
+        axis, order = draw(axes(x)), draw(orders)
+        k = draw(st.integers(0, x.size if axis is None else x.shape[axis]))
+        expected = stable_order(x, axis, **order).take(np.arange(k), axis)
+        mode = "largest" if order.pop("descending") else "smallest"
+
+        result = ls.top_k(x, k, axis=axis, mode=mode, device=device, **order)
+
+        assert_same(result.indices, expected)
+        assert_same(result.values, take(x, expected, axis))
+
+    for_examples(device, check)
+
+
+def test_lexsort_matches_numpy(device):
+    def check(draw):
+        first = draw(arrays())
+        columns = [first, *draw(st.lists(arrays(shape=first.shape), max_size=2))]
+        directions = [draw(st.booleans()) for _ in columns]
+        axis = draw(st.integers(-first.ndim, first.ndim - 1))
+        expected = np.lexsort([ranks(*pair) for pair in zip(columns, directions, strict=True)], axis=axis)
+        assert_same(ls.lexsort(columns, axis=axis, descending=directions, device=device), expected)
+
+    for_examples(device, check)
+
+
+def test_cumulative_sum_matches_numpy(device):
+    def check(draw):
+        x = draw(arrays(KEY_TYPES[:9]))
+        options = {"axis": draw(st.integers(-x.ndim, x.ndim - 1)), "include_initial": draw(st.booleans())}
+        options["dtype"] = draw(st.sampled_from([None, "i4", "u1", "f4"]))
+        if options["dtype"] == "f4":
+            x = (x % 100).astype("f4")  # So that no sum is rounded.
+        assert_same(ls.cumulative_sum(x, device=device, **options), np.cumulative_sum(x, **options))
+
+    for_examples(device, check)
+
+
+def test_searchsorted_in_any_order(device):
+    def check(draw):
+        x = draw(arrays(shape=st.integers(0, 40)))
+        needles = draw(hnp.arrays(x.dtype, hnp.array_shapes(min_dims=0, max_dims=2, min_side=0)))
+        order, side = draw(orders), draw(st.sampled_from(["left", "right"]))
+        x = x[stable_order(x, **order)]
+        both = ranks(np.concatenate([x, needles.ravel()]), **order)
+        expected = np.searchsorted(both[: x.size], both[x.size :], side).reshape(needles.shape)
+        assert_same(ls.searchsorted(x, needles, side=side, device=device, **order), expected)
+
+    for_examples(device, check)
