@@ -29,6 +29,12 @@ ir::Kernel trace_probe(std::uint32_t threads, std::uint32_t width) {
   right = right && all.total == width && all.below == lane;
   const Subgroup::Tally same_parity = lanes.match(thread, 1);
   right = right && same_parity.total == width / 2 && same_parity.below == lane / 2;
+
+  // Subgroups must be free to go their own ways. PoCL 7 runs each subgroup operation as a barrier for the whole group.
+  Var<std::uint32_t> votes = 0;
+  for_(lanes.id(), 3, 1, [&](U32 /*turn*/) { votes += lanes.tally(lane != 0).total; });
+  g.barrier();
+  right = right && votes == (3 - lanes.id()) * (width - 1);
   tracer.buffer<std::uint32_t>(0)[thread] = cast<std::uint32_t>(right);
   return tracer.finish();
 }

@@ -13,6 +13,12 @@ add_test(NAME stand_in COMMAND opencl_and_cuda_test --gtest_brief=1 --gtest_filt
 set_tests_properties(stand_in PROPERTIES ENVIRONMENT
   "LD_LIBRARY_PATH=${stand_in_folder};STAND_IN_CARDS=90,130,61;LANESORT_CACHE_DIR=;LANESORT_TEST_DEVICES=")
 
+# Part of the one suite, from the public calls down to the printed CUDA text.
+add_test(NAME cuda_stand_in_calls COMMAND calls_test --gtest_brief=1
+  --gtest_filter=*/Sorts.WholeArrays/*:*/Sorts.Segments/*:*/Sorts.OnlyTheCountedElements/*:*Faults.MoreRows*)
+set_tests_properties(cuda_stand_in_calls PROPERTIES ENVIRONMENT
+  "LD_LIBRARY_PATH=${stand_in_folder};LANESORT_CACHE_DIR=;LANESORT_TEST_DEVICES=cuda")
+
 lanesort_test(printer_and_cache printer_test.cpp disk_cache_test.cpp LIBRARIES GTest::gmock)
 
 add_executable(sort_once sort_once.cpp)

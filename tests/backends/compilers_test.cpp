@@ -1,4 +1,6 @@
 // The vendors' real compilers on the printed text. They need no GPU.
+#include <cstdlib>
+
 #include <gtest/gtest.h>
 
 #include <lanesort/error.hpp>
@@ -89,22 +91,20 @@ class Compilers : public testing::TestWithParam<Card> {
     }
   }
 
-  /// Fails the test if the kernel keeps any of a thread's own values in memory.
-  void expect_no_spills(const std::string& title, const ir::Kernel& kernel) const {
+  /// Whether the kernel keeps all of a thread's own values out of memory.
+  [[nodiscard]] testing::AssertionResult stays_in_registers(const ir::Kernel& kernel) const {
     const std::string source = ir::print(kernel, compiler->dialect());
+    const backends::cuda::Target target{GetParam().architecture};
     if (GetParam().is_amd()) {
       // A code object describes itself in MessagePack, where a small number is one byte after its key.
-      const std::string binary = compiler->compile(kernel.name, source, {GetParam().architecture}).binary;
-      EXPECT_TRUE(binary.find(std::string(".private_segment_fixed_size") + '\0') != std::string::npos)
-          << title << " spills";
-    } else {
-      const std::string log =
-          compiler->compile(kernel.name, source, {GetParam().architecture}, {"--ptxas-options=-v", "--no-cache"}).log;
-      const std::size_t own = log.find("properties for " + ir::entry_point(kernel));
-      EXPECT_TRUE(log.find(" 0 bytes stack frame, 0 bytes spill stores", own) < log.find("Used", own))
-          << title << " spills:\n"
-          << log;
+      const std::string binary = compiler->compile(kernel.name, source, target).binary;
+      return testing::AssertionResult(binary.find(std::string(".private_segment_fixed_size") + '\0') !=
+                                      std::string::npos);
     }
+    const std::string log = compiler->compile(kernel.name, source, target, {"--ptxas-options=-v", "--no-cache"}).log;
+    const std::size_t own = log.find("properties for " + ir::entry_point(kernel));
+    return testing::AssertionResult(log.find(" 0 bytes stack frame, 0 bytes spill stores", own) < log.find("Used", own))
+           << log;
   }
 
   const Compiler* compiler = nullptr;
@@ -121,14 +121,24 @@ TEST_P(Compilers, KeepEveryTunedKernelInRegisters) {
   DeviceFacts facts = backends::sim::profile(GetParam().is_amd() ? "amd" : "nvidia").facts;
   facts.subgroup_width = GetParam().subgroup_width;
   facts.local_bytes = GetParam().local_bytes;
-  const std::vector<ListedKernel> kernels = listed_kernels(facts, !GetParam().whole_list);
+  const bool whole_list = GetParam().whole_list || std::getenv("LANESORT_TEST_ALL_KERNELS") != nullptr;
+  const std::vector<ListedKernel> kernels = listed_kernels(facts, !whole_list);
   ASSERT_FALSE(kernels.empty());
-  for (const auto& [title, kernel] : kernels) expect_no_spills(title, kernel);
+  for (const auto& [title, kernel] : kernels) EXPECT_TRUE(stays_in_registers(kernel)) << title;
+}
+
+TEST_P(Compilers, ShowAPlantedSpill) {
+  ir::Tracer tracer("spills", {1024, 1, 1}, 1);
+  const auto data = tracer.buffer<std::uint32_t>(0).from(tracer.group().thread());
+  const auto held = registers<std::uint32_t>(1000);
+  for_(tracer.scalar(0), [&](U32 i) { held[i] = data[i]; });
+  data[0] = held[tracer.scalar(1)];
+  EXPECT_FALSE(stays_in_registers(tracer.finish()));
 }
 
 const Card cards[] = {
-    {"sm_75", 32, 64 << 10, false},   {"sm_90", 32, 227 << 10, true},  {"sm_120", 32, 99 << 10, false},
-    {"gfx1010", 32, 64 << 10, false}, {"gfx1100", 32, 64 << 10, true}, {"gfx90a", 64, 64 << 10, false},
+    {"sm_75", 32, 64 << 10, false},   {"sm_90", 32, 227 << 10, true},   {"sm_120", 32, 99 << 10, false},
+    {"gfx1010", 32, 64 << 10, false}, {"gfx1100", 32, 64 << 10, false}, {"gfx90a", 64, 64 << 10, false},
 };
 INSTANTIATE_TEST_SUITE_P(, Compilers, testing::ValuesIn(cards),
                          [](const auto& info) { return info.param.architecture; });

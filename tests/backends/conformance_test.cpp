@@ -39,6 +39,8 @@ std::vector<Target> targets() {
         found.push_back({std::string(driver.prefix) + "_" + which, [&driver, which] { return driver.open(which); }});
       }
       if (driver.prefix != "opencl") continue;
+      // The others are tried only if the device's choice passed its probe.
+      if (backends::opencl::open("0")->facts().subgroup_width == 1) continue;
       const auto widths = backends::opencl::report_on(backends::opencl::usable_devices().front()).subgroup_widths;
       for (std::size_t i = 1; i < widths.size(); ++i) {
         found.push_back({"opencl_width_" + std::to_string(widths[i]),

@@ -66,6 +66,7 @@ TEST(Declarations, OfTheDriverAreTheToolkits) {
   EXPECT_BOUND(stub, api.stream_create, cuStreamCreate)
   EXPECT_BOUND(stub, api.stream_destroy, cuStreamDestroy)
   EXPECT_BOUND(stub, api.stream_synchronize, cuStreamSynchronize)
+  EXPECT_BOUND(stub, api.stream_query, cuStreamQuery)
   EXPECT_BOUND(stub, api.stream_get_id, cuStreamGetId)
   EXPECT_BOUND(stub, api.stream_is_capturing, cuStreamIsCapturing)
   EXPECT_BOUND(stub, api.stream_wait_event, cuStreamWaitEvent)

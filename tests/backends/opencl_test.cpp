@@ -111,7 +111,7 @@ TEST_F(Opencl, HandlesThatCannotServeAreRefused) {
 TEST_F(Opencl, TheKernelsForAGpuSortAtEveryWidth) {
   std::vector<std::uint32_t> widths = driver::report_on(id).subgroup_widths;
   std::erase_if(widths, [](std::uint32_t width) { return width < 8 || width > 64; });
-  if (widths.empty()) widths = {1};
+  if (detail::backend_of(device)->facts().subgroup_width == 1) widths = {1};
   for (const std::uint32_t width : widths) {
     std::unique_ptr<Backend> backend = driver::open_with_subgroup_width("0", width);
     auto& facts = const_cast<DeviceFacts&>(backend->facts());

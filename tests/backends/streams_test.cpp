@@ -27,7 +27,6 @@ using testing::ThrowsMessage;
 using Words = std::vector<std::uint32_t>;
 
 constexpr std::uint32_t many = 70000;  // Enough for several launches and scratch.
-constexpr gpu::Status not_ready = 600;
 
 Words ascending(std::uint32_t count) {
   Words words(count);
@@ -55,7 +54,6 @@ struct MoreCalls {
                                                 : std::vector<std::string>{"libamdhip64.so.7", "libamdhip64.so.6"};
     const backends::SharedLibrary library("the driver", gpu::candidate_files(vendor, names));
     const std::string prefix = cuda ? "cu" : "hip";
-    library.bind(query, prefix + "StreamQuery");
     library.bind(begin_capture, prefix + "StreamBeginCapture" + (cuda ? "_v2" : ""));
     library.bind(end_capture, prefix + "StreamEndCapture");
     library.bind(instantiate, prefix + "GraphInstantiateWithFlags");
@@ -64,7 +62,6 @@ struct MoreCalls {
     library.bind(destroy_runnable, prefix + "GraphExecDestroy");
   }
 
-  gpu::Status (*query)(Stream) = nullptr;
   gpu::Status (*begin_capture)(Stream, int mode) = nullptr;
   gpu::Status (*end_capture)(Stream, void** graph) = nullptr;
   gpu::Status (*instantiate)(void** runnable, void* graph, unsigned long long flags) = nullptr;
@@ -230,10 +227,11 @@ TEST_P(Streams, AWarmSortNeverWaits) {
   const auto other = to_device(device, Words(3));
   slowly_write(stream, other);
   sort(keys, {.queue = queue, .scratch = scratch});
-  EXPECT_EQ(more->query(stream), not_ready);
+  EXPECT_FALSE(gpu::is_idle(queue));
   sort(keys, {.descending = true, .queue = queue});
-  EXPECT_EQ(more->query(stream), not_ready);
+  EXPECT_FALSE(gpu::is_idle(queue));
   EXPECT_TRUE(read(stream, keys) == descending(many));
+  EXPECT_TRUE(gpu::is_idle(queue));
 }
 
 TEST_P(Streams, ASortIsCapturedInAGraphAtEverySize) {
@@ -263,7 +261,7 @@ TEST_P(Streams, ASortOfManySegmentsIsCapturedInAGraph) {
                  [&] { sort(keys, {.segments = segments, .queue = queue_of(stream), .scratch = scratch}); });
 }
 
-TEST_P(Streams, ACaptureSurvivesCompilingAllocatingAndARefusedCall) {
+TEST_P(Streams, ACaptureSurvivesOtherWorkAndARefusedCall) {
   Array<std::uint32_t> keys(device, {many});
   auto scratch = prepare_sort(keys);
   std::optional<Array<std::int16_t>> unrelated;
@@ -272,6 +270,9 @@ TEST_P(Streams, ACaptureSurvivesCompilingAllocatingAndARefusedCall) {
                 ThrowsMessage<InvalidArgument>(HasSubstr("needs the option scratch")));
     unrelated.emplace(device, Shape{10});
     prepare_sort(*unrelated);
+    device.queue().wait();
+    EXPECT_TRUE(gpu::is_idle(device.queue()));
+    EXPECT_FALSE(gpu::is_idle(queue_of(stream)));
     sort(keys, {.queue = queue_of(stream), .scratch = scratch});
   });
 }

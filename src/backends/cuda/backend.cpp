@@ -14,8 +14,8 @@ namespace {
 
 constexpr int oldest_nvrtc = 11;
 
-/// While any thread captures a graph, the driver refuses to allocate or load, and spoils the capture, unless it is told
-/// that the call has nothing to do with it.
+/// While any thread captures a graph, the driver refuses to allocate, load or wait, and spoils the capture, unless it
+/// is told that the call has nothing to do with it.
 class ApartFromCapture {
  public:
   explicit ApartFromCapture(const Api& api) : api_(api) {
@@ -279,7 +279,16 @@ std::unique_ptr<Program> CudaBackend::compile(const ir::Kernel& kernel) {
 
 void CudaBackend::wait(QueueHandle queue) {
   const CurrentContext current(api_, context());
+  const ApartFromCapture apart(api_);
   api_.check(api_.stream_synchronize(queue), "finish its work");
+}
+
+bool CudaBackend::is_idle(QueueHandle queue) {
+  const CurrentContext current(api_, context());
+  const ApartFromCapture apart(api_);
+  int capture = capture_status_none;  // Querying a stream would spoil its capture.
+  return api_.stream_is_capturing(queue, &capture) == success && capture == capture_status_none &&
+         api_.stream_query(queue) == success;
 }
 
 void CudaBackend::order(QueueHandle earlier, QueueHandle later) {

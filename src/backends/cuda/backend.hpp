@@ -27,6 +27,8 @@ class CudaBackend final : public Backend {
 
   /// Work that is put on `later` from now on starts after the work that is on `earlier` now. The host does not wait.
   void order(QueueHandle earlier, QueueHandle later);
+  /// Whether all work on the queue has ended. One that is being captured is not idle.
+  bool is_idle(QueueHandle queue);
 
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
   QueueHandle own_queue() override;

@@ -85,11 +85,7 @@ void order(const Queue& earlier, const Queue& later) {
   backend_of(later.device()).order(stream_of(earlier), stream_of(later));
 }
 
-bool is_idle(const Queue& queue) {
-  CudaBackend& backend = backend_of(queue.device());
-  const CurrentContext current(backend.api(), backend.context());
-  return backend.api().stream_query(stream_of(queue)) == success;
-}
+bool is_idle(const Queue& queue) { return backend_of(queue.device()).is_idle(stream_of(queue)); }
 
 }  // namespace lanesort::backends::cuda
 

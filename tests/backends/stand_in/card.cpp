@@ -79,8 +79,6 @@ void Card::enqueue(Stream& stream, Action action, std::shared_ptr<Work> also_nee
 }
 
 void Card::synchronize(Stream& stream) {
-  if (stream.capture) stream.capture->spoiled = true;
-  require(!stream.capture, capture_unsupported, "waiting for a stream that is being captured");
   if (&stream == &legacy_) enqueue(stream, [] {});
   run({stream.last});
   if (!fault_.empty()) throw Refusal{launch_failed, fault_};

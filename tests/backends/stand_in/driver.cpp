@@ -126,6 +126,12 @@ Card& card_for_unsafe_call(Vendor& vendor) {
   return card;
 }
 
+Stream& stream_to_watch(Vendor& vendor, void* handle) {
+  Stream& stream = stream_of(vendor, handle);
+  if (stream.capture || capture_mode != relaxed_mode) stream.card->refuse_during_capture(stream.capture != nullptr);
+  return stream;
+}
+
 /// The ranges are checked again when the work runs, in case they have been freed since.
 void enqueue_on_ranges(Vendor& vendor, void* stream, const std::vector<const char*>& starts, std::size_t bytes,
                        const Action& action) {
@@ -263,9 +269,9 @@ ENTRY(cuStreamCreate, hipStreamCreateWithFlags, (Stream** stream, unsigned flags
       *stream = &vendor.current_card().create_stream(flags == 0))
 ENTRY(cuStreamDestroy_v2, hipStreamDestroy, (void* stream), stream_of(vendor, stream).id = 0)
 ENTRY(cuStreamSynchronize, hipStreamSynchronize, (void* stream),
-      card_of_stream(vendor, stream).synchronize(stream_of(vendor, stream)))
+      card_of_stream(vendor, stream).synchronize(stream_to_watch(vendor, stream)))
 ENTRY(cuStreamQuery, hipStreamQuery, (void* stream),
-      const auto& last = stream_of(vendor, stream).last;
+      const auto& last = stream_to_watch(vendor, stream).last;
       require(!last || !last->action, not_ready, "the stream has work left"))
 ENTRY(cuStreamGetId, hipStreamGetId, (void* stream, unsigned long long* id), *id = stream_of(vendor, stream).id)
 
