@@ -135,6 +135,17 @@ TEST_F(Opencl, TheKernelsForAGpuSortAtEveryWidth) {
   }
 }
 
+TEST_F(Opencl, ADriverOnTheCpuPromisesNoProgressAndStillSorts) {
+  const DeviceFacts& facts = detail::backend_of(device)->facts();
+  if (facts.family != Family::cpu) GTEST_SKIP() << "the first OpenCL device is a GPU";
+  EXPECT_FALSE(facts.is_real_gpu || facts.forward_progress);
+  Words expected(1 << 20);
+  std::iota(expected.begin(), expected.end(), 0);
+  auto keys = to_device(device, Words(expected.rbegin(), expected.rend()));
+  sort(keys);
+  EXPECT_TRUE(to_host(keys) == expected);
+}
+
 TEST_F(Opencl, ASubgroupWidthThatTheDeviceLacksIsRefused) {
   EXPECT_THROW(driver::open_with_subgroup_width("0", 256), Unsupported);
 }
