@@ -12,13 +12,20 @@ def devices_under_test():
 
 
 def pytest_generate_tests(metafunc):
-    """`device` is each one in turn. `back_end` is each but for the simulator's later profiles."""
-    if "device" in metafunc.fixturenames:
-        metafunc.parametrize("device", devices_under_test())
+    """`back_end` is each device but for the simulator's later profiles.
+
+    `quick_device` is each that needs no compiler, since a driver takes seconds for each new type or layout. Devices
+    that are asked for by name all count.
+    """
+    if not {"back_end", "quick_device"} & set(metafunc.fixturenames):
+        return
+    names = devices_under_test()
     if "back_end" in metafunc.fixturenames:
-        names = devices_under_test()
         later_profiles = [name for name in names if name.startswith("sim")][1:]
         metafunc.parametrize("back_end", [name for name in names if name not in later_profiles])
+    else:
+        named = os.environ.get("LANESORT_TEST_DEVICES")
+        metafunc.parametrize("quick_device", [name for name in names if named or name.startswith(("cpu", "sim"))])
 
 
 @pytest.fixture

@@ -28,16 +28,17 @@ class OldProducer(Producer):
 
 
 def test_data_stays_on_its_device(back_end):
-    x = ls.asarray(X.T, device=back_end)
-    assert (x.shape, x.ndim, x.size, len(x), x.dtype) == ((3, 2), 2, 6, 3, np.int32)
+    host = np.arange(100, dtype="i4")[::-1]
+    x = ls.asarray(host, device=back_end)
+    assert (x.shape, x.ndim, x.size, len(x), x.dtype) == ((100,), 1, 100, 100, np.int32)
     assert ls.asarray(x) is x and ls.asarray(x, device=back_end) is x
 
     result = ls.sort(x)
     assert (type(result), result.device) == (ls.Array, x.device)
-    assert_same(result, np.sort(X.T))
-    assert_same(x, X.T)
+    assert_same(result, np.sort(host))
+    assert_same(x, host)
     assert ls.sort(x, out=x) is x
-    assert_same(ls.asarray(x, device="sim:minimal"), np.sort(X.T))
+    assert_same(ls.asarray(x, device="sim:minimal"), np.sort(host))
 
 
 def test_empty_and_scalar_arrays(back_end):

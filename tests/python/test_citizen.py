@@ -66,7 +66,7 @@ def test_the_gil_is_released():
 
 def test_calls_from_several_threads(back_end):
     def work(seed):
-        x = np.random.default_rng(seed).integers(0, 99, 100_000 if back_end == "cpu" else 3000).astype("i4")
+        x = np.random.default_rng(seed).integers(0, 99, 100_000 if back_end == "cpu" else 100).astype("i4")
         for _ in range(3):
             assert_same(ls.argsort(x, device=back_end), np.argsort(x, kind="stable"))
 

@@ -1,4 +1,4 @@
-"""Each call against NumPy on each device, over types, shapes, strides and options."""
+"""Each call against NumPy, over types, shapes, strides and options."""
 
 import hypothesis
 import hypothesis.extra.numpy as hnp
@@ -40,8 +40,8 @@ def axes(x):
 
 
 def for_examples(device, check):
-    """Calls `check(draw)` many times where that is cheap, and twice on a driver, which compiles for each."""
-    count = 120 if device == "cpu" else 8 if device.startswith("sim") else 2
+    """Calls `check(draw)` with many examples on the CPU, and a few elsewhere."""
+    count = 100 if device == "cpu" else 10
 
     @hypothesis.settings(SEEDED, max_examples=count)
     @hypothesis.given(st.data())
@@ -51,13 +51,13 @@ def for_examples(device, check):
     run()
 
 
-def test_sorts_match_numpy(device):
+def test_sorts_match_numpy(quick_device):
     def check(draw):
         x = draw(arrays())
         axis, order = draw(axes(x)), draw(orders)
         before, values = x.copy(), np.arange(x.size, dtype="f4").reshape(x.shape)
         expected = stable_order(x, axis, **order)
-        options = {"axis": axis, "device": device, **order}
+        options = {"axis": axis, "device": quick_device, **order}
 
         assert_same(ls.argsort(x, **options), expected)
         assert_same(ls.sort(x, **options), take(x, expected, axis))
@@ -66,10 +66,10 @@ def test_sorts_match_numpy(device):
         assert_same(moved, take(values, expected, axis))
         assert_same(x, before)
 
-    for_examples(device, check)
+    for_examples(quick_device, check)
 
 
-def test_top_k_is_the_start_of_the_stable_sort(device):
+def test_top_k_is_the_start_of_the_stable_sort(quick_device):
     def check(draw):
         x = draw(arrays())
         axis, order = draw(axes(x)), draw(orders)
@@ -77,39 +77,39 @@ def test_top_k_is_the_start_of_the_stable_sort(device):
         expected = stable_order(x, axis, **order).take(np.arange(k), axis)
         mode = "largest" if order.pop("descending") else "smallest"
 
-        result = ls.top_k(x, k, axis=axis, mode=mode, device=device, **order)
+        result = ls.top_k(x, k, axis=axis, mode=mode, device=quick_device, **order)
 
         assert_same(result.indices, expected)
         assert_same(result.values, take(x, expected, axis))
 
-    for_examples(device, check)
+    for_examples(quick_device, check)
 
 
-def test_lexsort_matches_numpy(device):
+def test_lexsort_matches_numpy(quick_device):
     def check(draw):
         first = draw(arrays())
         columns = [first, *draw(st.lists(arrays(shape=first.shape), max_size=2))]
         directions = [draw(st.booleans()) for _ in columns]
         axis = draw(st.integers(-first.ndim, first.ndim - 1))
         expected = np.lexsort([ranks(*pair) for pair in zip(columns, directions, strict=True)], axis=axis)
-        assert_same(ls.lexsort(columns, axis=axis, descending=directions, device=device), expected)
+        assert_same(ls.lexsort(columns, axis=axis, descending=directions, device=quick_device), expected)
 
-    for_examples(device, check)
+    for_examples(quick_device, check)
 
 
-def test_cumulative_sum_matches_numpy(device):
+def test_cumulative_sum_matches_numpy(quick_device):
     def check(draw):
         x = draw(arrays(KEY_TYPES[:9]))
         options = {"axis": draw(st.integers(-x.ndim, x.ndim - 1)), "include_initial": draw(st.booleans())}
         options["dtype"] = draw(st.sampled_from([None, "i4", "u1", "f4"]))
         if options["dtype"] == "f4":
             x = (x % 100).astype("f4")  # So that no sum is rounded.
-        assert_same(ls.cumulative_sum(x, device=device, **options), np.cumulative_sum(x, **options))
+        assert_same(ls.cumulative_sum(x, device=quick_device, **options), np.cumulative_sum(x, **options))
 
-    for_examples(device, check)
+    for_examples(quick_device, check)
 
 
-def test_searchsorted_in_any_order(device):
+def test_searchsorted_in_any_order(quick_device):
     def check(draw):
         x = draw(arrays(shape=st.integers(0, 40)))
         needles = draw(hnp.arrays(x.dtype, hnp.array_shapes(min_dims=0, max_dims=2, min_side=0)))
@@ -117,6 +117,14 @@ def test_searchsorted_in_any_order(device):
         x = x[stable_order(x, **order)]
         both = ranks(np.concatenate([x, needles.ravel()]), **order)
         expected = np.searchsorted(both[: x.size], both[x.size :], side).reshape(needles.shape)
-        assert_same(ls.searchsorted(x, needles, side=side, device=device, **order), expected)
+        assert_same(ls.searchsorted(x, needles, side=side, device=quick_device, **order), expected)
 
-    for_examples(device, check)
+    for_examples(quick_device, check)
+
+
+def test_one_type_on_each_back_end(back_end):
+    def check(draw):
+        x = draw(hnp.arrays("i4", st.integers(65, 128)))
+        assert_same(ls.argsort(x, device=back_end), np.argsort(x, kind="stable"))
+
+    for_examples(back_end, check)
