@@ -2,9 +2,11 @@
 #pragma once
 
 #include <lanesort/array.hpp>
+#include <lanesort/callable.hpp>
 #include <lanesort/device.hpp>
 #include <lanesort/error.hpp>
 #include <lanesort/options.hpp>
+#include <lanesort/plan.hpp>
 #include <lanesort/scan.hpp>
 #include <lanesort/sort.hpp>
 #include <lanesort/types.hpp>

@@ -1,12 +1,16 @@
-// Running sums.
+// Running sums, or running results of any operator.
 //
 // A scan converts each element to the type of `out` and accumulates in that, or in float for f16 and bf16. Integers
 // wrap. Floats give the same bits on every run on one device. `out` may be `in`. Scratch, timing and errors are as for
 // the sorts.
+//
+// `op(a, b)` takes the place of `a + b`. It must be associative and need not commute, and it allows structs.
+// <lanesort/callable.hpp> says what it may use.
 #pragma once
 
-#include <span>
+#include <utility>
 
+#include <lanesort/callable.hpp>
 #include <lanesort/detail/forms.hpp>
 
 namespace lanesort {
@@ -14,14 +18,21 @@ namespace lanesort {
 /// `out[i] = in[0] + ... + in[i]` along the axis.
 template <detail::KeyArray In, detail::KeyOutput Out>
 void inclusive_scan(In&& in, Out&& out, const ScanOptions& options = {}) {
-  detail::form(detail::Operation::inclusive_scan, detail::Execute{detail::as_sort_options(options)}, in, out);
+  detail::form_scan(detail::Execute{detail::as_sort_options(options)}, in, out, nullptr);
+}
+template <detail::ArrayLike In, detail::ScanOutput<In> Out, detail::ScanOperator Op>
+void inclusive_scan(In&& in, Out&& out, Op op, const ScanOptions& options = {}) {
+  detail::form_scan(detail::Execute{detail::as_sort_options(options)}, in, out, nullptr, std::move(op));
 }
 
 /// `out[i] = init + in[0] + ... + in[i - 1]` along the axis.
 template <detail::KeyArray In, detail::KeyOutput Out>
 void exclusive_scan(In&& in, Out&& out, const detail::ValueOf<Out>& init, const ScanOptions& options = {}) {
-  detail::form({.operation = detail::Operation::exclusive_scan, .init = std::as_bytes(std::span(&init, 1))},
-               detail::Execute{detail::as_sort_options(options)}, in, out);
+  detail::form_scan(detail::Execute{detail::as_sort_options(options)}, in, out, &init);
+}
+template <detail::ArrayLike In, detail::ScanOutput<In> Out, detail::ScanOperator Op>
+void exclusive_scan(In&& in, Out&& out, const detail::ValueOf<Out>& init, Op op, const ScanOptions& options = {}) {
+  detail::form_scan(detail::Execute{detail::as_sort_options(options)}, in, out, &init, std::move(op));
 }
 
 }  // namespace lanesort

@@ -1,6 +1,7 @@
 // The sorts.
 //
 // Order:     ascending, or reversed by `{.descending = true}`. NaNs go last either way, and -0.0 equals +0.0.
+//            An `order`, from `by(...)` or `less(...)`, takes the place of the keys' own, and allows structs.
 // Stability: equal keys keep their input order in both directions. Elements move as raw bits.
 // Scratch:   `options.scratch` if it is given (see `Plan::scratch_bytes`), else the device's pool.
 // Timing:    on a GPU a call may return before its work ends. Keep viewed memory alive until the queue's `wait()`.
@@ -11,6 +12,7 @@
 #include <cstdint>
 #include <vector>
 
+#include <lanesort/callable.hpp>
 #include <lanesort/detail/forms.hpp>
 
 namespace lanesort {
@@ -20,11 +22,19 @@ template <detail::KeyOutput Keys>
 void sort(Keys&& keys, const SortOptions& options = {}) {
   detail::form(detail::Operation::sort, detail::Execute{options}, keys);
 }
+template <detail::Output Keys, detail::UserOrder Order>
+void sort(Keys&& keys, const Order& order, const SortOptions& options = {}) {
+  detail::form_ordered({detail::Operation::sort}, detail::Execute{options}, order, keys);
+}
 
 /// Writes the sorted elements of `in` to `out`, which may be `in` itself.
 template <detail::KeyArray In, detail::OutputLike<In> Out>
 void sort_copy(In&& in, Out&& out, const SortOptions& options = {}) {
   detail::form(detail::Operation::sort_copy, detail::Execute{options}, in, out);
+}
+template <detail::ArrayLike In, detail::OutputLike<In> Out, detail::UserOrder Order>
+void sort_copy(In&& in, Out&& out, const Order& order, const SortOptions& options = {}) {
+  detail::form_ordered({detail::Operation::sort_copy}, detail::Execute{options}, order, in, out);
 }
 
 /// Writes the positions along the axis that would sort `keys`. `indices` is signed or unsigned, of 32 or 64 bits.
@@ -32,11 +42,19 @@ template <detail::KeyArray Keys, detail::IndexOutput Indices>
 void argsort(Keys&& keys, Indices&& indices, const SortOptions& options = {}) {
   detail::form(detail::Operation::argsort, detail::Execute{options}, keys, indices);
 }
+template <detail::ArrayLike Keys, detail::IndexOutput Indices, detail::UserOrder Order>
+void argsort(Keys&& keys, Indices&& indices, const Order& order, const SortOptions& options = {}) {
+  detail::form_ordered({detail::Operation::argsort}, detail::Execute{options}, order, keys, indices);
+}
 
 /// Sorts `keys` in place and moves each value, of any trivially copyable type, along with its key.
 template <detail::KeyOutput Keys, detail::Output Values>
 void sort_by_key(Keys&& keys, Values&& values, const SortOptions& options = {}) {
   detail::form(detail::Operation::sort_by_key, detail::Execute{options}, keys, values);
+}
+template <detail::Output Keys, detail::Output Values, detail::UserOrder Order>
+void sort_by_key(Keys&& keys, Values&& values, const Order& order, const SortOptions& options = {}) {
+  detail::form_ordered({detail::Operation::sort_by_key}, detail::Execute{options}, order, keys, values);
 }
 
 /// The first `k` elements of each slice's stable sort, largest first by default, and their positions. `k` is from 0 to
@@ -45,6 +63,12 @@ template <detail::KeyArray In, detail::OutputLike<In> Values, detail::IndexOutpu
 void top_k(In&& in, std::int64_t k, Values&& values, Indices&& indices, const TopKOptions& options = {}) {
   detail::form({.operation = detail::Operation::top_k, .k = k}, detail::Execute{detail::as_sort_options(options)}, in,
                values, indices);
+}
+template <detail::ArrayLike In, detail::OutputLike<In> Values, detail::IndexOutput Indices, detail::UserOrder Order>
+void top_k(In&& in, std::int64_t k, Values&& values, Indices&& indices, const Order& order,
+           const TopKOptions& options = {}) {
+  detail::form_ordered({.operation = detail::Operation::top_k, .k = k},
+                       detail::Execute{detail::as_sort_options(options)}, order, in, values, indices);
 }
 
 /// The positions that sort by several columns of one shape. The last column is the primary one.
@@ -59,6 +83,13 @@ template <detail::KeyArray Sorted, detail::InputLike<Sorted> Needles, detail::In
 void searchsorted(Sorted&& sorted, Needles&& needles, Indices&& indices, const SearchOptions& options = {}) {
   detail::form({.operation = detail::Operation::searchsorted, .side = options.side},
                detail::Execute{detail::as_sort_options(options)}, sorted, needles, indices);
+}
+template <detail::ArrayLike Sorted, detail::InputLike<Sorted> Needles, detail::IndexOutput Indices,
+          detail::UserOrder Order>
+void searchsorted(Sorted&& sorted, Needles&& needles, Indices&& indices, const Order& order,
+                  const SearchOptions& options = {}) {
+  detail::form_ordered({.operation = detail::Operation::searchsorted, .side = options.side},
+                       detail::Execute{detail::as_sort_options(options)}, order, sorted, needles, indices);
 }
 
 }  // namespace lanesort

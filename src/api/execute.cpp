@@ -34,6 +34,7 @@ class Prepared {
   std::vector<ArrayRef> arrays_;
   std::vector<Column> columns_;
   const HostLoops* callable_type_ = nullptr;
+  std::vector<std::byte> captures_;
   SortOptions options_;
   gpu::TracedCallable traced_;
   gpu::Outlook outlook_;
@@ -193,6 +194,7 @@ Prepared::Prepared(const Call& call, const SortOptions& options, gpu::KernelStor
                 .scratch_bytes = described.staging_bytes + outline.scratch_bytes};
     reason = outline.reason;
   } else {
+    if (call.callable != nullptr) captures_.assign(call.callable->captures.begin(), call.callable->captures.end());
     traced_ = gpu::TracedCallable(call.callable, described.problem.in.element);
     outlook_ = outlook_of(described, runtime->backend().facts(), traced_);
     gpu::Schedule schedule;
@@ -267,7 +269,16 @@ void Prepared::run(Call call, const RunOptions& changes) const {
   call.arrays = std::span(arrays).first(arrays_.size());
   Described described;
   describe(call, options, described);
-  if (!described.empty) run_on_gpu(call, options, described, outlook_);
+  if (described.empty) return;
+  // Captures are constants of the kernels. Bytes that differ may be only padding or addresses, so the traces decide.
+  if (call.callable != nullptr && !std::ranges::equal(call.callable->captures, captures_) &&
+      gpu::TracedCallable(call.callable, described.problem.in.element).identity != traced_.identity) {
+    throw InvalidArgument(
+        fmt::format("{}: the run and its plan differ in their callable's captures; pass a value that changes as a "
+                    "run-time argument",
+                    name_of(operation_)));
+  }
+  run_on_gpu(call, options, described, outlook_);
 }
 
 Summary summarize(const Call& call, const SortOptions& options) { return Prepared(call, options, nullptr).summary(); }

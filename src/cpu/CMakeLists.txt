@@ -24,9 +24,12 @@ lanesort_part(cpu HOT
 lanesort_part(cpu_composite HOT
   composite.cpp
   lexsort.cpp
+  merge_sort.cpp
   search.cpp
   select.cpp
   top_k.cpp
+  user_order.cpp
+  user_scan.cpp
   work.cpp
 )
 target_compile_options(lanesort_cpu_composite PRIVATE -fno-strict-aliasing)

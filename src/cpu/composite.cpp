@@ -20,10 +20,21 @@ Method method_for(const Problem& problem) {
   if (problem.operation == Operation::searchsorted) {
     return {searchsorted, "binary search", "Many needles descend in step, so that their cache misses overlap."};
   }
-  if (top_k_selects(problem)) {
+  if (problem.operation == Operation::top_k && top_k_selects(problem)) {
     return {top_k, "selection", "Few of the keys are wanted, so they are picked out first and only they are sorted."};
   }
-  return {top_k, "full sort", "Selection would not be faster at this length and k, or with this order."};
+  if (problem.operation == Operation::top_k) {
+    return {top_k, "full sort", "Selection would not be faster at this length and k, or with this order."};
+  }
+  if (problem.callable->kind == Callable::Kind::combine) {
+    return {scan_with_operator, "blocked scan",
+            "The totals of blocks are found first, so threads can scan them apart."};
+  }
+  if (problem.callable->kind == Callable::Kind::less) {
+    return {sort_in_user_order, "merge", "A comparator allows only a comparison sort."};
+  }
+  return {sort_in_user_order, "extracted keys",
+          "The key function runs once for each element, and a plain sort orders its results."};
 }
 
 std::size_t measure(const Method& method, const Problem& problem, int threads) {
@@ -36,7 +47,8 @@ std::size_t measure(const Method& method, const Problem& problem, int threads) {
 
 bool is_composite(const Problem& problem) {
   const Operation operation = problem.operation;
-  return operation == Operation::lexsort || operation == Operation::top_k || operation == Operation::searchsorted;
+  return problem.callable != nullptr || operation == Operation::lexsort || operation == Operation::top_k ||
+         operation == Operation::searchsorted;
 }
 
 Outline outline_composite(const Problem& problem, int threads) {

@@ -16,6 +16,15 @@ void run_composite(const Problem& problem, const Resources& resources);
 void lexsort(const Problem& problem, Work work);
 void top_k(const Problem& problem, Work work);
 void searchsorted(const Problem& problem, Work work);
+void sort_in_user_order(const Problem& problem, Work work);
+void scan_with_operator(const Problem& problem, Work work);
+/// Writes only `indices`, with or without a callable.
+void argsort(const Problem& problem, Work work);
+
+/// Whether the order is that of one key: the element itself, or the only part that a key function gives.
+bool has_plain_key(const Problem& problem);
+/// For such a key function: the problem with its keys in place of the elements, and with no callable and no `out`.
+Problem with_extracted_keys(const Problem& problem, Work& work);
 
 /// Whether `top_k` picks out its elements before it sorts them.
 bool top_k_selects(const Problem& problem);

@@ -4,6 +4,7 @@ lanesort_part(kernel
   language.cpp
   lower.cpp
   lower_wide.cpp
+  object.cpp
   tracer.cpp
   verify.cpp
 )

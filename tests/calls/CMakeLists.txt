@@ -1,5 +1,8 @@
 lanesort_test(calls
+  callable_test.cpp
   faults_test.cpp
+  operator_test.cpp
+  plan_test.cpp
   scan_test.cpp
   search_test.cpp
   sort_test.cpp

@@ -46,6 +46,7 @@ struct Callable {
   const HostLoops* loops = nullptr;          // The CPU's leaf loops, one static table for each callable type.
   std::span<const DType> key_parts;          // Of a key function, the primary part first. Static.
   std::span<const std::uint32_t> arguments;  // The words of each run-time argument in turn.
+  std::span<const std::byte> captures;  // The bytes of the callable itself, by which a plan sees that they changed.
 };
 
 enum class Operation : std::uint8_t {

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <span>
 #include <type_traits>
 
 #include <lanesort/detail/call.hpp>
+#include <lanesort/detail/erased.hpp>
 
 namespace lanesort::detail {
 
@@ -29,6 +32,36 @@ template <class Action, class... Arrays>
 auto form(Operation operation, const Action& action, Arrays&... arrays) {
   return detail::form(Call{.operation = operation}, action, arrays...);
 }
+
+/// With `by(...)` or `less(...)`, which orders the elements of the first array.
+template <class Action, class Order, class First, class... Arrays>
+auto form_ordered(Call call, const Action& action, const Order& order, First& first, Arrays&... arrays) {
+  const Erased<Order, ValueOf<First>> erased(order);
+  call.callable = erased.callable();
+  return detail::form(call, action, first, arrays...);
+}
+
+template <class Op>
+concept ScanOperator = !std::is_same_v<std::remove_cvref_t<Op>, ScanOptions>;
+
+/// A scan, which is exclusive if there is an `init`. A sum of numbers needs no callable, and is faster without.
+template <class Action, class In, class Out, class Op = std::plus<>>
+auto form_scan(const Action& action, In& in, Out& out, const ValueOf<Out>* init, Op op = {}) {
+  Call call = {.operation = init != nullptr ? Operation::exclusive_scan : Operation::inclusive_scan};
+  if (init != nullptr) call.init = std::as_bytes(std::span(init, 1));
+  if constexpr (KeyArray<Out> && (std::is_same_v<Op, std::plus<>> || std::is_same_v<Op, std::plus<ValueOf<Out>>>)) {
+    return detail::form(call, action, in, out);
+  } else {
+    const Bound<Callable::Kind::combine, Op> bound = {std::move(op), {}};
+    const Erased<Bound<Callable::Kind::combine, Op>, ValueOf<In>, ValueOf<Out>> erased(bound);
+    call.callable = erased.callable();
+    return detail::form(call, action, in, out);
+  }
+}
+
+/// The output of a scan of `In`: any number for numbers, and otherwise the same struct.
+template <class A, class In>
+concept ScanOutput = (KeyArray<In> && KeyOutput<A>) || OutputLike<A, In>;
 
 struct Execute {
   const SortOptions& options;

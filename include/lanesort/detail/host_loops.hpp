@@ -19,20 +19,20 @@ struct MergeLoops {
                 std::byte* out) = nullptr;
 };
 
+/// The most parts in a key function's tuple.
+inline constexpr std::size_t most_key_parts = 32;
 /// Elements up to this size are moved by a merge sort. Larger ones are sorted by address, and moved once.
 inline constexpr std::size_t largest_merged_element = 64;
 /// Elements up to this size are copied into tagged records. For larger ones, a record holds their address.
 inline constexpr std::size_t largest_tagged_element = 24;
 
-/// A stretch of a scan. Strides are in elements.
+/// A contiguous stretch of a scan.
 struct ScanBlock {
   const std::byte* in = nullptr;
-  std::ptrdiff_t in_stride = 1;
-  std::byte* out = nullptr;  // Null to find only the total.
-  std::ptrdiff_t out_stride = 1;
+  std::byte* out = nullptr;          // Null to find only the total.
   std::size_t size = 0;              // At least 1.
   const std::byte* carry = nullptr;  // The accumulator that comes before the block. An exclusive scan has one.
-  std::byte* total = nullptr;        // If not null, gets the accumulator after the block. It may be `carry`.
+  std::byte* total = nullptr;        // If not null, gets the accumulator after the block.
   bool exclusive = false;
 };
 
@@ -46,7 +46,7 @@ struct HostLoops {
   MergeLoops bare;    // A record is an element. Above `largest_merged_element`, there is only `less`.
   MergeLoops tagged;  // A record starts with an element or its address, and its last 8 bytes are the library's.
 
-  void (*scan)(const void* object, const ScanBlock& block) = nullptr;
+  void (*scan)(const void* object, ScanBlock block) = nullptr;
   /// `b = a op b`, on accumulators.
   void (*combine)(const void* object, const std::byte* a, std::byte* b) = nullptr;
   /// Converts an element of the output to an accumulator.

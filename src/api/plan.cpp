@@ -1,0 +1,15 @@
+#include <lanesort/plan.hpp>
+
+#include "api/prepared.hpp"
+
+namespace lanesort {
+
+Plan::Plan(const detail::Call& call, const SortOptions& options) : prepared_(detail::prepare(call, options)) {}
+
+std::uint64_t Plan::scratch_bytes() const { return summary_of(*prepared_).scratch_bytes; }
+
+std::string Plan::explain() const { return summary_of(*prepared_).text; }
+
+void detail::Rerun::operator()(const Call& call) const { run(prepared, call, options); }
+
+}  // namespace lanesort
