@@ -153,7 +153,7 @@ class TileScan {
   Words before_;
 };
 
-void scan_tiles(const Group& g, std::uint32_t items, ScanOperator op, TileMap map, Marks::Traced marks,
+void scan_tiles(const Group& g, std::uint32_t items, const ScanOperator& op, TileMap map, Marks::Traced marks,
                 Links::Traced links, Accessor in, Accessor out) {
   const Tiles tiles(g, map);
   if_(g.id() < tiles.count(), [&] {
@@ -180,7 +180,7 @@ void scan_tiles(const Group& g, std::uint32_t items, ScanOperator op, TileMap ma
 }
 
 /// A tile holds `per_tile` whole slices, one after another.
-void scan_packed(const Group& g, std::uint32_t items, ScanOperator op, U32 length, U32 per_tile, Index slices,
+void scan_packed(const Group& g, std::uint32_t items, const ScanOperator& op, U32 length, U32 per_tile, Index slices,
                  Accessor in, Accessor out) {
   const Index first = Index(g.id()).like(slices) * per_tile;
   Var<std::uint32_t> marks = 0;
@@ -192,7 +192,7 @@ void scan_packed(const Group& g, std::uint32_t items, ScanOperator op, U32 lengt
 }
 
 /// Neighbouring threads take the same run of neighbouring slices. Each loads a `batch` before it stores any of it.
-void scan_runs(const Group& g, std::uint32_t batch, ScanOperator op, Length::Traced length, Index slices,
+void scan_runs(const Group& g, std::uint32_t batch, const ScanOperator& op, Length::Traced length, Index slices,
                Index run_length, Index runs, Marks::Traced marks, Links::Traced links, Accessor in, Accessor out) {
   const Index number = Index(g.id()).like(slices) * g.size() + g.thread();
   const Index slice = number % slices;
@@ -238,7 +238,7 @@ void scan_runs(const Group& g, std::uint32_t batch, ScanOperator op, Length::Tra
 }
 
 /// A group turns the totals of one slice's pieces into their inclusive sums.
-void scan_totals(const Group& g, ScanOperator op, Length::Traced length, Index piece_length, Index pieces,
+void scan_totals(const Group& g, const ScanOperator& op, Length::Traced length, Index piece_length, Index pieces,
                  Links::Traced links) {
   const U32 used = ((length.read(g) + piece_length - 1) / piece_length).low();
   const U32 share = (used + g.size() - 1) / g.size();

@@ -7,7 +7,7 @@
 namespace lanesort::gpu {
 namespace {
 
-void binary_search(const Group& g, Elements::Traced elements, Side side, Order order, Length::Traced length,
+void binary_search(const Group& g, Elements::Traced elements, Side side, const Order& order, Length::Traced length,
                    Accessor sorted, Accessor needles, Accessor indices) {
   const Index size = length.read(g);
   elements.for_each(g, [&](const Index& slice, const Index& position, U32 /*unit*/) {

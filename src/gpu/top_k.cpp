@@ -200,7 +200,8 @@ class Selection {
 };
 
 /// A group does every pass over its slice.
-void select_alone(const Group& g, Quota::Traced quota, Order order, TileMap map, Accessor keys, Accessor survivors) {
+void select_alone(const Group& g, Quota::Traced quota, const Order& order, TileMap map, Accessor keys,
+                  Accessor survivors) {
   Tiles(g, map).for_each([&](const Tile& tile) {
     const Selection selection(g, quota, order, keys, tile);
     const Counters taken = g.local(1);
@@ -220,8 +221,8 @@ void select_alone(const Group& g, Quota::Traced quota, Order order, TileMap map,
 
 /// One step of groups that share a slice. Each narrows the bucket by the last step's counts, and then counts or
 /// collects. Steps after the one that collects only pass the bucket on.
-void select_step(const Group& g, Quota::Traced quota, Order order, TileMap map, U32 step, U32 steps, Counters buckets,
-                 Counters histograms, Counters taken, Accessor keys, Accessor survivors) {
+void select_step(const Group& g, Quota::Traced quota, const Order& order, TileMap map, U32 step, U32 steps,
+                 Counters buckets, Counters histograms, Counters taken, Accessor keys, Accessor survivors) {
   Tiles(g, map).for_each([&](const Tile& tile) {
     const Selection selection(g, quota, order, keys, tile);
     const Table& bucket = selection.stored_bucket();

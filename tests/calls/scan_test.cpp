@@ -121,7 +121,8 @@ TEST_P(Scans, OnlyTheCountedElements) {
 TEST_P(Scans, NegativeZerosSumToNegativeZero) {
   const std::vector<float> zeros(20000, -0.0F);
   const auto bytes = std::as_bytes(std::span(zeros));
-  EXPECT_TRUE(scans_right(device(), {.in = DType::f32, .out = DType::f32, .shape = {20000}, .elements = {bytes.begin(), bytes.end()}}));
+  EXPECT_TRUE(scans_right(
+      device(), {.in = DType::f32, .out = DType::f32, .shape = {20000}, .elements = {bytes.begin(), bytes.end()}}));
 }
 
 // Repeating shows something only where timing varies, which is on a driver.
@@ -181,7 +182,8 @@ INSTANTIATE_TEST_SUITE_P(EveryDevice, Scans, testing::ValuesIn(device_names()), 
 
 TEST(ScansOnThreads, MatchThePlainLoop) {
   const Extent extent{Ranges{{300000, 300010}, {5, 290000}}};
-  EXPECT_TRUE(scans_right({}, {.in = DType::i32, .out = DType::i64, .shape = {400001}, .exclusive = true, .threads = 3}));
+  EXPECT_TRUE(
+      scans_right({}, {.in = DType::i32, .out = DType::i64, .shape = {400001}, .exclusive = true, .threads = 3}));
   EXPECT_TRUE(scans_right({}, {.shape = {300100}, .in_place = true, .extent = extent, .threads = 2}));
   EXPECT_TRUE(scans_right({}, {.shape = {600, 500}, .axis = 0, .threads = 2}));
   EXPECT_TRUE(scans_right({}, {.shape = {600, 500}, .axis = 1, .threads = 2}));
@@ -269,7 +271,8 @@ std::vector<ir::Id> trace_composition(const void* word_count) {
   std::uint64_t next = 0;
   const auto parameters = [&](std::uint32_t count) {
     std::vector<U32> words(count);
-    for (U32& word : words) word = U32::from_id(ir::emit({.op = ir::Op::parameter, .type = ir::Type::u32, .immediate = next++}));
+    for (U32& word : words)
+      word = U32::from_id(ir::emit({.op = ir::Op::parameter, .type = ir::Type::u32, .immediate = next++}));
     return words;
   };
   const auto left = parameters(*static_cast<const std::uint32_t*>(word_count));
@@ -289,10 +292,11 @@ void check_composition(const Device& device, std::uint32_t words, const Shape& s
   const auto elements = std::as_bytes(std::span(all));
   Mirror maps(device, {DType::opaque, bytes, 4}, shape, Strides::row_major, random, {elements.begin(), elements.end()});
   const bool exclusive = below(random, 2) == 0;
-  const detail::Callable callable{.kind = detail::Callable::Kind::combine,
-                                  .object = &words,
-                                  .trace = [](const void* count) { return ir::trace_function(trace_composition, count); },
-                                  .arguments = {&skipped, 1}};
+  const detail::Callable callable{
+      .kind = detail::Callable::Kind::combine,
+      .object = &words,
+      .trace = [](const void* count) { return ir::trace_function(trace_composition, count); },
+      .arguments = {&skipped, 1}};
   const std::array arrays{maps.array(), maps.array()};
   const ExtentOnDevice bounds(device, extent, random);
   const int axis = shape[0] > 100 ? 0 : 1;

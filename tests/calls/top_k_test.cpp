@@ -112,8 +112,8 @@ TEST_P(TopK, LargeKAndNans) {
 TEST_P(TopK, EveryPatternInOneGroupAndInSeveral) {
   for (int pattern = 0; pattern <= static_cast<int>(Pattern::falling); ++pattern) {
     for (const std::int64_t length : {5000, budget(34000, 70000)}) {
-      ASSERT_TRUE(selects_right(
-          device(), {.key = DType::f32, .shape = {length}, .pattern = static_cast<Pattern>(pattern)}, 100));
+      ASSERT_TRUE(selects_right(device(),
+                                {.key = DType::f32, .shape = {length}, .pattern = static_cast<Pattern>(pattern)}, 100));
     }
   }
 }
@@ -179,7 +179,8 @@ TEST(TopKOnSimulators, LargeStructsByAKey) {
   Random random(2);
   for (const std::uint32_t length : {300, 6000}) {
     std::vector<Record> records;
-    for (std::uint32_t i = 0; i < length; ++i) records.push_back({i, static_cast<std::uint32_t>(random() % 200), 2, 3, 4, 5, ~i});
+    for (std::uint32_t i = 0; i < length; ++i)
+      records.push_back({i, static_cast<std::uint32_t>(random() % 200), 2, 3, 4, 5, ~i});
     const auto in = to_device(device, records);
     Array<Record> values(device, {k});
     Array<std::uint32_t> indices(device, {k});
@@ -201,11 +202,13 @@ TEST(ShorterRunsOfPlans, CompileNothingAndFitTheirScratch) {
   for (auto& key : keys) key = static_cast<std::int32_t>(below(random, 1000));
   for (const char* profile : {"nvidia", "apple"}) {
     int compiled = 0;
-    const Device device = simulator(profile, [&](backends::sim::Options& o) { o.edit = [&](ir::Kernel&) { ++compiled; }; });
+    const Device device =
+        simulator(profile, [&](backends::sim::Options& o) { o.edit = [&](ir::Kernel&) { ++compiled; }; });
     for (const Operation operation : {Operation::top_k, Operation::inclusive_scan, Operation::searchsorted}) {
       if (operation == Operation::searchsorted) std::sort(keys.begin(), keys.end());
       // Gives the last array, after `run` has had the call.
-      const auto result_on = [&](const Device& on, std::int64_t length, const std::function<void(const detail::Call&)>& run) {
+      const auto result_on = [&](const Device& on, std::int64_t length,
+                                 const std::function<void(const detail::Call&)>& run) {
         auto in = to_device(on, keys);
         auto few = to_device(on, std::vector<std::int32_t>(k, 5));
         auto out = to_device(on, std::vector<std::int32_t>(operation == Operation::inclusive_scan ? length : k));
@@ -219,7 +222,8 @@ TEST(ShorterRunsOfPlans, CompileNothingAndFitTheirScratch) {
       auto scratch = to_device(device, random_bytes(detail::summary_of(*plan).scratch_bytes, random));
       compiled = 0;
       for (const std::int64_t length : {planned, planned / 2, operation == Operation::searchsorted ? 0 : k}) {
-        EXPECT_EQ(result_on(device, length, [&](const detail::Call& call) { detail::run(*plan, call, {.scratch = scratch}); }),
+        EXPECT_EQ(result_on(device, length,
+                            [&](const detail::Call& call) { detail::run(*plan, call, {.scratch = scratch}); }),
                   result_on({}, length, [](const detail::Call& call) { detail::execute(call, {}); }));
       }
       EXPECT_EQ(compiled, 0);
@@ -236,7 +240,10 @@ double bytes_a_key(const Shape& shape, Make make) {
   for (T& key : keys) key = static_cast<T>(make(random));
   const auto bytes = std::as_bytes(std::span(keys));
   take_counters(device);
-  const SortCase c{.key = detail::dtype_of<T>(), .shape = shape, .options = {.descending = true}, .keys = {bytes.begin(), bytes.end()}};
+  const SortCase c{.key = detail::dtype_of<T>(),
+                   .shape = shape,
+                   .options = {.descending = true},
+                   .keys = {bytes.begin(), bytes.end()}};
   EXPECT_TRUE(selects_right(device, c, 100));
   return static_cast<double>(take_counters(device).global_bytes) / static_cast<double>(keys.size());
 }
@@ -250,9 +257,7 @@ TEST(TopKCounts, EqualKeysCostAtMostTwoMorePasses) {
   EXPECT_LE(bytes_a_key<float>({1 << 18}, [](Random& /*random*/) { return 1; }), 23);
 }
 
-TEST(TopKCounts, RowsOfLogits) {
-  EXPECT_LE(bytes_a_key<bf16>({2, 131072}, std::normal_distribution<float>(0, 3)), 8);
-}
+TEST(TopKCounts, RowsOfLogits) { EXPECT_LE(bytes_a_key<bf16>({2, 131072}, std::normal_distribution<float>(0, 3)), 8); }
 
 TEST(TopKCounts, FullLengthIsAnArgsortThatAlsoWritesItsKeys) {
   const Device device = simulator("nvidia");
