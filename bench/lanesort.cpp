@@ -102,7 +102,13 @@ void run(const Request& request, Reply& reply) {
   std::function<void()> work = [&] {
     for (const Arguments& arguments : calls) detail::execute(arguments.call(), options);
   };
-  if (name == "sort_less") refuse(request);
+  if (name == "sort_less") {
+    if (!request.arrays[0].holds("float32")) refuse(request);
+    work = [&] {
+      const auto order = less([](auto a, auto b) { return a < b; });
+      for (const Arguments& arguments : calls) sort(View<float>(arguments.arrays[0]), order, options);
+    };
+  }
 
   stage.upload();
   if (request.stopwatch != nullptr) {

@@ -48,7 +48,7 @@ def main() -> int:
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
     arguments.output.write_bytes(packed.getvalue())
     print(f"Wrote {arguments.output} ({mebibytes:.1f} MiB). On the machine with the GPU:")
-    print(f"  tar -xf {arguments.output.name} && {TOP}/dev gpu-check --report FOLDER")
+    print(f"  tar -xmf {arguments.output.name} && {TOP}/dev gpu-check --report FOLDER")
     return 0
 
 
