@@ -1,1 +1,1 @@
-lanesort_part(choose choose.cpp scan.cpp)
+lanesort_part(choose choose.cpp grid.cpp scan.cpp)

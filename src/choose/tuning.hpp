@@ -115,6 +115,28 @@ inline constexpr std::array streaming{
     Streaming{Family::cpu, 1,   4096, unmeasured},
     Streaming{Family::any, 256, 4,    unmeasured},
 };
+
+/// The grid of `parallel_for`. A flat one must divide to find coordinates, but only if the kernel needs them.
+struct ItemGrid {
+  Family family;
+  bool needs_coordinates;
+  GridKind kind;
+  std::uint32_t threads;
+  std::uint32_t box_width;  // The threads of a box that lie along the last dimension.
+  std::string_view source;
+};
+
+inline constexpr std::string_view reported = "not timed: follows reports of a 255 x 257 x 129 copy on such a GPU";
+
+inline constexpr std::array item_grids{
+    //       family          coordinates  kind             threads  width
+    ItemGrid{Family::cpu,    false,       GridKind::flat,  1024,    64,  on_pocl},
+    ItemGrid{Family::cpu,    true,        GridKind::boxes, 1024,    64,  on_pocl},
+    ItemGrid{Family::nvidia, true,        GridKind::boxes, 256,     32,  reported},
+    ItemGrid{Family::intel,  true,        GridKind::flat,  256,     32,  reported},
+    ItemGrid{Family::any,    true,        GridKind::boxes, 256,     32,  unmeasured},
+    ItemGrid{Family::any,    false,       GridKind::flat,  256,     32,  unmeasured},
+};
 // clang-format on
 
 }  // namespace lanesort::tuning

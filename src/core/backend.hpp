@@ -16,6 +16,9 @@ struct Kernel;
 /// The kinds of device that have tuning rows of their own. `cpu` is a GPU driver that runs on the CPU.
 enum class Family : std::uint8_t { any, nvidia, amd, intel, apple, cpu };
 
+/// How `parallel_for` deals items to groups: in row-major order, or as boxes in a grid of as many dimensions.
+enum class GridKind : std::uint8_t { flat, boxes };
+
 /// All that planning may know about a device.
 struct DeviceFacts {
   std::string name;         // As `Device::open` takes it.
@@ -77,6 +80,9 @@ class Backend {
 
   /// Equal only for handles that mean one queue, since scratch is reused in a queue's order.
   virtual std::uint64_t queue_identity(QueueHandle queue) { return reinterpret_cast<std::uintptr_t>(queue); }
+
+  /// The last word on a grid, for a back end that knows more about its driver than the tuning table does.
+  [[nodiscard]] virtual GridKind grid_kind(GridKind tuned) const { return tuned; }
 
   /// `bytes` is a multiple of 4, and the memory is aligned to 256 bytes. Throws `OutOfMemory`.
   virtual void* allocate(std::uint64_t bytes) = 0;

@@ -25,5 +25,6 @@ lanesort_part(gpu
   tile_sort.cpp
   tiling.cpp
   top_k.cpp
+  user_kernel.cpp
   words.cpp
 )

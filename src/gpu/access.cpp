@@ -86,6 +86,13 @@ Cursor Accessor::slice(const Index& number) const {
   return cursor;
 }
 
+Cursor Accessor::slice_at(std::span<const Index> coordinates) const {
+  Accessor first = *this;
+  first.layout_.rank = 0;
+  for (std::size_t d = 0; d < coordinates.size(); ++d) first.origin_ = first.origin_ + coordinates[d] * slice_strides_[d];
+  return first.slice(0);
+}
+
 Accessor Data::bind(Binder& binder) const {
   const DeviceFacts& facts = binder.facts();
   const std::int64_t bytes = operand.element.bytes;

@@ -45,6 +45,9 @@ class Cursor {
   [[nodiscard]] Words load_unit(const Index& position, U32 unit, ir::Source where = ir::Source::here()) const;
   void store_unit(const Index& position, U32 unit, const Words& words, ir::Source where = ir::Source::here()) const;
 
+  /// An element that is one aligned word.
+  [[nodiscard]] Atomic atomic(const Index& position, ir::Source where) const { return Atomic(place(position, 0, where)); }
+
  private:
   friend class Accessor;
   [[nodiscard]] ir::Place place(const Index& position, U32 unit, ir::Source where) const;
@@ -60,6 +63,8 @@ class Accessor {
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] std::uint32_t words() const { return layout_.words(); }
   [[nodiscard]] Cursor slice(const Index& number) const;
+  /// The slice with these leading coordinates, and zeros for the rest. It takes no division.
+  [[nodiscard]] Cursor slice_at(std::span<const Index> coordinates) const;
 
  private:
   friend struct Data;

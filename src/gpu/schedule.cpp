@@ -32,6 +32,32 @@ bool needs_wide_indices(double reach, const DeviceFacts& facts) {
   return reach > static_cast<double>(facts.max_narrow_index);
 }
 
+/// Takes the arguments from `first` on out of a list, and puts back those that are asked for.
+template <class T>
+class Renumbering {
+ public:
+  Renumbering(std::vector<T>& list, std::size_t first)
+      : list_(list), old_(list.begin() + first, list.end()), numbers_(old_.size(), ir::no_id) {
+    list.resize(first);
+  }
+
+  /// Gives the argument's new number.
+  std::uint32_t keep(std::size_t number) {
+    if (numbers_[number] == ir::no_id) {
+      numbers_[number] = kept_++;
+      list_.push_back(old_[number]);
+    }
+    return numbers_[number];
+  }
+  [[nodiscard]] std::uint32_t kept() const { return kept_; }
+
+ private:
+  std::vector<T>& list_;
+  std::vector<T> old_;
+  std::vector<std::uint32_t> numbers_;
+  std::uint32_t kept_ = 0;
+};
+
 }  // namespace
 
 TracedCallable::TracedCallable(const Callable* callable, Element element) {
@@ -90,9 +116,8 @@ void Binder::note(std::string_view bytes) {
 }
 
 U32 Binder::scalar(std::uint32_t value) {
-  if (tracer_ != nullptr) return tracer_->scalar(scalars_++);
-  schedule_.scalars_.push_back(value);
-  return {};
+  if (tracer_ == nullptr || noting_too_) schedule_.scalars_.push_back(value);
+  return tracer_ != nullptr ? tracer_->scalar(scalars_++) : U32();
 }
 
 Index Binder::index(std::int64_t value) {
@@ -103,9 +128,8 @@ Index Binder::index(std::int64_t value) {
 }
 
 ir::Id Binder::buffer(const Buffer& buffer, ir::Type type) {
-  if (tracer_ != nullptr) return tracer_->declare_buffer(buffers_++, type);
-  schedule_.buffers_.push_back(buffer);
-  return ir::no_id;
+  if (tracer_ == nullptr || noting_too_) schedule_.buffers_.push_back(buffer);
+  return tracer_ != nullptr ? tracer_->declare_buffer(buffers_++, type) : ir::no_id;
 }
 
 const DeviceFacts& Binder::facts() const { return schedule_.facts(); }
@@ -169,6 +193,47 @@ Binder Schedule::begin_launch(std::string_view name, const Grid& grid) {
   return noter;
 }
 
+void Schedule::launch_traced(std::string_view name, const Grid& grid,
+                             const std::function<void(const Group&, Binder&)>& body) {
+  Binder noter = begin_launch(name, grid);
+  ir::Tracer tracer(std::string(name), {grid.threads, grid.outer_threads[0], grid.outer_threads[1]},
+                    facts_->subgroup_width);
+  Binder binder(*this, &tracer);
+  const Group group = tracer.group(first_group(binder));
+  binder.noting_too_ = true;
+  body(group, binder);
+  ir::Kernel kernel = tracer.finish();
+  drop_unused_arguments(kernel);
+
+  noter.setting(grid.outer_threads);
+  noter.setting(std::array<std::uint64_t, 3>{kernel.memories.size(), kernel.local_words, kernel.subgroup_width});
+  for (const ir::Memory& m : kernel.memories) {
+    noter.setting(std::array{static_cast<std::uint32_t>(m.space), static_cast<std::uint32_t>(m.type), m.place, m.count});
+  }
+  for (const ir::Instruction& i : kernel.code) {  // With its lines, so that a report never names a twin's.
+    const std::uint32_t kind = static_cast<std::uint32_t>(i.op) << 8 | static_cast<std::uint32_t>(i.type);
+    noter.setting(std::array{kind, i.a, i.b, i.c, i.d, i.memory, i.source.line});
+    noter.setting(std::array<std::uint64_t, 2>{i.immediate, reinterpret_cast<std::uintptr_t>(i.source.file)});
+  }
+  if (!find_program()) add_program(std::move(kernel));
+  end_launch();
+}
+
+void Schedule::drop_unused_arguments(ir::Kernel& kernel) {
+  const Step& step = steps_.back();
+  Renumbering scalars(scalars_, step.first_scalar);
+  if (facts_->max_groups[0] < ample_groups) scalars.keep(0);  // `enqueue` writes the first group there.
+  for (ir::Instruction& i : kernel.code) {
+    if (i.op == ir::Op::parameter) i.immediate = scalars.keep(i.immediate);
+  }
+  Renumbering buffers(buffers_, step.first_buffer);
+  for (ir::Memory& memory : kernel.memories) {
+    if (memory.space == ir::Space::global) memory.place = buffers.keep(memory.place);
+  }
+  kernel.scalar_count = scalars.kept();
+  kernel.buffer_count = buffers.kept();
+}
+
 bool Schedule::find_program() {
   Step& step = steps_.back();
   step.buffer_count = buffers_.size() - step.first_buffer;
@@ -214,7 +279,7 @@ void Schedule::enqueue(Backend& backend, QueueHandle queue, const Buffer& scratc
       if (limit < ample_groups) scalars_[step.first_scalar] = static_cast<std::uint32_t>(first);
       const auto groups = static_cast<std::uint32_t>(std::min<std::uint64_t>(limit, step.grid.groups - first));
       backend.launch(queue, {step.program,
-                             {groups, 1, 1},
+                             {groups, step.grid.outer_groups[0], step.grid.outer_groups[1]},
                              std::span(buffers_).subspan(step.first_buffer, step.buffer_count),
                              std::span(scalars_).subspan(step.first_scalar, step.scalar_count)});
     }

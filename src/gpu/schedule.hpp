@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -51,6 +52,9 @@ struct Grid {
   std::uint64_t groups = 1;  // Any number: what is past the device's limit takes further launches.
   std::uint32_t threads = 1;
   std::uint32_t resident_groups = 0;  // See `ir::Kernel`.
+  // The same along dimensions 1 and 2, which only `launch_traced` has. These must be within the device's limits.
+  std::array<std::uint32_t, 2> outer_groups{1, 1};
+  std::array<std::uint32_t, 2> outer_threads{1, 1};
 };
 
 class Schedule;
@@ -85,6 +89,7 @@ class Binder {
 
   Schedule& schedule_;
   ir::Tracer* tracer_;
+  bool noting_too_ = false;  // For `launch_traced`, which binds once.
   std::uint32_t buffers_ = 0;
   std::uint32_t scalars_ = 0;
 };
@@ -164,6 +169,10 @@ class Schedule {
     end_launch();
   }
 
+  /// Adds a launch of a kernel that is traced every time, and is known by its IR. `body` binds its own arguments, and
+  /// those that it does not use are not passed.
+  void launch_traced(std::string_view name, const Grid& grid, const std::function<void(const Group&, Binder&)>& body);
+
   /// The first word stands, since the outermost algorithm speaks first.
   void explain(const Rationale& rationale);
   [[nodiscard]] const Rationale& rationale() const { return rationale_; }
@@ -190,6 +199,7 @@ class Schedule {
 
   Binder begin_launch(std::string_view name, const Grid& grid);
   U32 first_group(Binder& binder) const;
+  void drop_unused_arguments(ir::Kernel& kernel);
   bool find_program();
   void add_program(ir::Kernel kernel);
   void end_launch();

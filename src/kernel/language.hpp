@@ -1,10 +1,10 @@
-// The kernel language: memory, control flow and groups, on top of traced numbers. See docs/kernels.md.
+// The kernel language: memory and groups, on top of traced numbers and control flow. See docs/kernels.md.
 #pragma once
 
 #include <cstdint>
 #include <type_traits>
 
-#include <lanesort/detail/value.hpp>
+#include <lanesort/detail/control.hpp>
 
 namespace lanesort {
 
@@ -14,35 +14,6 @@ using Bool = Val<bool>;
 
 inline U32 popcount(U32 x) { return U32::from_id(ir::operation(ir::Op::popcount, ir::Type::u32, x.id())); }
 inline U32 leading_zeros(U32 x) { return U32::from_id(ir::operation(ir::Op::leading_zeros, ir::Type::u32, x.id())); }
-
-namespace ir {
-
-/// A position in a span. Operators take no default arguments, so this is also what catches the source line.
-struct Subscript {
-  template <Number X>
-  requires std::is_integral_v<Plain<X>> Subscript(const X& x, Source where = Source::here())
-      : id(convert<std::conditional_t<sizeof(Plain<X>) == 8, std::uint64_t, std::uint32_t>>(x)), source(where) {}
-  Subscript(Id index, Source where, std::nullptr_t /*raw*/) : id(index), source(where) {}
-
-  Id id;
-  Source source;
-};
-
-/// An element of a memory.
-struct Place {
-  Id memory = no_id;
-  Id base = no_id;
-  Id index = no_id;
-  Source source;
-
-  Id access(Op op, Type result, Id c = no_id, Id d = no_id) const;
-};
-
-Id add_indices(Id a, Id b);
-Id marker(Op op, Source source, std::uint64_t immediate = 0, Id a = no_id);
-Id begin_for(Id begin, Id end, Id step, bool unroll, Source source);
-
-}  // namespace ir
 
 /// `span[i]`: the element's value at that point in the program, and, as a temporary, the place to store to.
 template <class T>
@@ -70,6 +41,8 @@ class Ref : public Val<T> {
 class Atomic {
  public:
   explicit Atomic(const ir::Place& place) : place_(place) {}
+
+  [[nodiscard]] const ir::Place& place() const { return place_; }
 
   U32 load() const { return apply(ir::Op::atomic_load, {}); }
   void store(U32 value) const { place_.access(ir::Op::atomic_store, ir::Type::none, value.id()); }
@@ -116,77 +89,6 @@ class Span {
 template <class T>
 Span<T> registers(std::uint32_t count) {
   return Span<T>(ir::declare_registers(ir::type_of<T>(), count));
-}
-
-/// A variable of one thread. Each use reads its current value.
-template <class T>
-class Var {
- public:
-  using traced_type = T;
-
-  template <ir::Number X>
-  Var(const X& initial, ir::Source where = ir::Source::here())
-      : place_{.memory = ir::declare_registers(ir::type_of<T>(), 1), .source = where} {
-    *this = Val<T>(initial);
-  }
-  Var(const Var&) = delete;
-  ~Var() = default;
-
-  // NOLINTBEGIN(misc-unconventional-assign-operator,bugprone-unhandled-self-assignment)
-  void operator=(const Val<T>& value) { place_.access(ir::Op::store, ir::Type::none, value.id()); }
-  void operator=(const Var& other) { *this = Val<T>(other); }
-  template <ir::Scalar X>
-  void operator=(X value) {
-    *this = Val<T>(value);
-  }
-  template <ir::Traced X>
-  void operator=(const X& value) {
-    place_.access(ir::Op::store, ir::Type::none, ir::convert<T>(value));
-  }
-  // NOLINTEND(misc-unconventional-assign-operator,bugprone-unhandled-self-assignment)
-
-  [[nodiscard]] ir::Id id() const { return place_.access(ir::Op::load, ir::type_of<T>()); }
-
- private:
-  ir::Place place_;
-};
-
-template <class Then>
-void if_(Bool condition, Then then, ir::Source where = ir::Source::here()) {
-  ir::marker(ir::Op::if_begin, where, 0, condition.id());
-  then();
-  ir::marker(ir::Op::end, where);
-}
-
-template <class Then, std::invocable Else>
-void if_(Bool condition, Then then, Else otherwise, ir::Source where = ir::Source::here()) {
-  ir::marker(ir::Op::if_begin, where, 0, condition.id());
-  then();
-  ir::marker(ir::Op::else_begin, where);
-  otherwise();
-  ir::marker(ir::Op::end, where);
-}
-
-/// `while (condition()) body();`
-template <class Condition, class Body>
-void while_(Condition condition, Body body, ir::Source where = ir::Source::here()) {
-  ir::marker(ir::Op::loop_begin, where);
-  ir::marker(ir::Op::break_unless, where, 0, Bool(condition()).id());
-  body();
-  ir::marker(ir::Op::end, where);
-}
-
-/// `for (i = begin; i < end; i += step) body(i);` in unsigned numbers, with `end` and `step` evaluated once.
-template <ir::Number Begin, ir::Number End, ir::Number Step, class Body>
-void for_(const Begin& begin, const End& end, const Step& step, Body body, ir::Source where = ir::Source::here()) {
-  using T = ir::BitsOf<ir::Common<Begin, End>>;
-  body(Val<T>::from_id(ir::begin_for(ir::convert<T>(begin), ir::convert<T>(end), ir::convert<T>(step), false, where)));
-  ir::marker(ir::Op::end, where);
-}
-
-template <ir::Number End, class Body>
-void for_(const End& end, Body body, ir::Source where = ir::Source::here()) {
-  for_(0, end, 1, body, where);
 }
 
 /// `body(i)` for each i below `count`. The driver's compiler unrolls it, which is far quicker than tracing each turn.

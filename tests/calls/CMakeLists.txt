@@ -5,6 +5,7 @@ lanesort_test(calls
   plan_test.cpp
   scan_test.cpp
   search_test.cpp
+  kernel_test.cpp
   sort_test.cpp
   top_k_test.cpp
   LIBRARIES test_support

@@ -52,6 +52,7 @@ class Simulator final : public Backend {
   explicit Simulator(Options options) : options_(std::move(options)), random_(options_.seed.value_or(0)) {}
 
   [[nodiscard]] const DeviceFacts& facts() const override { return options_.facts; }
+  [[nodiscard]] GridKind grid_kind(GridKind tuned) const override { return options_.grid.value_or(tuned); }
   QueueHandle own_queue() override { return this; }
   void wait(QueueHandle /*queue*/) override {}
 

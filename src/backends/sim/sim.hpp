@@ -39,6 +39,8 @@ struct Options {
   std::function<void(const Event&)> observer;
   /// If set, may change each kernel before it is compiled: to take a barrier out, say, and see that it is missed.
   std::function<void(ir::Kernel&)> edit;
+  /// If set, overrules the tuned grid of `parallel_for`.
+  std::optional<GridKind> grid;
 };
 
 /// "nvidia", "amd", "intel", "apple" and "minimal".

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+
+#include <lanesort/detail/kernel_call.hpp>
+
+#include "core/backend.hpp"
+
+namespace lanesort::detail {
+
+/// `run_items` with a grid that overrules the back end's, so that a benchmark can time both kinds.
+void run_items(const KernelCall& call, const Shape& items, std::optional<GridKind> forced);
+
+}  // namespace lanesort::detail
