@@ -13,6 +13,9 @@ endmacro()
 bench_module(lanesort lanesort.cpp)
 target_link_libraries(bench_lanesort PRIVATE lanesort_command lanesort_internal)
 
+bench_module(grid grid.cpp)
+target_link_libraries(bench_grid PRIVATE lanesort lanesort_internal)
+
 bench_module(standard peers/standard.cpp)
 
 set(LANESORT_VQSORT_PREFIX "" CACHE PATH "Where Highway 1.2 or later is installed, as a peer for the benchmarks")

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench import binding, counted, cpu, gpu, instructions, opencl
+from bench import binding, counted, cpu, gpu, grid, instructions, opencl
 from bench.native import Build
 from bench.race import WrongResult
 from bench.results import HEADER, Case, Row, Unavailable, markdown, write_json
@@ -57,10 +57,12 @@ def main() -> int:
     cases = [
         *cpu.cases(build),
         *opencl.cases(build, arguments.opencl, arguments.max_size),
+        *grid.cases(build, "opencl", arguments.opencl),
         *counted.cases(build),
         *instructions.cases(build),
         *gpu.cases(build, arguments.gpu),
         *binding.cases(build, arguments.gpu),
+        *grid.cases(build, "gpu", arguments.gpu),
     ]
     for name in arguments.names:
         if not any(is_named(case, name) for case in cases):
