@@ -24,7 +24,8 @@ void time_copies(const Device& device, const Shape& shape, bool padded, int roun
   const detail::BoundKernel bound(kernel, out, in);
   const std::array<std::optional<GridKind>, 3> kinds{std::nullopt, GridKind::flat, GridKind::boxes};
   for (const auto& kind : kinds) {
-    parallel_for(Items{shape}, [](auto at, auto to) { to[at] = ~0U; }, out);
+    parallel_for(
+        Items{shape}, [](auto at, auto to) { to[at] = ~0U; }, out);
     detail::run_items(bound.over_items(nullptr), shape, kind);
     if (to_host(out) != input) throw std::runtime_error("the copy is wrong");
   }
@@ -48,7 +49,8 @@ extern "C" __attribute__((visibility("default"))) const char* bench_grid(const c
                                                                          bool padded, int rounds, double* seconds) {
   static std::string text;
   try {
-    lanesort::bench::time_copies(lanesort::Device::open(device), {shape[0], shape[1], shape[2]}, padded, rounds, seconds);
+    lanesort::bench::time_copies(lanesort::Device::open(device), {shape[0], shape[1], shape[2]}, padded, rounds,
+                                 seconds);
     return nullptr;
   } catch (const std::exception& error) {
     return (text = error.what()).c_str();

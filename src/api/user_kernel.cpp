@@ -34,7 +34,8 @@ Device device_of_kernel(const KernelCall& call, std::string_view name) {
       refuse(fmt::format("array {} is on {}, but array 0 is on {}", i, array.device.name(), device.name()));
     }
     if (array.size() == 0) continue;
-    if (array.memory == nullptr) refuse(fmt::format("array {} has shape {} and a null pointer", i, to_string(array.shape)));
+    if (array.memory == nullptr)
+      refuse(fmt::format("array {} has shape {} and a null pointer", i, to_string(array.shape)));
     const std::uintptr_t base = has_flat_addresses(device) ? reinterpret_cast<std::uintptr_t>(array.memory) : 0;
     if ((base + array.offset) % array.element.alignment != 0) {
       refuse(fmt::format("array {} is not aligned to the {} bytes that its elements need", i, array.element.alignment));
@@ -125,8 +126,8 @@ void run_groups(const KernelCall& call, std::int64_t count, std::int64_t size) {
   const DeviceFacts& facts = runtime->backend().facts();
   if (count < 0) throw InvalidArgument(fmt::format("launch: the groups' count is {}, and must not be negative", count));
   if (size < 1 || size > facts.max_group_size) {
-    throw InvalidArgument(fmt::format("launch: the groups' size is {}, and {} allows 1 to {}", size, facts.name,
-                                      facts.max_group_size));
+    throw InvalidArgument(
+        fmt::format("launch: the groups' size is {}, and {} allows 1 to {}", size, facts.name, facts.max_group_size));
   }
   if (count == 0) return;
 
@@ -137,8 +138,10 @@ void run_groups(const KernelCall& call, std::int64_t count, std::int64_t size) {
 }
 
 void refuse_item_index(const ArrayRef& array, std::size_t number, const Shape& items) {
-  throw InvalidArgument(fmt::format("parallel_for: array {} is indexed by the item, but its shape {} does not cover the "
-                                    "items' {}", number, to_string(array.shape), to_string(items)));
+  throw InvalidArgument(
+      fmt::format("parallel_for: array {} is indexed by the item, but its shape {} does not cover the "
+                  "items' {}",
+                  number, to_string(array.shape), to_string(items)));
 }
 
 void refuse_dimension(int dimension, std::size_t rank) {

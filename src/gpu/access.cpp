@@ -89,7 +89,8 @@ Cursor Accessor::slice(const Index& number) const {
 Cursor Accessor::slice_at(std::span<const Index> coordinates) const {
   Accessor first = *this;
   first.layout_.rank = 0;
-  for (std::size_t d = 0; d < coordinates.size(); ++d) first.origin_ = first.origin_ + coordinates[d] * slice_strides_[d];
+  for (std::size_t d = 0; d < coordinates.size(); ++d)
+    first.origin_ = first.origin_ + coordinates[d] * slice_strides_[d];
   return first.slice(0);
 }
 

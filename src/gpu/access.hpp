@@ -46,7 +46,9 @@ class Cursor {
   void store_unit(const Index& position, U32 unit, const Words& words, ir::Source where = ir::Source::here()) const;
 
   /// An element that is one aligned word.
-  [[nodiscard]] Atomic atomic(const Index& position, ir::Source where) const { return Atomic(place(position, 0, where)); }
+  [[nodiscard]] Atomic atomic(const Index& position, ir::Source where) const {
+    return Atomic(place(position, 0, where));
+  }
 
  private:
   friend class Accessor;

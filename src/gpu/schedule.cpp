@@ -208,7 +208,8 @@ void Schedule::launch_traced(std::string_view name, const Grid& grid,
   noter.setting(grid.outer_threads);
   noter.setting(std::array<std::uint64_t, 3>{kernel.memories.size(), kernel.local_words, kernel.subgroup_width});
   for (const ir::Memory& m : kernel.memories) {
-    noter.setting(std::array{static_cast<std::uint32_t>(m.space), static_cast<std::uint32_t>(m.type), m.place, m.count});
+    noter.setting(
+        std::array{static_cast<std::uint32_t>(m.space), static_cast<std::uint32_t>(m.type), m.place, m.count});
   }
   for (const ir::Instruction& i : kernel.code) {  // With its lines, so that a report never names a twin's.
     const std::uint32_t kind = static_cast<std::uint32_t>(i.op) << 8 | static_cast<std::uint32_t>(i.type);

@@ -157,7 +157,8 @@ class UserScope final : public detail::KernelScope {
   }
 
   ir::Place word(const ElementPlace& place) override {
-    if (const Local* local = find_local(place.array)) return local->table.plane(0).atomic(local_subscript(place)).place();
+    if (const Local* local = find_local(place.array))
+      return local->table.plane(0).atomic(local_subscript(place)).place();
     const auto [cursor, position] = locate(place);
     return cursor.atomic(position, place.source).place();
   }
@@ -258,10 +259,11 @@ Outlook outlook_of(const detail::KernelCall& call, std::int64_t positions, const
 }
 
 bool plan_items(Schedule& schedule, const detail::KernelCall& call, const Shape& items, const ItemGrid& grid) {
-  const Grid whole{.groups = grid.groups[0],
-                   .threads = grid.threads[0],
-                   .outer_groups = {static_cast<std::uint32_t>(grid.groups[1]), static_cast<std::uint32_t>(grid.groups[2])},
-                   .outer_threads = {grid.threads[1], grid.threads[2]}};
+  const Grid whole{
+      .groups = grid.groups[0],
+      .threads = grid.threads[0],
+      .outer_groups = {static_cast<std::uint32_t>(grid.groups[1]), static_cast<std::uint32_t>(grid.groups[2])},
+      .outer_threads = {grid.threads[1], grid.threads[2]}};
   bool needs_coordinates = false;
   schedule.launch_traced("parallel_for", whole, [&](const Group& g, Binder& binder) {
     UserScope scope(schedule, g, binder, call.arrays);

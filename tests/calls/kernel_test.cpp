@@ -1,8 +1,8 @@
 // Users' own kernels on every device, against plain loops.
 #include <algorithm>
 #include <atomic>
-#include <optional>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -59,8 +59,8 @@ testing::AssertionResult visits_each_item_once(const Device& device, const Shape
   for (std::int64_t i = 0; i < size; ++i) {
     std::array<std::int64_t, 3> at{};
     for (std::int64_t d = shape.size(), rest = i; d-- > 0; rest /= shape[d]) at[d] = rest % shape[d];
-    *reinterpret_cast<std::uint32_t*>(outputs[i]) += *reinterpret_cast<std::uint32_t*>(inputs[size - 1 - i]) +
-                                                     3 * at[0] + 1000 * at[1] + 1000000 * at[2] + shape[0];
+    *reinterpret_cast<std::uint32_t*>(outputs[i]) +=
+        *reinterpret_cast<std::uint32_t*>(inputs[size - 1 - i]) + 3 * at[0] + 1000 * at[1] + 1000000 * at[2] + shape[0];
   }
   return out.matches();
 }
@@ -71,7 +71,8 @@ TEST_P(Kernels, VisitEachItemOfEmptyAndOddRangesOnce) {
   }
   EXPECT_TRUE(visits_each_item_once(device(), {61, 251}, Strides::scrambled));
   if (budget(1, 0) == 0) return;
-  for (const Shape& shape : {Shape{999}, Shape{3001, 3}, Shape{7, 1}, Shape{1, 1, 1}, Shape{3, 15, 63}, Shape{9, 1, 5}}) {
+  for (const Shape& shape :
+       {Shape{999}, Shape{3001, 3}, Shape{7, 1}, Shape{1, 1, 1}, Shape{3, 15, 63}, Shape{9, 1, 5}}) {
     for (const Strides strides : {Strides::row_major, Strides::column_major, Strides::scrambled}) {
       EXPECT_TRUE(visits_each_item_once(device(), shape, strides));
     }
@@ -91,7 +92,8 @@ TEST(KernelGrids, BothKindsWorkPastTheDevicesLimits) {
           EXPECT_TRUE(visits_each_item_once(device, shape, Strides::scrambled));
         }
         Array<std::uint32_t> ids(device, {7});
-        launch(Groups{.count = ids.size(), .size = 1}, [](auto g, auto out) { out[g.id()] = g.id(); }, ids);
+        launch(
+            Groups{.count = ids.size(), .size = 1}, [](auto g, auto out) { out[g.id()] = g.id(); }, ids);
         EXPECT_EQ(to_host(ids), (std::vector<std::uint32_t>{0, 1, 2, 3, 4, 5, 6}));
       }
     }
@@ -99,7 +101,8 @@ TEST(KernelGrids, BothKindsWorkPastTheDevicesLimits) {
 }
 
 TEST(KernelGrids, FollowTheTuningTheKernelAndTheBackEnd) {
-  const auto group_rows = [](const char* profile, std::optional<GridKind> hook, const Shape& shape, const auto& kernel) {
+  const auto group_rows = [](const char* profile, std::optional<GridKind> hook, const Shape& shape,
+                             const auto& kernel) {
     std::uint32_t rows = 0;
     const Device device = simulator(profile, [&](backends::sim::Options& options) {
       options.grid = hook;
@@ -281,9 +284,11 @@ TEST_P(Kernels, RefuseBadCallsAndTouchNothing) {
   EXPECT_TRUE(refuses(Items{1}, view<int>(nullptr, {1}), {"null"}));
 
   const Device other = simulator("amd");
-  EXPECT_TRUE(throws_saying<InvalidArgument>({"queue", "sim:amd"}, [&] { parallel_for(other.queue(), Items{1}, clear, data); }));
+  EXPECT_TRUE(throws_saying<InvalidArgument>({"queue", "sim:amd"},
+                                             [&] { parallel_for(other.queue(), Items{1}, clear, data); }));
   EXPECT_TRUE(throws_saying<InvalidArgument>({"array 1", "sim:amd"}, [&] {
-    parallel_for(Items{1}, [](auto at, auto a, auto b) { a[at] = b[at]; }, data, Array<int>(other, {1}));
+    parallel_for(
+        Items{1}, [](auto at, auto a, auto b) { a[at] = b[at]; }, data, Array<int>(other, {1}));
   }));
   EXPECT_TRUE(throws_saying<InvalidArgument>({"no device"}, [] { parallel_for(Items{1}, [](auto) {}); }));
   EXPECT_EQ(to_host(data), std::vector(12, 5));
@@ -317,7 +322,8 @@ TEST(KernelCache, CompilesForNewCapturesAndNotForNewArgumentsOrLengths) {
       simulator("nvidia", [&](backends::sim::Options& options) { options.edit = [&](ir::Kernel&) { ++compiled; }; });
   const auto fill = [&](int length, int captured, int passed) {
     Array<int> out(device, {length});
-    parallel_for(Items{length}, [captured](auto at, auto out, auto x) { out[at] = captured + x; }, out, passed);
+    parallel_for(
+        Items{length}, [captured](auto at, auto out, auto x) { out[at] = captured + x; }, out, passed);
     EXPECT_EQ(to_host(out), std::vector(length, captured + passed));
     return compiled;
   };
@@ -346,12 +352,15 @@ TEST(KernelReports, NameTheUsersOwnLines) {
     data[at] = x;
   };
 
-  EXPECT_TRUE(throws_saying<DeviceError>({"race", line(top + 3), line(top + 4)},
-                                         [&] { launch(Groups{1, 64}, lacks_a_barrier, data); }));
-  EXPECT_TRUE(throws_saying<DeviceError>({"race", line(top + 6)}, [&] { parallel_for(Items{64}, reads_a_neighbour, data); }));
+  EXPECT_TRUE(throws_saying<DeviceError>({"race", line(top + 3), line(top + 4)}, [&] {
+    launch(Groups{1, 64}, lacks_a_barrier, data);
+  }));
+  EXPECT_TRUE(
+      throws_saying<DeviceError>({"race", line(top + 6)}, [&] { parallel_for(Items{64}, reads_a_neighbour, data); }));
   EXPECT_TRUE(throws_saying<DeviceError>({"out of bounds", line(top + 7)},
                                          [&] { parallel_for(Items{64}, passes_the_end, data); }));
-  EXPECT_TRUE(throws_saying<InvalidArgument>({"Var", line(top + 11)}, [&] { parallel_for(Items{64}, leaks_a_value, data); }));
+  EXPECT_TRUE(
+      throws_saying<InvalidArgument>({"Var", line(top + 11)}, [&] { parallel_for(Items{64}, leaks_a_value, data); }));
 }
 
 TEST(KernelsOnTheCpu, TakeRangesAndGetOnlyPlainValues) {

@@ -39,7 +39,9 @@ Id begin_for(Id begin, Id end, Id step, bool unroll, Source source);
 
 /// A lambda with an `auto` parameter.
 template <class Body>
-concept GenericBody = std::is_class_v<Body> && !requires { &Body::operator(); };
+concept GenericBody = std::is_class_v<Body> && !requires {
+  &Body::operator();
+};
 
 /// A loop body whose parameter is declared as a traced number.
 template <class Body>
@@ -123,8 +125,8 @@ void while_(Condition condition, Body body, [[maybe_unused]] ir::Source where = 
 }
 
 /// `for (i = begin; i < end; i += step) body(i);` with `end` and a positive `step` evaluated once. `i` has the common
-/// type of `begin` and `end`. The loop is recorded if a bound is traced, or if `body` takes an unsigned `Val`; otherwise
-/// it runs at once, and so is unrolled in a kernel that is being traced.
+/// type of `begin` and `end`. The loop is recorded if a bound is traced, or if `body` takes an unsigned `Val`;
+/// otherwise it runs at once, and so is unrolled in a kernel that is being traced.
 template <ir::Number Begin, ir::Number End, ir::Number Step, class Body>
 void for_(const Begin& begin, const End& end, const Step& step, Body body,
           [[maybe_unused]] ir::Source where = ir::Source::here()) {

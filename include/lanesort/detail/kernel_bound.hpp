@@ -40,10 +40,10 @@ class BoundKernel {
   /// `body(convert(argument, the number of arrays before it)...)`, converted in order.
   template <class Convert, class Body>
   void apply(Convert convert, Body body) const {
+    std::uint32_t arrays = 0;
+    const auto next = [&]<class A>(A& argument) { return convert(argument, ArrayLike<A> ? arrays++ : arrays); };
     const auto convert_all = [&](Arguments&... arguments) {
-      [[maybe_unused]] std::uint32_t arrays = 0;
-      return std::tuple<decltype(convert(arguments, 0U))...>{
-          convert(arguments, ArrayLike<Arguments> ? arrays++ : arrays)...};
+      return std::tuple<decltype(next(arguments))...>{next(arguments)...};  // Braces keep the order.
     };
     std::apply(body, std::apply(convert_all, arguments_));
   }

@@ -69,11 +69,11 @@ struct HostLayout {
   const ArrayRef* array = nullptr;
   const Shape* items = nullptr;
   std::size_t number = 0;
-  bool covers_items = false;               // It may be indexed by an item, with these steps:
-  std::array<std::int64_t, 3> steps{};     // for each coordinate,
-  std::int64_t last_step = 0;              // of which this is the last.
-  bool evenly_spaced = false;              // Its elements in row-major order lie
-  std::int64_t spacing = 0;                // this far apart.
+  bool covers_items = false;            // It may be indexed by an item, with these steps:
+  std::array<std::int64_t, 3> steps{};  // for each coordinate,
+  std::int64_t last_step = 0;           // of which this is the last.
+  bool evenly_spaced = false;           // Its elements in row-major order lie
+  std::int64_t spacing = 0;             // this far apart.
 };
 
 /// It points to the caller's objects.
