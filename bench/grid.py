@@ -28,7 +28,9 @@ def copy_rows(build: Build, device: str, name: str, shape: tuple[int, int, int],
     least = {grid: min(times) for grid, times in samples.items()}
     best, other = sorted(["flat", "N-d"], key=least.__getitem__)
     note = f"{other} {number(least[other])}; the least of {ROUNDS} runs"
-    row = Row(name, "no target", "µs a call", least["lanesort"], best, least[best], None, 1 / NOISE, None, note, samples)
+    row = Row(
+        name, "no target", "µs a call", least["lanesort"], best, least[best], None, 1 / NOISE, None, note, samples
+    )
     yield judged(row)
 
 

@@ -45,11 +45,12 @@ constexpr auto order_tile = [](auto g, auto keys, auto first_mask) {
 };
 
 void bitonic_sort(const ls::View<int>& keys) {
-  const ls::Groups tiles{.count = (keys.size() + tile - 1) / tile, .size = tile};
-  for (std::size_t run = 1; run < keys.size(); run *= 2) {  // Merges neighbouring sorted runs of this length.
-    ls::parallel_for(ls::Items{keys.size()}, order_pairs, keys, 2 * run - 1);
-    std::size_t mask = run / 2;
-    for (; mask >= tile; mask /= 2) ls::parallel_for(ls::Items{keys.size()}, order_pairs, keys, mask);
+  const std::int64_t size = keys.shape()[0];
+  const ls::Groups tiles{.count = (size + tile - 1) / tile, .size = tile};
+  for (std::int64_t run = 1; run < size; run *= 2) {  // Merges neighbouring sorted runs of this length.
+    ls::parallel_for(ls::Items{size}, order_pairs, keys, 2 * run - 1);
+    std::int64_t mask = run / 2;
+    for (; mask >= tile; mask /= 2) ls::parallel_for(ls::Items{size}, order_pairs, keys, mask);
     if (mask > 0) ls::launch(tiles, order_tile, keys, static_cast<std::uint32_t>(mask));
   }
 }
