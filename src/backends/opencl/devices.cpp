@@ -59,7 +59,7 @@ std::vector<DeviceId> find_devices() {
     }
   }
   if (usable.empty()) throw Unsupported("the installed OpenCL drivers offer no usable device" + refusals);
-  std::ranges::stable_partition(usable, is_gpu);
+  std::stable_partition(usable.begin(), usable.end(), is_gpu);
   return usable;
 }
 
@@ -86,7 +86,7 @@ std::vector<std::uint32_t> subgroup_widths_of(DeviceId device) {
       if (std::has_single_bit(width) && width > 1 && width <= 128) widths.push_back(static_cast<std::uint32_t>(width));
     }
     // Every Intel GPU has 16 lanes, at which each has twice the registers that it has at 32.
-    std::ranges::stable_partition(widths, [](std::uint32_t width) { return width == 16; });
+    std::stable_partition(widths.begin(), widths.end(), [](std::uint32_t width) { return width == 16; });
     return widths;
   }
   if (has_extension(device, "cl_amd_device_attribute_query") && is_gpu(device)) {

@@ -20,7 +20,7 @@
 namespace stand_in {
 namespace {
 
-enum Result { success = 0, invalid_option = 5, compilation = 6 };
+enum Result { no_error = 0, invalid_option = 5, compilation = 6 };
 
 constexpr std::array architectures{61, 75, 80, 90, 120};
 
@@ -153,17 +153,17 @@ Result compile(Program& program, ImageHeader header, std::vector<std::string> de
   header.bytes = object.size();
   program.portable = header.portable != 0;
   program.image = std::string(reinterpret_cast<const char*>(&header), sizeof header) + object;
-  return compiled ? success : compilation;
+  return compiled ? no_error : compilation;
 }
 
 int give_size(const std::string& bytes, std::size_t* size) {
   *size = bytes.size() + 1;
-  return success;
+  return no_error;
 }
 
 int give(const std::string& bytes, char* to) {
   std::memcpy(to, bytes.c_str(), bytes.size() + 1);
-  return success;
+  return no_error;
 }
 
 }  // namespace
@@ -174,7 +174,7 @@ extern "C" {
 int nvrtcVersion(int* major, int* minor) {
   *major = 13;
   *minor = 999;  // No real one's binaries are then taken from a shared cache.
-  return success;
+  return no_error;
 }
 
 const char* nvrtcGetErrorString(int result) {
@@ -183,24 +183,24 @@ const char* nvrtcGetErrorString(int result) {
 
 int nvrtcGetNumSupportedArchs(int* count) {
   *count = architectures.size();
-  return success;
+  return no_error;
 }
 
 int nvrtcGetSupportedArchs(int* to) {
   std::ranges::copy(architectures, to);
-  return success;
+  return no_error;
 }
 
 int nvrtcCreateProgram(Program** program, const char* source, const char*, int, const char* const*,
                        const char* const*) {
   *program = new Program{source};
-  return success;
+  return no_error;
 }
 
 int nvrtcDestroyProgram(Program** program) {
   delete *program;
   *program = nullptr;
-  return success;
+  return no_error;
 }
 
 int nvrtcCompileProgram(Program* program, int count, const char* const* options) {
@@ -224,10 +224,11 @@ int nvrtcGetPTX(Program* program, char* to) { return give(program->image, to); }
 // A virtual architecture has no cubin.
 int nvrtcGetCUBINSize(Program* program, std::size_t* size) {
   *size = program->portable ? 0 : program->image.size() + 1;
-  return success;
+  return no_error;
 }
-int nvrtcGetCUBIN(Program* program, char* to) { return program->portable ? success : give(program->image, to); }
+int nvrtcGetCUBIN(Program* program, char* to) { return program->portable ? no_error : give(program->image, to); }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define SAME_IN_HIP(in_hip, in_cuda) decltype(in_cuda) in_hip __attribute__((alias(#in_cuda)))
 SAME_IN_HIP(hiprtcVersion, nvrtcVersion);
 SAME_IN_HIP(hiprtcGetErrorString, nvrtcGetErrorString);
