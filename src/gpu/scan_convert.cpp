@@ -1,5 +1,7 @@
 #include "gpu/scan_convert.hpp"
 
+#include <lanesort/detail/object.hpp>
+
 namespace lanesort::gpu {
 namespace {
 
@@ -36,27 +38,6 @@ Words extended(Words value, DType type, std::size_t words) {
   if (is_signed && bytes < 4) value[0] = I32(value[0] << (32 - 8 * bytes)) >> (32 - 8 * bytes);
   value.resize(words, is_signed ? U32(I32(value.back()) >> 31) : U32(0));
   return value;
-}
-
-U32 widen_f16(U32 bits) {
-  const U32 magnitude = bits & 0x7fffU;
-  const U32 subnormal = bit_cast<std::uint32_t>(cast<float>(magnitude) * 0x1p-24F);
-  const U32 normal = (magnitude << 13) + select(magnitude >= 0x7c00U, 0x70000000U, 0x38000000U);
-  return (bits & 0x8000U) << 16 | select(magnitude >= 0x0400U, normal, subnormal);
-}
-
-U32 round_to_f16(U32 single) {
-  const U32 magnitude = single & 0x7fffffffU;
-  // Adding 0.5 rounds to a multiple of 2^-24.
-  const U32 subnormal = bit_cast<std::uint32_t>(bit_cast<float>(magnitude) + 0.5F) - 0x3f000000U;
-  const U32 normal = min((magnitude - 0x38000000U + 0xfffU + (magnitude >> 13 & 1U)) >> 13, 0x7c00U);
-  const U32 number = select(magnitude < 0x38800000U, subnormal, normal);
-  return (single >> 16 & 0x8000U) | select(magnitude > 0x7f800000U, 0x7e00U, number);
-}
-
-U32 round_to_bf16(U32 single) {
-  const Bool nan = (single & 0x7fffffffU) > 0x7f800000U;
-  return select(nan, single | 0x400000U, single + 0x7fffU + (single >> 16 & 1U)) >> 16;
 }
 
 Bool is_nonzero(Words value, DType type) {
@@ -112,10 +93,12 @@ Words convert(const Words& value, DType from, DType to) {
   if (to == DType::boolean) return {is_nonzero(value, from)};
   if (from == to) return value;
   if (from == DType::boolean) return convert({value[0] != 0}, DType::u8, to);
-  if (from == DType::f16) return convert({widen_f16(value[0])}, DType::f32, to);
-  if (from == DType::bf16) return convert({value[0] << 16}, DType::f32, to);
-  if (to == DType::f16) return {round_to_f16(convert(value, from, DType::f32)[0])};
-  if (to == DType::bf16) return {round_to_bf16(convert(value, from, DType::f32)[0])};
+  if (from == DType::f16 || from == DType::bf16) {
+    return convert(bits_of(Val<float>::from_id(ir::widen_half(from, value[0].id()))), DType::f32, to);
+  }
+  if (to == DType::f16 || to == DType::bf16) {
+    return {U32::from_id(ir::round_to_half(to, as_f32(convert(value, from, DType::f32)).id()))};
+  }
   if (to == DType::f32)
     return bits_of(is_float(from) ? cast<float>(as_f64(value)) : integer_to_float<float>(value, from));
   if (to == DType::f64) {
