@@ -127,6 +127,30 @@ bool try_short_way(const Call& call, const SortOptions& options) {
                              {options.descending, options.stable, options.nans, options.signed_zeros});
 }
 
+/// Lends a call the lists that this thread's last call grew, so that a plan's runs allocate nothing after the first.
+class Recycling {
+ public:
+  explicit Recycling(Described& described) : described_(described) { exchange(); }
+  Recycling(const Recycling&) = delete;
+  Recycling& operator=(const Recycling&) = delete;
+  ~Recycling() {
+    described_.columns.clear();
+    described_.before.clear();
+    described_.after.clear();
+    exchange();
+  }
+
+ private:
+  void exchange() {
+    thread_local Described spare;
+    described_.columns.swap(spare.columns);
+    described_.before.swap(spare.before);
+    described_.after.swap(spare.after);
+  }
+
+  Described& described_;
+};
+
 class KernelCollector final : public gpu::KernelStore {
  public:
   std::optional<const Program*> find(const std::string& key) override {
@@ -149,6 +173,7 @@ class KernelCollector final : public gpu::KernelStore {
 void execute(const Call& call, const SortOptions& options) {
   if (try_short_way(call, options)) return;
   Described described;
+  const Recycling recycling(described);
   describe(call, options, described);
   const Runtime* runtime = Access::runtime(described.device);
   if (described.empty) {
@@ -268,6 +293,7 @@ void Prepared::run(Call call, const RunOptions& changes) const {
   }
   call.arrays = std::span(arrays).first(arrays_.size());
   Described described;
+  const Recycling recycling(described);
   describe(call, options, described);
   if (described.empty) return;
   // Captures are constants of the kernels. Bytes that differ may be only padding or addresses, so the traces decide.
