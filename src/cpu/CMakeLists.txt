@@ -44,7 +44,7 @@ target_compile_options(lanesort_cpu PRIVATE -fno-strict-aliasing)
 target_compile_options(lanesort_cpu_simd PRIVATE -fno-strict-aliasing)
 
 # GCC vectorises loops of unknown length only at -O3.
-set_source_files_properties(counting.cpp simd/loop_kernels.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(counting.cpp lexsort.cpp search.cpp simd/loop_kernels.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 # The networks need vectors whose size is known when compiling. Other sets add too little to repay their compile time.
 # Later versions of Highway give the bit above HWY_NEON to NEON without AES.

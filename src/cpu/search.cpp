@@ -18,7 +18,7 @@ constexpr std::size_t most_lanes = 256;
 constexpr std::size_t thread_grain = 2048;
 
 using Places = std::array<std::uint64_t, most_lanes>;
-using Flags = std::array<std::uint8_t, most_lanes>;
+using Flags = std::array<std::uint32_t, most_lanes>;
 
 /// An array addressed from its lowest element, so that no offset is negative.
 class Source {
@@ -35,8 +35,10 @@ class Source {
   }
   [[nodiscard]] std::uint64_t stride() const { return static_cast<std::uint64_t>(array_.stride); }
 
-  void fetch(const Places& places, std::size_t size, std::byte* to) const {
-    gather(array_.host() + origin_ * array_.element.bytes, places.data(), to, size, array_.element.bytes);
+  /// The elements that are `ahead` of each place in their slices.
+  void fetch(const Places& places, std::size_t ahead, std::size_t size, std::byte* to) const {
+    const std::int64_t offset = origin_ + static_cast<std::int64_t>(ahead) * array_.stride;
+    gather(array_.host() + offset * array_.element.bytes, places.data(), to, size, array_.element.bytes);
   }
 
  private:
@@ -71,26 +73,23 @@ class Search {
     std::byte* const table = probes + elements_bytes();
     std::byte* const needle_ranks = table + parts_.size() * column_bytes();
 
-    Places starts;
-    Places places{};
+    Places places;   // Of `found`, in the sorted array.
+    Places found{};  // At first, the places of the needles themselves.
     for_each_slice(first, size, [&](std::size_t slice, std::size_t begin, std::size_t lane, std::size_t count) {
-      std::fill_n(starts.begin() + lane, count, sorted_.start(slice));
+      std::fill_n(places.begin() + lane, count, sorted_.start(slice));
       const std::uint64_t start = needles_.start(slice);
-      for (std::size_t i = 0; i < count; ++i) places[lane + i] = start + (begin + i) * needles_.stride();
+      for (std::size_t i = 0; i < count; ++i) found[lane + i] = start + (begin + i) * needles_.stride();
     });
-    needles_.fetch(places, size, needles);
+    needles_.fetch(found, 0, size, needles);
     for_each_part(needles, size, table, [&]<class Rank>(std::size_t part, const Rank* ranks) {
       std::copy_n(ranks, size, reinterpret_cast<Rank*>(needle_ranks + part * column_bytes()));
     });
 
-    Places found;
     std::fill_n(found.begin(), size, 0);
     // The answer is one of the `choices` places from `found` on.
     for (std::size_t choices = length_of(problem_.slices) + 1; choices > 1; choices -= choices / 2) {
       const std::size_t half = choices / 2;
-      const std::uint64_t stride = sorted_.stride();
-      for (std::size_t i = 0; i < size; ++i) places[i] = starts[i] + (found[i] + half - 1) * stride;
-      sorted_.fetch(places, size, probes);
+      sorted_.fetch(places, half - 1, size, probes);
       Flags before;
       std::fill_n(before.begin(), size, problem_.side == Side::right ? 1 : 0);
       if (parts_.empty()) ask_comparator(probes, needles, size, before);
@@ -99,7 +98,12 @@ class Search {
         for (std::size_t i = 0; i < size; ++i)
           before[i] = (ranks[i] < wanted[i]) | (before[i] & (ranks[i] == wanted[i]));
       });
-      for (std::size_t i = 0; i < size; ++i) found[i] += half * before[i];
+      const std::uint64_t leap = half * sorted_.stride();
+      for (std::size_t i = 0; i < size; ++i) {
+        const std::uint64_t mask = 0 - std::uint64_t{before[i]};
+        found[i] += half & mask;
+        places[i] += leap & mask;
+      }
     }
 
     for_each_slice(first, size, [&](std::size_t slice, std::size_t begin, std::size_t lane, std::size_t count) {

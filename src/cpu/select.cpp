@@ -25,7 +25,7 @@ constexpr std::size_t thread_grain = std::size_t{1} << 16;
 constexpr int most_cell_bits = 11;
 
 // Blocks pay when at most one key in this many is wanted.
-constexpr std::size_t blocks_ratio = 256;
+constexpr std::size_t blocks_ratio = 64;
 
 /// Sorting a few keys too many costs less than another histogram.
 std::size_t most_kept(std::size_t k) { return k + k / 4 + 4; }
@@ -42,7 +42,7 @@ std::size_t most_candidates(std::size_t size, std::size_t k) {
 
 /// What one thread knows of its share of the keys.
 struct alignas(64) Share {
-  std::array<std::size_t, (1U << most_cell_bits) + 1> counts;
+  std::array<std::size_t, std::size_t{1} << most_cell_bits> counts;
   std::size_t below;   // Keys under the range that holds the k-th.
   std::size_t within;  // Keys in that range, or in the end those of them that are kept.
   std::size_t start;   // Of its output.
@@ -144,20 +144,20 @@ class Selection {
   [[nodiscard]] RankRange<Rank> find_cell(const Keys& keys, RankRange<Rank> range) const {
     const int cell_bits = std::clamp(significant_bits(keys.size) - 2, 6, most_cell_bits);
     const int shift = std::max(0, significant_bits(range.high - range.low) - cell_bits);
-    const Window<Rank> window = {range.low, shift, static_cast<std::uint32_t>((range.high - range.low) >> shift) + 1};
+    const Rank width = range.high - range.low;
     const std::span shares(shares_, keys.parts);
-    for (Share& share : shares) std::fill_n(share.counts.begin(), window.last + 1, 0);
-    for_each_chunk(keys, [&](std::size_t part, std::size_t /*begin*/, const Rank* ranks, std::size_t size) {
-      std::array<std::uint32_t, chunk> cells;
-      kernels_.cells(ranks, size, window, cells.data());
-      std::size_t* const counts = shares[part].counts.data();
-      for (std::size_t i = 0; i < size; ++i) ++counts[cells[i]];
-    });
-
     for (Share& share : shares) {
-      share.counts[0] -= share.below;
+      std::fill_n(share.counts.begin(), static_cast<std::size_t>(width >> shift) + 1, 0);
       share.within = 0;
     }
+    for_each_chunk(keys, [&](std::size_t part, std::size_t /*begin*/, const Rank* ranks, std::size_t size) {
+      std::size_t* const counts = shares[part].counts.data();
+      const auto count = [counts, low = range.low, width, shift](Rank rank) {
+        if (rank - low <= width) ++counts[(rank - low) >> shift];
+      };
+      std::for_each(ranks, ranks + size, count);
+    });
+
     for (Rank cell = 0;; ++cell) {
       std::size_t reached = 0;
       for (Share& share : shares) {
@@ -174,9 +174,10 @@ class Selection {
     for_each_chunk(keys, [&](std::size_t part, std::size_t begin, const Rank* ranks, std::size_t size) {
       std::array<std::uint32_t, chunk> near;
       std::size_t count = 0;
+      const Rank high = range.high;
       for (std::uint32_t i = 0; i < size; ++i) {
         near[count] = i;
-        count += ranks[i] <= range.high ? 1 : 0;
+        count += ranks[i] <= high ? 1 : 0;
       }
       Share& share = shares_[part];
       for (const std::uint32_t i : std::span(near).first(count)) {

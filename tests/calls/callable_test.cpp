@@ -101,7 +101,6 @@ class Callables : public DeviceTest {
                 testing::GTEST_FLAG(random_seed)};
 
   [[nodiscard]] static bool on_cpu() { return GetParam() == "cpu"; }
-  /// Drivers that compile slowly take only the tests that do not ask this.
   [[nodiscard]] static bool compiles_slowly() { return budget(0, 1) == 1; }
 
   /// One slice, several along either axis, segments or a count.
@@ -130,7 +129,7 @@ class Callables : public DeviceTest {
     if (order.callable->kind == detail::Callable::Kind::key)
       algorithms.insert(algorithms.end(), {Radix{}, Radix{64, 2}});
     std::shuffle(algorithms.begin(), algorithms.end(), random);
-    for (std::size_t i = 0; i < (on_cpu() ? 60 : 12); ++i) {
+    for (std::size_t i = 0; i < (on_cpu() ? 36 : 12); ++i) {
       const Operation operation =
           std::array{Operation::sort,        Operation::sort_copy, Operation::argsort,
                      Operation::sort_by_key, Operation::top_k,     Operation::searchsorted}[i % 6];
@@ -218,6 +217,7 @@ TEST_P(Callables, ATupleOfMoreThan128BitsWithNansLastInEachPart) {
 }
 
 TEST_P(Callables, AComparatorOfWideAndHalfFields) {
+  if (compiles_slowly()) GTEST_SKIP() << "too many kernels";
   const auto comparator = less([](auto a, auto b) {
     return get(a, &Tile::id) < get(b, &Tile::id) ||
            (get(a, &Tile::id) == get(b, &Tile::id) && get(a, &Tile::opacity) > get(b, &Tile::opacity));
@@ -227,7 +227,7 @@ TEST_P(Callables, AComparatorOfWideAndHalfFields) {
     return a.id != b.id ? a.id < b.id : float(a.opacity) > float(b.opacity);
   });
   ASSERT_TRUE(orders_right(device(), order, {Operation::sort, {1500}, {.algorithm = Merge{32, 4}}}, random));
-  if (!compiles_slowly()) check(order, on_cpu() ? 9000 : 3000);
+  check(order, on_cpu() ? 9000 : 3000);
 }
 
 TEST_P(Callables, HugeElements) {

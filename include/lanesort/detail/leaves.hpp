@@ -50,8 +50,8 @@ class Merger {
  public:
   static bool less(const void* object, const std::byte* a, const std::byte* b) {
     if constexpr (by_address) {
-      std::memcpy(&a, a, sizeof a);
-      std::memcpy(&b, b, sizeof b);
+      a = element_at<const std::byte*>(a);
+      b = element_at<const std::byte*>(b);
     }
     return static_cast<bool>((*static_cast<const Function*>(object))(element_at<T>(a), element_at<T>(b)));
   }
@@ -59,14 +59,18 @@ class Merger {
   static constexpr MergeLoops loops() { return {bytes, less, sort_runs, merge}; }
 
  private:
-  // Choices are made by arithmetic, since a branch on a comparison is mispredicted half of the time.
-  static const std::byte* choose(bool second, const std::byte* a, const std::byte* b) {
-    return a + ((b - a) & -std::ptrdiff_t{second});
+  /// `less` as 0 or 1. Choices are made by arithmetic on it, since a branch would be mispredicted half of the time.
+  static std::ptrdiff_t test(const void* object, const std::byte* a, const std::byte* b) {
+    std::ptrdiff_t holds = less(object, a, b);
+#ifdef __GNUC__
+    __asm__("" : "+r"(holds));  // Or Clang turns the arithmetic back into a branch.
+#endif
+    return holds;
   }
 
   static void sort_runs(const void* object, const std::byte* in, std::size_t size, std::byte* out) {
     const auto exchange = [object](const std::byte*& a, const std::byte*& b) {
-      const std::ptrdiff_t move = (b - a) & -std::ptrdiff_t{less(object, b, a)};
+      const std::ptrdiff_t move = (b - a) & -test(object, b, a);
       a += move;
       b -= move;
     };
@@ -84,17 +88,17 @@ class Merger {
   }
 
   static void take_first(const void* object, const std::byte*& a, const std::byte*& b, std::byte*& out) {
-    const bool second = less(object, b, a);
-    std::memcpy(out, choose(second, a, b), bytes);
+    const std::ptrdiff_t second = test(object, b, a);
+    std::memcpy(out, a + ((b - a) & -second), bytes);
     out += bytes;
     b += second * bytes;
     a += bytes - second * bytes;
   }
 
   static void take_last(const void* object, const std::byte*& a_end, const std::byte*& b_end, std::byte*& out_end) {
-    const bool first = less(object, b_end - bytes, a_end - bytes);
+    const std::ptrdiff_t first = test(object, b_end - bytes, a_end - bytes);
     out_end -= bytes;
-    std::memcpy(out_end, choose(first, b_end, a_end) - bytes, bytes);
+    std::memcpy(out_end, b_end + ((a_end - b_end) & -first) - bytes, bytes);
     a_end -= first * bytes;
     b_end -= bytes - first * bytes;
   }
