@@ -10,14 +10,10 @@ foreach(pair hwy=libhwy-dev fmt=libfmt-dev CLI11=libcli11-dev nlohmann_json=nloh
   endif()
 endforeach()
 
-foreach(pair xxhash.h=libxxhash-dev)
-  string(REPLACE = ";" pair ${pair})
-  list(POP_FRONT pair header package)
-  find_path(${package}_folder ${header} NO_CACHE)
-  if(NOT ${package}_folder)
-    list(APPEND missing ${package})
-  endif()
-endforeach()
+find_path(XXHASH_INCLUDE_DIR xxhash.h)
+if(NOT XXHASH_INCLUDE_DIR)
+  list(APPEND missing libxxhash-dev)
+endif()
 
 find_package(Python QUIET COMPONENTS Interpreter Development.Module)
 if(NOT Python_Development.Module_FOUND)

@@ -1,10 +1,12 @@
 #include "devices.hpp"
 
-#include <algorithm>
+#include <cstdlib>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "backends/cuda/interop.hpp"
+#include "gil.hpp"
 
 namespace lanesort::python {
 namespace {
@@ -36,12 +38,14 @@ void search_wheels() {
 
 Device open_device(const std::string& name) {
   if (name == "cpu") return {};
+  const char* chosen = name == "auto" ? std::getenv("LANESORT_DEVICE") : nullptr;
+  if (chosen != nullptr && *chosen != '\0' && chosen != name) return open_device(std::string(chosen));
   static auto& opened = *new std::map<std::string, Device>;  // Opening asks the driver for its list each time.
   if (const auto found = opened.find(name); found != opened.end()) return found->second;
   search_wheels();
   Device device;
   {
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     device = Device::open(name);
   }
   opened.emplace(name, device);
@@ -66,7 +70,7 @@ void keep_until_done(const Queue& queue, nb::object capsule) {
   loans().push_back({queue, std::move(capsule)});
   if (loans().size() <= most_loans) return;
   const std::vector<Loan> due = std::exchange(loans(), {});
-  const nb::gil_scoped_release unlocked;
+  const Unlocked unlocked;
   for (const Loan& loan : due) loan.queue.wait();
 }
 

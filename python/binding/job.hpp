@@ -7,6 +7,7 @@
 
 #include <lanesort/detail/call.hpp>
 
+#include "gil.hpp"
 #include "operand.hpp"
 
 namespace lanesort::python {
@@ -73,13 +74,5 @@ class Job {
   std::vector<nb::object> borrowed_temporaries_;
   std::vector<std::shared_ptr<void>> own_temporaries_;
 };
-
-/// Runs `work` without the GIL, unless it is so short that getting the GIL back would cost more.
-template <class Work>
-void without_gil(bool is_short, Work work) {
-  if (is_short) return work();
-  const nb::gil_scoped_release unlocked;
-  work();
-}
 
 }  // namespace lanesort::python

@@ -60,7 +60,7 @@ int run_command(const nb::list& words) {
   search_wheels();
   std::vector<const char*> arguments;
   for (const nb::handle word : words) arguments.push_back(nb::cast<nb::bytes>(word).c_str());
-  const nb::gil_scoped_release unlocked;
+  const Unlocked unlocked;
   return cli::run(static_cast<int>(arguments.size()), arguments.data());
 }
 

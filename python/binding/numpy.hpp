@@ -8,8 +8,8 @@ namespace lanesort::python::numpy {
 /// An `ndarray`, and not of a subclass.
 bool is_plain_array(nb::handle object);
 
-/// `array` is an `ndarray`.
-Operand read(nb::handle array);
+/// `object` is an `ndarray`.
+Operand read(nb::handle object);
 
 Operand allocate(const Type& type, const Shape& shape);
 

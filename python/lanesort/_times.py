@@ -29,6 +29,9 @@ def in_one_unit(haystack: Host, needles: Any) -> tuple[Host, Host]:
     """Both in the finer of their units. The needles may be whatever NumPy makes a time of, such as strings."""
     kind = haystack.dtype.kind
     needles = np.asarray(needles)
+    if needles.dtype == object:  # NumPy would drop the nanoseconds of pandas' times.
+        exact = [each.to_numpy() if hasattr(each, "to_numpy") else each for each in needles.flat]
+        needles = np.array(exact, object).reshape(needles.shape)
     if needles.dtype.kind in "OSU" or needles.size == 0 or (kind == "m" and needles.dtype.kind == "i"):
         needles = needles.astype(haystack.dtype if needles.dtype.kind in "if" else f"{kind}8")
     if needles.dtype.kind != kind:

@@ -58,6 +58,8 @@ def test_pandas_columns():
     frame = pandas.DataFrame({"a": [2.0, None, 1.0], "t": pandas.to_datetime(["2021", None, "2020"])})
     for name in frame:
         assert_same(ls.sort(frame[name]), np.sort(frame[name]))
+    assert_same(ls.searchsorted(np.array([1, 2], "M8[ns]"), pandas.Timestamp(2)), 1)
+    assert_same(ls.searchsorted(np.array([0, 1], "m8[us]"), [pandas.Timedelta(1)]), [1])
 
 
 def test_numpy_bfloat16():

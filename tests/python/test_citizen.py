@@ -47,6 +47,30 @@ def test_a_child_of_fork_can_sort():
     """)
 
 
+def test_python_may_end_during_a_daemon_threads_call():
+    run_python("""
+        import sys, threading, time
+        import lanesort, numpy as np
+        x, working = np.arange(1000), threading.Event()
+        def work():
+            while True:
+                lanesort.sort(x)
+                working.set()
+        class SlowEnding:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+        sys.modules["slow_ending"] = SlowEnding()
+        threading.Thread(target=work, daemon=True).start()
+        working.wait()
+    """)
+
+
+def test_auto_follows_the_environment(monkeypatch):
+    for name in ["sim:amd", "cpu"]:
+        monkeypatch.setenv("LANESORT_DEVICE", name)
+        assert ls.asarray([1], device="auto").device == name
+
+
 def test_the_gil_is_released():
     """With so long a switch interval, the other thread can run only if the call lets it."""
     x = np.random.default_rng(1).random(1_000_000)

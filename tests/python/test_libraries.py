@@ -97,6 +97,7 @@ def test_torch_options(torch, torch_device):
     assert ls.argsort(x, index_dtype=torch.int32, device=x.device).dtype == torch.int32
     assert ls.searchsorted(torch.tensor([1, 2], dtype=torch.bfloat16, device=torch_device), 1.001).item() == 1
     assert ls.sort(x, out=x) is x and x.tolist() == [3, 100, 200]
+    assert ls.sort(torch.nn.Parameter(x, requires_grad=False)).tolist() == [3, 100, 200]
     negated = torch.tensor([1j, 2j], device=torch_device).conj().imag
     assert ls.sort(negated).tolist() == [-2, -1]
 
