@@ -80,7 +80,8 @@ void find_leaders(const Problem& problem, std::size_t block, const Slices& block
 void select_by_comparator(const Problem& problem, Work work) {
   const std::int64_t length = problem.slices.length;
   const std::int64_t k = problem.k;
-  const auto block = static_cast<std::int64_t>(std::sqrt(static_cast<double>(length / k)));
+  const std::int64_t ratio = length / k;
+  const auto block = static_cast<std::int64_t>(std::sqrt(static_cast<double>(ratio)));
   // Scratch is measured from bounds, which unlike the counts themselves never fall as the length grows.
   const Slices blocks = with_length(problem.slices, work.runs() ? length / block : (block + 3) * k);
   const Slices candidates = with_length(problem.slices, k * block + (work.runs() ? length % block : block));

@@ -14,7 +14,7 @@ namespace lanesort {
 /// One key of a `lexsort`: `{array}`, in the direction that the options give, or `{array, descending}`.
 class Column {
  public:
-  template <detail::KeyArray Keys>
+  template <detail::KeyArray Keys>  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload)
   Column(Keys&& keys, std::optional<bool> descending = std::nullopt) : Column(detail::erase(keys), descending) {}
 
   // For the library's own use.
