@@ -33,7 +33,7 @@ struct Crossover {
 // clang-format off
 inline constexpr std::array crossovers{
     //        family          code bits  values    whole       slices
-    Crossover{Family::cpu,    any_size,  any_size, 0,          0,          unmeasured},
+    Crossover{Family::cpu,    any_size,  any_size, 0,          0,          on_pocl},
     Crossover{Family::any,    16,        any_size, 1 << 14,    0,          unmeasured},
     Crossover{Family::any,    32,        any_size, 1 << 16,    1 << 14,    unmeasured},
     Crossover{Family::any,    64,        any_size, 1 << 18,    1 << 17,    unmeasured},
@@ -54,8 +54,7 @@ struct Tile {
 
 inline constexpr std::array tiles{
     //   family          length      elements    threads  items
-    Tile{Family::cpu,    64,         64,         4,       16,    unmeasured},
-    Tile{Family::cpu,    any_length, any_length, 16,      16,    unmeasured},
+    Tile{Family::cpu,    any_length, any_length, 16,      16,    on_pocl},
     Tile{Family::nvidia, 256,        1 << 14,    128,     2,     compiled},
     Tile{Family::nvidia, 1024,       1 << 17,    256,     4,     compiled},
     Tile{Family::nvidia, 1024,       any_length, 128,     8,     compiled},
@@ -79,7 +78,7 @@ struct RadixPass {
 
 inline constexpr std::array radix_passes{
     //        family          key       values    threads  items  bits  resident
-    RadixPass{Family::cpu,    any_size, any_size, 1,       8192,  8,    0,  unmeasured},
+    RadixPass{Family::cpu,    any_size, any_size, 1,       8192,  8,    0,  on_pocl},
     RadixPass{Family::nvidia, 4,        0,        384,     20,    8,    2,  compiled},
     RadixPass{Family::nvidia, 4,        4,        384,     18,    8,    2,  compiled},
     RadixPass{Family::nvidia, 8,        0,        384,     15,    8,    2,  compiled},

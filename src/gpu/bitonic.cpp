@@ -25,7 +25,9 @@ void make_records(const Group& g, Elements::Traced elements, Order order, Access
   });
 }
 
-void network_in_tiles(const Group& g, TileShape shape, bool from_start, Order order, TileMap tiles, Accessor array) {
+/// `levels` is that of the tile. As a constant it would have compilers unroll every stage, which takes some a minute.
+void network_in_tiles(const Group& g, TileShape shape, bool from_start, U32 levels, Order order, TileMap tiles,
+                      Accessor array) {
   const RecordOrder record_order = order_of_records(order, array);
   const std::uint32_t tag_words = record_order.format().tag_words;
   Tiles(g, tiles).for_each([&](const Tile& tile) {
@@ -43,9 +45,9 @@ void network_in_tiles(const Group& g, TileShape shape, bool from_start, Order or
     const Table records = permute(g, shape.items, loaded, in_turn, as_sorted);
     const Network network(g, record_order, records, shape.items);
     if (from_start) {
-      network.sort(shape.network_levels, shape.network_levels);
+      network.sort(levels, shape.network_levels);
     } else {
-      network.finish_level();
+      network.finish_level(levels);
     }
     const Table sorted = permute(g, shape.items, records, as_sorted, in_turn);
     g.global_barrier();  // Padding was read from the tile's last record, which another thread writes.
@@ -93,8 +95,8 @@ void plan_bitonic_sort(Schedule& schedule, const SortJob& job, const TileShape& 
   const Grid tiles{tiling.groups(schedule.facts()), shape.threads};
   schedule.launch("make_records", elements.grid(schedule.facts()), make_records, elements, job.ordering,
                   Data{job.from.keys, job.slices}, records);
-  schedule.launch("network_in_tiles", tiles, network_in_tiles, Fixed{shape}, Fixed{true}, job.ordering, tiling,
-                  records);
+  schedule.launch("network_in_tiles", tiles, network_in_tiles, Fixed{shape}, Fixed{true}, shape.network_levels,
+                  job.ordering, tiling, records);
 
   const std::uint32_t levels = lanesort::ceil_log2(length);
   Elements pairs{job.slices};
@@ -104,8 +106,8 @@ void plan_bitonic_sort(Schedule& schedule, const SortJob& job, const TileShape& 
       schedule.launch("network_stage", pairs.grid(schedule.facts()), network_stage, pairs,
                       Length{job.slices.length, job.count}, stage, stage == level ? 1U : 0U, job.ordering, records);
     }
-    schedule.launch("network_in_tiles", tiles, network_in_tiles, Fixed{shape}, Fixed{false}, job.ordering, tiling,
-                    records);
+    schedule.launch("network_in_tiles", tiles, network_in_tiles, Fixed{shape}, Fixed{false}, shape.network_levels,
+                    job.ordering, tiling, records);
   }
 
   // The tags, seen as an array of their own.

@@ -66,20 +66,6 @@ Tile TileMap::tile(U32 id, U32 index, U32 owner, const Index& begin, const Index
   return {id, index, owner, listed_ ? U32(0) : owner, begin, length, offset, min(tile_size(), length - offset).low()};
 }
 
-void TileMap::with_tile(U32 id, const std::function<void(const Tile&)>& body) const {
-  if (listed_) {
-    if_(id < list_.counts[0], [&] {
-      const U32 segment = list_.owners[id];
-      const auto field = [&](std::uint32_t f) { return list_.segments.get(segment * 3 + f); };
-      body(tile(id, id - field(2).low(), segment, field(0), field(1)));
-    });
-    return;
-  }
-  const U32 slice = one_slice_ ? U32(0) : id / tiles_per_slice_;
-  const Tile found = tile(id, one_slice_ ? id : id - slice * tiles_per_slice_, slice, 0, length_.read());
-  if_(id < tiles_ && (length_.counted() ? found.offset < found.length : Bool(true)), [&] { body(found); });
-}
-
 Tiles::Tiles(const Group& g, const TileMap& map) : g_(g), map_(map), count_(map.tiles_) {
   if (map.listed_) {
     count_ = uniform(g, 1, [&] { return Words{map.list_.counts[0]}; })[0];

@@ -69,11 +69,9 @@ struct Tiling {
   [[nodiscard]] TileMap bind(Binder& binder) const;
 };
 
+/// A tiling as a kernel gets it, to make `Tiles` of.
 class TileMap {
  public:
-  /// Runs `body` if there is such a tile. If the whole group asks for one id, `body` may have barriers.
-  void with_tile(U32 id, const std::function<void(const Tile&)>& body) const;
-
   /// Segments come from device memory unchecked. If they overlap, kernels see data change under them, and must stay
   /// in bounds all the same.
   [[nodiscard]] bool is_listed() const { return listed_; }

@@ -83,6 +83,6 @@ void Network::sort(U32 levels, std::uint32_t max_levels) const {
   });
 }
 
-void Network::finish_level() const { finish_across_threads(std::countr_zero(g_.size()), g_.subgroup_count() > 1); }
+void Network::finish_level(U32 levels) const { finish_across_threads(levels - log_items_, g_.subgroup_count() > 1); }
 
 }  // namespace lanesort::gpu

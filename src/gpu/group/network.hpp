@@ -19,8 +19,8 @@ class Network {
   /// Sorts each run of 2^`levels` slots. `levels` is the same in all threads, and at most `max_levels`.
   void sort(U32 levels, std::uint32_t max_levels) const;
 
-  /// The stages that end a level wider than the tile.
-  void finish_level() const;
+  /// The stages that end a level wider than the tile, which has 2^`levels` slots.
+  void finish_level(U32 levels) const;
 
  private:
   void compare_in_thread(std::uint32_t distance, bool mirror) const;
