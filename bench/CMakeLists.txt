@@ -16,6 +16,10 @@ target_link_libraries(bench_lanesort PRIVATE lanesort_command lanesort_internal)
 bench_module(grid grid.cpp)
 target_link_libraries(bench_grid PRIVATE lanesort lanesort_internal)
 
+add_executable(bench_plan_cost plan_cost.cpp)
+set_target_properties(bench_plan_cost PROPERTIES OUTPUT_NAME plan_cost)
+target_link_libraries(bench_plan_cost PRIVATE lanesort lanesort_internal)
+
 bench_module(standard peers/standard.cpp)
 
 set(LANESORT_VQSORT_PREFIX "" CACHE PATH "Where Highway 1.2 or later is installed, as a peer for the benchmarks")

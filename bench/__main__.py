@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench import binding, counted, cpu, gpu, grid, instructions, opencl
+from bench import binding, counted, cpu, gpu, grid, instructions, opencl, planning
 from bench.native import Build
 from bench.race import WrongResult
 from bench.results import HEADER, Case, Row, Unavailable, markdown, write_json
@@ -24,7 +24,7 @@ def make_parser() -> argparse.ArgumentParser:
         nargs="*",
         metavar="NAME",
         help="the start of the cases' names, with * for any text: cpu, cpu/sort/uint32, 'cpu/*/zipf'; the suites are "
-        "cpu, opencl, counted, instructions, gpu and python. With no name, the quick set runs",
+        "cpu, opencl, counted, instructions, plan, gpu and python. With no name, the quick set runs",
     )
     parser.add_argument("--quick", action="store_true", help="of the named cases, only those in the quick set")
     parser.add_argument("--all", action="store_true", help="every case")
@@ -60,6 +60,7 @@ def main() -> int:
         *grid.cases(build, "opencl", arguments.opencl),
         *counted.cases(build),
         *instructions.cases(build),
+        *planning.cases(build),
         *gpu.cases(build, arguments.gpu),
         *binding.cases(build, arguments.gpu),
         *grid.cases(build, "gpu", arguments.gpu),

@@ -93,6 +93,10 @@ class Build:
         self._make("lanesort_main")
         return self._folder / "lanesort"
 
+    def program(self, name: str) -> Path:
+        self._make(f"bench_{name}")
+        return self._folder / "bench" / name
+
     def package(self) -> ModuleType:
         if "lanesort_python" not in self._made:
             if not (self._folder / "python").is_dir():
