@@ -48,13 +48,13 @@ class TracedElement : public ir::TracedAs<T> {
   TracedElement(const TracedElement&) = default;
   ~TracedElement() = default;
 
-  // NOLINTBEGIN(misc-unconventional-assign-operator)
+  // NOLINTBEGIN(misc-unconventional-assign-operator,bugprone-unhandled-self-assignment)
   void operator=(const Value& value) && { scope_->store(place_, ir::words_of(value)); }
   void operator=(const TracedElement& value) && { scope_->store(place_, ir::words_of(value)); }
   // A named one is a copy, as `auto x = array[i]` is in C++.
   void operator=(const Value& value) & { Value::operator=(value); }
   void operator=(const TracedElement& value) & { Value::operator=(value); }
-  // NOLINTEND(misc-unconventional-assign-operator)
+  // NOLINTEND(misc-unconventional-assign-operator,bugprone-unhandled-self-assignment)
 
  private:
   KernelScope* scope_;
