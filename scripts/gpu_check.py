@@ -25,7 +25,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parent.parent
 BUNDLED = ROOT / "bundled"  # Only an unpacked bundle has it.
 HAS_NANOBIND = importlib.util.find_spec("nanobind") is not None
-TEST_PROGRAM = "calls_test"
+TEST_PROGRAMS = ["calls_test", "opencl_and_cuda_test"]  # The calls; every operation of the IR, streams and graphs.
 
 BENCHMARKS = {
     "bench-large": ["gpu/large"],
@@ -135,12 +135,13 @@ class Check:
 
     def test_suite(self) -> Verdict:
         """In shards, since compiling kernels takes more time than running them."""
-        program = next((path for path in self.build.rglob(TEST_PROGRAM) if path.is_file()), self.build / TEST_PROGRAM)
+        programs = [next(self.build.rglob(name), self.build / name) for name in TEST_PROGRAMS]
         shards = [
             Command(
-                [program, f"--gtest_output=json:{self.work}/shard-{shard}.json"],
+                [program, f"--gtest_output=json:{self.work}/shard-{program.name}-{shard}.json"],
                 {"GTEST_TOTAL_SHARDS": str(self.jobs), "GTEST_SHARD_INDEX": str(shard)},
             )
+            for program in programs
             for shard in range(self.jobs)
         ]
         passed = self.run_all(shards)
@@ -176,7 +177,7 @@ class Check:
         arrays: dict[str, Any] = {
             "short": random.standard_normal(3001).astype("f4"),
             "long": random.integers(0, 2**32, 100_003).astype("u4"),
-            "wide": random.standard_normal(100_003),
+            "wide": random.standard_normal(300_003),
             "narrow": random.integers(-999, 999, 100_003).astype("i2"),
             "table": random.standard_normal((301, 130)).astype("f4"),
             "tall": random.standard_normal((20_001, 3)).astype("f4"),
@@ -256,7 +257,7 @@ def targets_for(stages: list[str], device: str) -> list[str]:
     everything = stages == ["build"]
     targets = ["lanesort_main"]
     if everything or "tests" in stages:
-        targets.append(TEST_PROGRAM)
+        targets += TEST_PROGRAMS
     if HAS_NANOBIND and (everything or {"python", "bench-python"} & set(stages)):
         targets.append("lanesort_python")
     if everything or set(stages) & set(BENCHMARKS):

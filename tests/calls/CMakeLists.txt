@@ -10,3 +10,11 @@ lanesort_test(calls
   top_k_test.cpp
   LIBRARIES test_support
 )
+
+# The drivers spend most of their time compiling, so each gets a process of its own, and starts early.
+foreach(driver opencl vulkan)
+  add_test(NAME calls_${driver} COMMAND calls_test --gtest_brief=1 --gtest_filter=*/${driver}_*)
+  set_tests_properties(calls_${driver} PROPERTIES COST 100)
+endforeach()
+set_tests_properties(calls PROPERTIES ENVIRONMENT "GTEST_FILTER=-*/opencl_*:*/vulkan_*")
+set_tests_properties(calls_vulkan PROPERTIES ENVIRONMENT MESA_SHADER_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/mesa-cache)

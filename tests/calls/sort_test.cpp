@@ -1,4 +1,5 @@
 // Seeded sorts of every kind on every device, against std::stable_sort.
+#include "api/devices.hpp"
 #include "support/devices.hpp"
 #include "support/sort_case.hpp"
 
@@ -59,6 +60,18 @@ TEST_P(Sorts, WholeArrays) {
     c.options.algorithm = c.shape[0] < 3000 && i % 2 == 0 ? any_small_algorithm() : any_algorithm();
     c.strides = one_of(random, {Strides::row_major, Strides::row_major, Strides::broadcast});
     ASSERT_TRUE(sorts_right(device(), c));
+  }
+}
+
+TEST_P(Sorts, MoreTilesThanRunAtOnce) {
+  if (GetParam().starts_with("sim")) GTEST_SKIP() << "the tests of counted work sort long arrays on the simulator";
+  ASSERT_TRUE(sorts_right(device(), {.key = DType::i32, .shape = {1 << 20}, .pattern = Pattern::falling}));
+  const std::int64_t length =
+      detail::backend_of(device()) != nullptr && detail::backend_of(device())->facts().is_real_gpu ? 10'000'019
+                                                                                                   : 300'007;
+  for (const Pattern pattern : {Pattern::random_bits, Pattern::some_bytes, Pattern::extremes}) {
+    ASSERT_TRUE(sorts_right(device(), {Operation::sort_by_key, DType::f32, {length}, pattern}));
+    ASSERT_TRUE(sorts_right(device(), {Operation::argsort, DType::i64, {length}, pattern}));
   }
 }
 

@@ -52,6 +52,11 @@ TEST(Hostile, EveryProfileUnderAnUnfairSchedule) {
   }
 }
 
+TEST(Hostile, NoGroupWaitsWhereProgressIsNotPromised) {
+  const Device device = simulator("apple", [](Options& o) { o.seed = 1; });
+  EXPECT_TRUE(sorts_right(device, {.key = DType::u32, .shape = {1 << 20}, .pattern = Pattern::falling}));
+}
+
 TEST(Hostile, IndicesOf64BitsAndFewGroupsInALaunch) {
   Random random(3);
   for (const char* profile : {"nvidia", "minimal"}) {
