@@ -20,8 +20,9 @@ using detail::Operation;
 Device choose_device(const ExplainRequest& request) {
   if (request.device) return Device::open(*request.device);
   if (request.dialect.empty()) return Device::open("auto");
+  const std::string driver = request.dialect == "glsl" ? "vulkan" : request.dialect;
   for (const Device& device : devices()) {
-    if (device.name().starts_with(request.dialect + ":")) return device;
+    if (device.name().starts_with(driver + ":")) return device;
   }
   return Device::open(look_up(dialect_stand_ins, request.dialect));
 }

@@ -10,7 +10,8 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/lanesort TYPE INCLUDE)
 install(EXPORT lanesort-targets NAMESPACE lanesort:: DESTINATION ${package_folder})
 
 write_basic_package_version_file(lanesort-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES ${CMAKE_CURRENT_LIST_DIR}/lanesort-config.cmake ${PROJECT_BINARY_DIR}/lanesort-config-version.cmake
+configure_file(${CMAKE_CURRENT_LIST_DIR}/lanesort-config.cmake lanesort-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/lanesort-config.cmake ${PROJECT_BINARY_DIR}/lanesort-config-version.cmake
         DESTINATION ${package_folder})
 
 if(LANESORT_BUILD_COMMAND)

@@ -7,3 +7,4 @@ lanesort_part(drivers
 add_subdirectory(cuda)
 add_subdirectory(opencl)
 add_subdirectory(sim)
+add_subdirectory(vulkan)

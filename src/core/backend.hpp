@@ -38,6 +38,8 @@ struct DeviceFacts {
   std::uint64_t memory_bytes = 0;
   std::uint64_t max_buffer_bytes = 0;
   std::uint64_t max_narrow_index = 0xffffffff;  // Past this, kernels index in 64 bits. Only tests lower it.
+  /// A launch with more, at 8 for a buffer and 4 for a scalar, needs `Launch::argument_room`. 0: none does.
+  std::uint32_t carried_argument_bytes = 0;
 };
 
 /// A range of device memory. The offset is aligned for every type that the kernel gives the buffer.
@@ -64,6 +66,7 @@ struct Launch {
   std::array<std::uint32_t, 3> groups{1, 1, 1};  // Each from 1 to the device's limit.
   std::span<const Buffer> buffers;
   std::span<const std::uint32_t> scalars;
+  Buffer argument_room;  // Scratch that the back end may pass the arguments through.
 };
 
 /// One open device. Any method may be called from several threads at once, and reports failure as an `ls::Error`.
@@ -98,6 +101,8 @@ class Backend {
   virtual void copy(QueueHandle queue, const Buffer& to, const Buffer& from) = 0;
   virtual void zero(QueueHandle queue, const Buffer& words) = 0;
   virtual void launch(QueueHandle queue, const Launch& launch) = 0;
+  /// Ends a call. Until then, or a wait, a back end may hold fills and launches back to start them together.
+  virtual void flush(QueueHandle /*queue*/) {}
 
   /// The kernel is verified, and within the device's facts.
   virtual std::unique_ptr<Program> compile(const ir::Kernel& kernel) = 0;

@@ -144,7 +144,7 @@ void Schedule::reset(const DeviceFacts& facts, KernelStore* kernels, const Outlo
   steps_.clear();
   buffers_.clear();
   scalars_.clear();
-  scratch_in_use_ = scratch_bytes_ = zeroed_bytes_ = 0;
+  scratch_in_use_ = scratch_bytes_ = zeroed_bytes_ = argument_bytes_ = 0;
 }
 
 Buffer Schedule::scratch(std::uint64_t bytes) {
@@ -239,6 +239,10 @@ bool Schedule::find_program() {
   Step& step = steps_.back();
   step.buffer_count = buffers_.size() - step.first_buffer;
   step.scalar_count = scalars_.size() - step.first_scalar;
+  const std::uint64_t argument_bytes = 8 * step.buffer_count + 4 * step.scalar_count;
+  if (facts_->carried_argument_bytes != 0 && argument_bytes > facts_->carried_argument_bytes) {
+    argument_bytes_ = std::max(argument_bytes_, argument_bytes);
+  }
   if (kernels_ == nullptr) return true;
   const std::optional<const Program*> found = kernels_->find(key_);
   step.program = found.value_or(nullptr);
@@ -274,6 +278,7 @@ void Schedule::enqueue(Backend& backend, QueueHandle queue, const Buffer& scratc
     buffer.memory = scratch.memory;
   }
   if (zeroed_bytes_ > 0) backend.zero(queue, {scratch.memory, scratch.offset + scratch_bytes_, zeroed_bytes_});
+  const Buffer argument_room{scratch.memory, scratch.offset + scratch_bytes_ + zeroed_bytes_, argument_bytes_};
   const std::uint32_t limit = facts_->max_groups[0];
   for (const Step& step : steps_) {
     for (std::uint64_t first = 0; first < step.grid.groups; first += limit) {
@@ -282,9 +287,11 @@ void Schedule::enqueue(Backend& backend, QueueHandle queue, const Buffer& scratc
       backend.launch(queue, {step.program,
                              {groups, step.grid.outer_groups[0], step.grid.outer_groups[1]},
                              std::span(buffers_).subspan(step.first_buffer, step.buffer_count),
-                             std::span(scalars_).subspan(step.first_scalar, step.scalar_count)});
+                             std::span(scalars_).subspan(step.first_scalar, step.scalar_count),
+                             argument_room});
     }
   }
+  backend.flush(queue);
 }
 
 ir::Kernel fit_to_device(ir::Kernel kernel, const DeviceFacts& facts) {

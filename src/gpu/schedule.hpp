@@ -177,7 +177,7 @@ class Schedule {
   void explain(const Rationale& rationale);
   [[nodiscard]] const Rationale& rationale() const { return rationale_; }
 
-  [[nodiscard]] std::uint64_t scratch_bytes() const { return scratch_bytes_ + zeroed_bytes_; }
+  [[nodiscard]] std::uint64_t scratch_bytes() const { return scratch_bytes_ + zeroed_bytes_ + argument_bytes_; }
   [[nodiscard]] std::uint64_t launch_count() const;
   /// A line for each launch.
   [[nodiscard]] std::string describe_steps() const;
@@ -212,7 +212,8 @@ class Schedule {
   std::string key_;
   std::uint64_t scratch_in_use_ = 0;
   std::uint64_t scratch_bytes_ = 0;
-  std::uint64_t zeroed_bytes_ = 0;  // These follow the others.
+  std::uint64_t zeroed_bytes_ = 0;    // These follow the others.
+  std::uint64_t argument_bytes_ = 0;  // And these come last.
   // `enqueue` fills in the scratch's place and each launch's first group.
   mutable std::vector<Buffer> buffers_;
   mutable std::vector<std::uint32_t> scalars_;

@@ -12,6 +12,7 @@ lanesort_part(kernel
 lanesort_part(printer
   dialect.cpp
   dialect_cuda.cpp
+  dialect_glsl.cpp
   dialect_opencl.cpp
   disk_cache.cpp
   printer.cpp

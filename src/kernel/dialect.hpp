@@ -66,7 +66,7 @@ struct MemorySpelling {
   std::string_view declaration;     // At the top of the kernel's body. May be empty.
   std::string_view element;         // Element $a.
   std::string_view offset_element;  // Element $a + $b.
-  std::string_view support;         // Printed once for each text that it expands to.
+  std::string_view support;         // Printed once for each text that it expands to, after the rules' support.
 };
 
 struct Dialect {
@@ -107,6 +107,7 @@ struct Dialect {
 std::vector<Rule> with_c_rules(std::vector<Rule> rules);
 
 const Dialect& cuda_dialect();
+const Dialect& glsl_dialect();
 const Dialect& hip_dialect();
 const Dialect& opencl_dialect();
 

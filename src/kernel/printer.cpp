@@ -37,6 +37,9 @@ class Printer {
     print_arena();
     for (Id memory = 0; memory < kernel_.memories.size(); ++memory) print_declaration(memory);
     for (Id id = 0; id < kernel_.code.size(); ++id) print_instruction(id);
+    for (Id memory = 0; memory < kernel_.memories.size(); ++memory) {
+      need(expand_memory(spelling_of(memory).support, memory));
+    }
 
     std::string text = expand("// $N: groups of $X x $Y x $Z threads, $L words of local memory.\n");
     text += dialect_.preamble;
@@ -162,10 +165,7 @@ class Printer {
     });
   }
 
-  void print_declaration(Id memory) {
-    need(expand_memory(spelling_of(memory).support, memory));
-    print_lines(expand_memory(spelling_of(memory).declaration, memory));
-  }
+  void print_declaration(Id memory) { print_lines(expand_memory(spelling_of(memory).declaration, memory)); }
 
   std::string element(const Instruction& access) {
     const MemorySpelling& spelling = spelling_of(access.memory);

@@ -253,7 +253,9 @@ def test_explain_needs_no_memory(lanesort):
     assert "argsort on cpu" in text
 
 
-@pytest.mark.parametrize(("language", "marker"), [("cuda", "__global__"), ("hip", "__global__"), ("opencl", "kernel")])
+@pytest.mark.parametrize(
+    ("language", "marker"), [("cuda", "__global__"), ("hip", "__global__"), ("opencl", "kernel"), ("glsl", "void main")]
+)
 def test_emit_writes_each_kernel(lanesort, language, marker):
     text = lanesort.output("explain", "--dtype", "float32", "--shape", 2**22, "--emit", language, "-o", "new/folder")
     sources = list(Path("new/folder").iterdir())

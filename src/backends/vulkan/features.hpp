@@ -1,0 +1,49 @@
+// The features of a device that lanesort can use, and their forms in Vulkan's structures.
+#pragma once
+
+#include <vector>
+
+#include "backends/vulkan/api.hpp"
+
+namespace lanesort::backends::vulkan {
+
+struct Features {
+  bool buffer_addresses = false;  // The only one that is needed.
+  bool int8 = false;
+  bool int16 = false;
+  bool storage8 = false;
+  bool storage16 = false;
+  bool int64 = false;
+  bool float64 = false;
+  bool subgroup_size_control = false;
+  bool full_subgroups = false;
+};
+
+/// Those that are set in a chain of structures, whether by the structures of a version or by those of an extension.
+Features features_in(const VkPhysicalDeviceFeatures2& chain);
+
+/// Those of a Vulkan 1.2 device.
+Features features_offered(VkPhysicalDevice physical);
+
+bool has_extension(VkPhysicalDevice physical, std::string_view name);
+
+/// What `vkCreateDevice` must be given to enable some features. It points into itself.
+struct FeatureChain {
+  FeatureChain(VkPhysicalDevice physical, const Features& features);
+  FeatureChain(const FeatureChain&) = delete;
+  FeatureChain& operator=(const FeatureChain&) = delete;
+
+  VkPhysicalDeviceSubgroupSizeControlFeaturesEXT subgroups{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT};
+  VkPhysicalDeviceVulkan12Features version12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
+  VkPhysicalDeviceVulkan11Features version11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, &version12};
+  VkPhysicalDeviceFeatures2 head{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &version11};
+  std::vector<const char*> extensions;
+};
+
+/// Of every buffer that kernels use. Scratch is filled by transfer commands.
+inline constexpr VkBufferUsageFlags buffer_usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
+                                                   VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
+                                                   VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+
+}  // namespace lanesort::backends::vulkan

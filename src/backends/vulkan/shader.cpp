@@ -1,0 +1,71 @@
+#include "backends/vulkan/shader.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <glslang/Public/ResourceLimits.h>
+#include <glslang/Public/ShaderLang.h>
+#include <glslang/SPIRV/GlslangToSpv.h>
+
+#include <lanesort/error.hpp>
+
+#include "kernel/printer.hpp"
+
+namespace lanesort::backends::vulkan {
+namespace {
+
+/// The position of `number` in `used`, which gains it if it is new.
+std::uint32_t position_in(std::vector<std::uint32_t>& used, std::uint32_t number) {
+  const auto position = static_cast<std::uint32_t>(std::ranges::find(used, number) - used.begin());
+  if (position == used.size()) used.push_back(number);
+  return position;
+}
+
+}  // namespace
+
+Shader make_shader(ir::Kernel kernel, const std::string& device_macros, std::uint32_t push_bytes) {
+  Shader shader;
+  for (ir::Memory& memory : kernel.memories) {
+    if (memory.space == ir::Space::global) memory.place = position_in(shader.buffers, memory.place);
+  }
+  for (ir::Instruction& i : kernel.code) {
+    if (i.op == ir::Op::parameter) i.immediate = position_in(shader.scalars, static_cast<std::uint32_t>(i.immediate));
+  }
+  kernel.buffer_count = static_cast<std::uint32_t>(shader.buffers.size());
+  kernel.scalar_count = static_cast<std::uint32_t>(shader.scalars.size());
+  shader.spilled = shader.argument_bytes() > push_bytes;
+  shader.macros = fmt::format("{}#define SPILLED_ARGUMENTS {:d}\n", device_macros, shader.spilled);
+  shader.source = ir::print(kernel, ir::glsl_dialect());
+  return shader;
+}
+
+std::vector<std::uint32_t> compile_to_spirv(const Shader& shader) {
+  // Never undone, as the process may have other users of glslang.
+  [[maybe_unused]] static const bool initialised = glslang::InitializeProcess();
+  constexpr auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);
+
+  glslang::TShader unit(EShLangCompute);
+  const char* const text = shader.source.c_str();
+  unit.setStrings(&text, 1);
+  unit.setPreamble(shader.macros.c_str());
+  unit.setEnvInput(glslang::EShSourceGlsl, EShLangCompute, glslang::EShClientVulkan, 100);
+  unit.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_2);
+  unit.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_5);
+  glslang::TProgram program;
+  program.addShader(&unit);
+  if (!unit.parse(GetDefaultResources(), 450, false, rules) || !program.link(rules)) {
+    throw DeviceError(fmt::format("glslang failed to compile {}\n{}{}",
+                                  shader.source.substr(0, shader.source.find('\n')), unit.getInfoLog(),
+                                  program.getInfoLog()));
+  }
+  std::vector<std::uint32_t> spirv;
+  glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), spirv);
+  return spirv;
+}
+
+std::string compiler_version() {
+  const glslang::Version version = glslang::GetVersion();
+  return fmt::format("glslang {}.{}.{}", version.major, version.minor, version.patch);
+}
+
+}  // namespace lanesort::backends::vulkan

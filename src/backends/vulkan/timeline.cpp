@@ -1,0 +1,88 @@
+#include "backends/vulkan/timeline.hpp"
+
+#include <limits>
+
+namespace lanesort::backends::vulkan {
+
+Timeline::Timeline(const LogicalDevice& device, std::uint32_t queue_family) : device_(device) {
+  device.get_device_queue(device.handle, queue_family, 0, &queue_);
+  pool_ = device.make(device.create_command_pool, device.destroy_command_pool,
+                      {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                       .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                       .queueFamilyIndex = queue_family},
+                      "create a command pool");
+  const VkSemaphoreTypeCreateInfo counting{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                           .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+  done_ = device.make(device.create_semaphore, device.destroy_semaphore,
+                      {VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &counting}, "create a semaphore");
+}
+
+Timeline::~Timeline() { device_.device_wait_idle(device_.handle); }
+
+void Timeline::collect() {
+  std::uint64_t done = 0;
+  // A lost device is reported by whatever next submits or waits.
+  if (batches_.empty() || device_.get_semaphore_counter_value(device_.handle, done_.get(), &done) != VK_SUCCESS) return;
+  for (; !batches_.empty() && batches_.front().number <= done; batches_.pop_front()) {
+    idle_.push_back(batches_.front().commands);
+  }
+}
+
+Timeline::Batch& Timeline::open_batch() {
+  if (has_open_batch()) return batches_.back();
+  collect();
+  if (idle_.empty()) {
+    const VkCommandBufferAllocateInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                           .commandPool = pool_.get(),
+                                           .level = VK_COMMAND_BUFFER_LEVEL_PRIMARY,
+                                           .commandBufferCount = 1};
+    VkCommandBuffer commands = nullptr;
+    check(device_.allocate_command_buffers(device_.handle, &info, &commands), "create a command buffer");
+    idle_.push_back(commands);
+  }
+  const VkCommandBufferBeginInfo once{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                      .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+  check(device_.begin_command_buffer(idle_.back(), &once), "begin a command buffer");
+  batches_.push_back({idle_.back(), submitted_ + 1});
+  idle_.pop_back();
+  return batches_.back();
+}
+
+void Timeline::retire(std::shared_ptr<void> object) {
+  const std::lock_guard lock(mutex_);
+  collect();
+  if (!batches_.empty()) batches_.back().kept.push_back(std::move(object));
+}
+
+std::uint64_t Timeline::submit() {
+  const std::lock_guard lock(mutex_);
+  if (!has_open_batch()) return submitted_;
+  Batch& batch = batches_.back();
+  VkSemaphore semaphore = done_.get();
+  const VkTimelineSemaphoreSubmitInfo values{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                             .signalSemaphoreValueCount = 1,
+                                             .pSignalSemaphoreValues = &batch.number};
+  const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                          .pNext = &values,
+                          .commandBufferCount = 1,
+                          .pCommandBuffers = &batch.commands,
+                          .signalSemaphoreCount = 1,
+                          .pSignalSemaphores = &semaphore};
+  VkResult result = device_.end_command_buffer(batch.commands);
+  if (result == VK_SUCCESS) result = device_.queue_submit(queue_, 1, &info, nullptr);
+  if (result != VK_SUCCESS) batch.number = submitted_;  // It never runs, and is collected with the one before it.
+  check(result, "submit work");
+  return ++submitted_;
+}
+
+void Timeline::finish() {
+  const std::uint64_t last = submit();
+  VkSemaphore semaphore = done_.get();
+  const VkSemaphoreWaitInfo info{
+      .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1, .pSemaphores = &semaphore, .pValues = &last};
+  check(device_.wait_semaphores(device_.handle, &info, std::numeric_limits<std::uint64_t>::max()), "finish its work");
+  const std::lock_guard lock(mutex_);
+  collect();
+}
+
+}  // namespace lanesort::backends::vulkan

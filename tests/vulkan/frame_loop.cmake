@@ -1,0 +1,18 @@
+# Runs the example on generated points, and on the bunny where the test data is at hand.
+function(run_frames)
+  execute_process(COMMAND ${FRAME_LOOP} ${ARGN} OUTPUT_VARIABLE output ERROR_VARIABLE output RESULT_VARIABLE status)
+  message("${output}")
+  if(NOT status EQUAL 0 OR NOT output MATCHES "frame 7: .* match")
+    message(FATAL_ERROR "The frame loop failed")
+  endif()
+  if(output MATCHES "bytes of scratch.*(compiled|in the cache)")
+    message(FATAL_ERROR "A frame needed a kernel that the plans lacked")
+  endif()
+endfunction()
+
+run_frames()
+if(EXISTS "$ENV{LANESORT_TEST_DATA}/bunny_points.npy")
+  run_frames("$ENV{LANESORT_TEST_DATA}/bunny_points.npy")
+else()
+  message("Skipped the bunny: LANESORT_TEST_DATA has no bunny_points.npy")
+endif()
