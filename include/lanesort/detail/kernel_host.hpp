@@ -88,7 +88,8 @@ class HostArray {
 
   T& operator[](const HostItem& at) const {
     if (!dense && !layout_.covers_items) refuse_item_index(*layout_.array, layout_.number, *layout_.items);
-    const auto& [steps, first] = std::pair(layout_.steps, at.row_.first);
+    const auto& steps = layout_.steps;
+    const auto& first = at.row_.first;
     const std::int64_t row = first[0] * steps[0] + first[1] * steps[1] + first[2] * steps[2];
     return data_[row + at.along_ * (dense ? 1 : layout_.last_step)];
   }
