@@ -6,6 +6,7 @@
 #include <span>
 
 #include "cpu/codec.hpp"
+#include "cpu/simd/schedule.hpp"
 
 namespace lanesort::cpu {
 
@@ -44,13 +45,29 @@ struct Pitch {
   std::ptrdiff_t slice = 0;
 };
 
+/// The columns of a matrix whose rows are contiguous.
+template <class T>
+struct Columns {
+  const T* in;
+  std::ptrdiff_t in_stride;
+  T* out;
+  std::ptrdiff_t out_stride;
+  std::size_t count;
+  std::size_t size;    ///< Of each column.
+  std::size_t strips;  ///< How many vectors of each row to take at a time.
+  T* scratch;          ///< Room for `2 * strips * strip_rows(size)` vectors.
+};
+
+/// Enough rows for a column and its padding. It is odd, so that strips do not compete for the same sets of the cache.
+constexpr std::size_t strip_rows(std::size_t size) { return BitonicShape(size).height() + 1; }
+
 /// The vector kernels for lanes of type `T`, compiled for one instruction set. An `out` may be the same as its `in`.
 template <class T>
 struct LaneKernels {
   const char* instruction_set;
   std::size_t lanes;
 
-  /// The most keys that one sorting network takes.
+  /// The most keys that one sorting network takes in registers.
   std::size_t network_size;
 
   /// The longest slices that `sort_across` takes.
@@ -79,8 +96,13 @@ struct LaneKernels {
 
   /// Sorts slices of keys `lanes` at a time, one in each lane. Each pitch must be 1 in one of its directions.
   /// Returns how many it did: it stops before a group that is incomplete or has other ties than plain ones.
+  /// Slices of more than 32 keys are done only if they are contiguous.
   std::size_t (*sort_across)(const T* in, Pitch in_pitch, T* out, Pitch out_pitch, std::size_t slices, std::size_t size,
                              const Codec<T>& codec);
+
+  /// Sorts columns of more than 32 keys side by side. Returns how many it did: it stops before some that have other
+  /// ties than plain ones.
+  std::size_t (*sort_columns)(const Columns<T>& columns, const Codec<T>& codec);
 
   /// `out[c * out_stride + r] = in[r * in_stride + c]`, between different arrays.
   void (*transpose)(const T* in, std::ptrdiff_t in_stride, T* out, std::ptrdiff_t out_stride, std::size_t rows,
@@ -97,5 +119,10 @@ template <>
 const LaneKernels<std::int32_t>& lane_kernels();
 template <>
 const LaneKernels<std::int64_t>& lane_kernels();
+
+/// Sorts keys of 2 bytes, given the codec of their widened form and scratch of `2 * size` keys. Returns false, with
+/// `out` untouched, if they have other ties than plain ones or if a network does not suit their number.
+bool try_sort_halves(const std::int16_t* in, std::int16_t* out, std::size_t size, const Codec<std::int32_t>& codec,
+                     std::int16_t* scratch);
 
 }  // namespace lanesort::cpu

@@ -29,11 +29,19 @@ void sort_rows_as(const Records& first, RowSteps steps, std::size_t rows, std::s
 }
 
 template <class T>
-std::size_t sort_columns_as(Grid in, Grid out, std::size_t slices, std::size_t size, const Codec<T>& codec) {
+std::size_t sort_columns_as(Grid in, Grid out, std::size_t slices, std::size_t size, const Codec<T>& codec,
+                            std::span<std::byte> scratch) {
   const LaneKernels<T>& kernels = lane_kernels<T>();
+  const auto* const from = reinterpret_cast<const T*>(in.data);
+  auto* const to = reinterpret_cast<T*>(out.data);
+  if (!scratch.empty()) {
+    const std::size_t strips = scratch.size() / (2 * strip_rows(size) * kernels.lanes * sizeof(T));
+    return kernels.sort_columns(
+        {from, in.pitch.element, to, out.pitch.element, slices, size, strips, reinterpret_cast<T*>(scratch.data())},
+        codec);
+  }
   if (size > kernels.across_size || slices < kernels.lanes) return 0;
-  return kernels.sort_across(reinterpret_cast<const T*>(in.data), in.pitch, reinterpret_cast<T*>(out.data), out.pitch,
-                             slices, size, codec);
+  return kernels.sort_across(from, in.pitch, to, out.pitch, slices, size, codec);
 }
 
 }  // namespace
@@ -51,7 +59,7 @@ std::string_view SliceSorter::algorithm(std::size_t size) const {
 std::string_view SliceSorter::reason(std::size_t size) const {
   if (sorts_in_lanes()) return "Keys that fill a vector lane are sorted in place by a vector quicksort.";
   if (bare_ && counting_pays(format_, size)) return "There are enough keys, for so few possible values, to count them.";
-  if (bare_) return "There are too few keys to count each value, so they are widened for a vector quicksort.";
+  if (bare_) return "There are too few keys to count each value, so they are sorted in vector lanes.";
   if (size <= leaf_size) return "A vector quicksort orders words that hold each key's leading bits and its position.";
   return "A stable radix pass makes buckets that fit the cache, and a vector quicksort orders each by key and "
          "position.";
@@ -72,6 +80,10 @@ void SliceSorter::sort(const Records& records, std::size_t size, int threads, st
   if (format_.bytes == 8) return sort_as(records, size, format_.codec64, threads);
   if (counting_pays(format_, size))
     return counting_sort(format_, records.keys, records.sorted_keys, size, threads, scratch);
+  if (format_.bytes == 2 && try_sort_halves(reinterpret_cast<const std::int16_t*>(records.keys),
+                                            reinterpret_cast<std::int16_t*>(records.sorted_keys), size, format_.codec32,
+                                            reinterpret_cast<std::int16_t*>(scratch)))
+    return;
   sort_widened(records, 1, size, scratch);
 }
 
@@ -98,11 +110,23 @@ void SliceSorter::sort_rows(const Records& first, RowSteps steps, std::size_t ro
   }
 }
 
-std::size_t SliceSorter::try_sort_columns(Grid in, Grid out, std::size_t slices, std::size_t size) const {
+std::size_t SliceSorter::columns_scratch(std::size_t slices, std::size_t size) const {
+  // The sizes are those of the widest vectors, a cache line, so that they hold for every instruction set.
+  constexpr std::size_t line = 64;
+  constexpr std::size_t cache = std::size_t{1} << 19;
+  const std::size_t lines = slices * format_.bytes / line;
+  if (!sorts_in_lanes() || size <= 32 || size > 16384 || lines < 3) return 0;
+  const std::size_t least = 2 * strip_rows(size) * line;
+  // Wide panels read memory faster, but with fewer than three the scratch could exceed a copy.
+  return least * std::clamp<std::size_t>(std::min(cache / least, lines / 3), 1, 16);
+}
+
+std::size_t SliceSorter::try_sort_columns(Grid in, Grid out, std::size_t slices, std::size_t size,
+                                          std::span<std::byte> scratch) const {
   const auto has_unit_step = [](Pitch pitch) { return pitch.slice == 1 || pitch.element == 1; };
   if (!sorts_in_lanes() || !has_unit_step(in.pitch) || !has_unit_step(out.pitch)) return 0;
-  return format_.bytes == 4 ? sort_columns_as(in, out, slices, size, format_.codec32)
-                            : sort_columns_as(in, out, slices, size, format_.codec64);
+  return format_.bytes == 4 ? sort_columns_as(in, out, slices, size, format_.codec32, scratch)
+                            : sort_columns_as(in, out, slices, size, format_.codec64, scratch);
 }
 
 Records SliceSorter::row_of(const Records& first, RowSteps steps, std::size_t row) const {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "cpu/key_format.hpp"
@@ -40,9 +41,16 @@ class SliceSorter {
 
   [[nodiscard]] Records row_of(const Records& first, RowSteps steps, std::size_t row) const;
 
-  /// Sorts short slices of keys alone that lie side by side, where they are. Returns how many it did, which may be
-  /// none.
-  [[nodiscard]] std::size_t try_sort_columns(Grid in, Grid out, std::size_t slices, std::size_t size) const;
+  /// Sorts slices of keys alone that lie side by side, several at once. Returns how many it did, which may be none.
+  /// For more than a few keys each, it needs the nonzero `columns_scratch` of at least as many slices.
+  [[nodiscard]] std::size_t try_sort_columns(Grid in, Grid out, std::size_t slices, std::size_t size,
+                                             std::span<std::byte> scratch) const;
+
+  /// Less than a copy of the slices, and zero if they are not worth sorting side by side in scratch.
+  [[nodiscard]] std::size_t columns_scratch(std::size_t slices, std::size_t size) const;
+
+  /// Whether `sort` needs no spare copy.
+  [[nodiscard]] bool is_bare() const { return bare_; }
 
   /// Whether `sort` takes no scratch at any size.
   [[nodiscard]] bool sorts_in_lanes() const { return bare_ && format_.bytes >= 4; }

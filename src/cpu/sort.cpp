@@ -32,8 +32,11 @@ class SliceWalk {
         threads_(slices_ == 1 ? threads : threads_for(size_ * slices_, thread_grain, threads)),
         stages_keys_((problem.out ? problem.out.stride : problem.in.stride) != 1),
         stages_values_(values_ && values_.stride != 1),
-        together_(slices_ == 1 || (size_ >= shared_length && slices_ < 4 * workers() && slices_ % workers() != 0)),
-        batches_(problem.slices, batch_slices()) {}
+        together_(slices_ == 1 || (stages() && slices_ < (sorter_.is_bare() ? 1 : 2) * workers()) ||
+                  (size_ >= shared_length && slices_ < 4 * workers() && slices_ % workers() != 0)),
+        columns_bytes_(has_columns() ? sorter_.columns_scratch(share(), size_) : 0),
+        batches_(problem.slices, columns_bytes_ != 0 ? share() : batch_slices()),
+        staged_slices_(columns_bytes_ != 0 ? std::min(batch_slices(), batches_.most()) : batches_.most()) {}
 
   [[nodiscard]] const SliceSorter& sorter() const { return sorter_; }
 
@@ -50,6 +53,21 @@ class SliceWalk {
   [[nodiscard]] std::size_t key_bytes() const { return problem_.in.element.bytes; }
   [[nodiscard]] std::size_t value_bytes() const { return values_.element.bytes; }
 
+  [[nodiscard]] bool stages() const { return stages_keys_ || stages_values_; }
+
+  // Whether neighbouring slices of keys are adjacent in memory.
+  [[nodiscard]] bool has_columns() const {
+    const int last = problem_.slices.rank - 1;
+    return last >= 0 && problem_.in.slice_strides[last] == 1 && problem_.out.slice_strides[last] == 1;
+  }
+
+  // One thread's even share of the slices along the last outer dimension.
+  [[nodiscard]] std::size_t share() const {
+    const auto line = static_cast<std::size_t>(problem_.slices.shape[problem_.slices.rank - 1]);
+    const std::size_t parts = (line * workers() + slices_ - 1) / slices_;
+    return (line + parts - 1) / parts;
+  }
+
   [[nodiscard]] std::size_t batch_slices() const {
     if (slices_ == 1) return 1;
     std::size_t wanted = batch_elements / size_;
@@ -61,7 +79,10 @@ class SliceWalk {
                                                  : 64) /
                                     std::max<std::size_t>(key_bytes(), 2));
     }
-    return together_ ? wanted : std::min(wanted, (slices_ + workers() - 1) / workers());
+    const std::size_t sharers = together_ ? 1 : workers();
+    // All the scratch must stay within one copy of the slices, and records take a spare slice besides their staging.
+    if (stages()) return std::min(wanted, slices_ / sharers / (sorter_.is_bare() ? 1 : 2));
+    return std::min(wanted, (slices_ + sharers - 1) / sharers);
   }
 
   // Long rows are spaced so that they do not all compete for the same sets of the cache.
@@ -70,24 +91,30 @@ class SliceWalk {
   }
 
   [[nodiscard]] std::size_t staging_bytes(bool staged, std::size_t bytes) const {
-    return staged ? padded(batches_.most() * staging_step() * bytes) : 0;
+    return staged ? padded(staged_slices_ * staging_step() * bytes) : 0;
   }
 
   [[nodiscard]] std::size_t worker_bytes() const {
     const std::size_t sorting = problem_.segments
                                     ? segments_scratch(sorter_, size_, threads_)
-                                    : sorter_.scratch_bytes(size_, together_ ? threads_ : 1, batches_.most());
-    return staging_bytes(stages_keys_, key_bytes()) + staging_bytes(stages_values_, value_bytes()) + sorting;
+                                    : sorter_.scratch_bytes(size_, together_ ? threads_ : 1, staged_slices_);
+    return std::max(columns_bytes_,
+                    staging_bytes(stages_keys_, key_bytes()) + staging_bytes(stages_values_, value_bytes()) + sorting);
   }
 
   void sort_batch(Batches::Batch batch, std::byte* scratch) const {
+    std::size_t done = 0;
     if (problem_.out && batch.count > 1 && (problem_.in.stride != 1 || problem_.out.stride != 1)) {
-      const std::size_t done = sorter_.try_sort_columns(batches_.grid(problem_.in, batch.first),
-                                                        batches_.grid(problem_.out, batch.first), batch.count, size_);
-      if (done == batch.count) return;
-      batch = {batch.first + static_cast<std::int64_t>(done), batch.count - done};
+      done = sorter_.try_sort_columns(batches_.grid(problem_.in, batch.first), batches_.grid(problem_.out, batch.first),
+                                      batch.count, size_, {scratch, columns_bytes_});
     }
+    for (; done < batch.count; done += staged_slices_) {
+      sort_as_rows({batch.first + static_cast<std::int64_t>(done), std::min(staged_slices_, batch.count - done)},
+                   scratch);
+    }
+  }
 
+  void sort_as_rows(Batches::Batch batch, std::byte* scratch) const {
     const Grid in = batches_.grid(problem_.in, batch.first);
     const Grid out = batches_.grid(problem_.out, batch.first);
     const Grid values = batches_.grid(values_, batch.first);
@@ -128,8 +155,10 @@ class SliceWalk {
   int threads_;
   bool stages_keys_;
   bool stages_values_;
-  bool together_;  // All threads work on one slice at a time.
+  bool together_;              // All threads work on one slice at a time.
+  std::size_t columns_bytes_;  // Nonzero if the slices are sorted side by side in scratch.
   Batches batches_;
+  std::size_t staged_slices_;
 };
 
 }  // namespace

@@ -73,10 +73,15 @@ u128 make_key(const Case& test, std::size_t i, std::mt19937_64& random) {
       [[fallthrough]];
     case Pattern::numbers:
       return (noise & sign) | sign >> 2 | (noise & low_bits(width - 5));
+    case Pattern::rare_tie:
+      if (random() % 3000 == 0) return (noise & sign) | (i % 2 == 0 ? 0 : infinity | infinity >> 1);
+      return (noise & sign) | sign >> 2 | (noise & low_bits(width - 5));
     case Pattern::specials:
       return (noise & sign) | std::array<u128, 6>{0, 1, infinity, infinity | noise, sign - 1, noise}[random() % 6];
     case Pattern::few_distinct:
       return random() % 5 * scrambler;
+    case Pattern::three_and_strays:
+      return random() % 2000 == 0 || i + 1 == test.size ? noise : random() % 3 * scrambler;
     case Pattern::all_equal:
       return scrambler;
     case Pattern::one_outlier:

@@ -17,7 +17,9 @@ enum class Pattern : std::uint8_t {
   numbers,   // Floats with no NaN or zero; integers in a range.
   specials,  // Mostly zeros, NaNs, infinities and extreme integers.
   late_tie,  // Numbers, +0 and the usual NaN, with a few other NaNs or zeros in the middle.
+  rare_tie,  // Numbers, with a NaN or a zero of either sign once in thousands of keys.
   few_distinct,
+  three_and_strays,  // Three values, and others too rare for a sample to find.
   all_equal,
   one_outlier,
   skewed,    // Each magnitude is equally likely.
@@ -28,7 +30,7 @@ enum class Pattern : std::uint8_t {
   organ_pipe,
   sawtooth,
 };
-inline constexpr int pattern_count = 14;
+inline constexpr int pattern_count = 16;
 
 /// How slices lie in an array.
 enum class Layout : std::uint8_t { rows, padded_rows, columns, backwards };

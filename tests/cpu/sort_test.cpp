@@ -60,6 +60,17 @@ TEST_F(CpuSort, EveryLengthThatANetworkTakes) {
   }
 }
 
+TEST_F(CpuSort, EveryShapeOfBitonicSort) {
+  for (std::size_t size = 65; size < 66000; size += 1 + size / 10) {
+    for (const DType type : {DType::i16, DType::f16, DType::u32, DType::i64}) {
+      if (size > 5000 && facts_of(type).bytes > 2) continue;
+      Case test = draw(every_sort[below(2)], type, size);
+      test.pattern = type == DType::f16 ? Pattern::numbers : Pattern::random_bits;
+      ASSERT_EQ(check(test), "");
+    }
+  }
+}
+
 TEST_F(CpuSort, EveryTypeCallAndPattern) {
   for (const DType type : every_type) {
     for (const Operation operation : every_sort) {
@@ -170,6 +181,21 @@ TEST_F(CpuSort, ShortSlicesOfEveryLengthSideBySide) {
         test.in = one_of(every_layout);
         test.out = one_of(every_layout);
         test.pattern = below(4) == 0 ? Pattern::late_tie : Pattern::random_bits;
+        ASSERT_EQ(check(test), "");
+      }
+    }
+  }
+}
+
+TEST_F(CpuSort, LongSlicesSideBySide) {
+  for (std::size_t size = 33; size < 700; size += 1 + size / 6) {
+    for (const DType type : {DType::i32, DType::f32, DType::u64, DType::f64}) {
+      for (const Layout layout : {Layout::rows, Layout::columns}) {
+        Case test = draw(every_sort[below(2)], type, size);
+        test.pattern = one_of(std::array{Pattern::numbers, Pattern::rare_tie, Pattern::skewed});
+        // With 143 columns, the rows are whole vectors apart.
+        test.slices = below(3) == 0 ? 143 : 48 + below(60);
+        test.in = test.out = layout;
         ASSERT_EQ(check(test), "");
       }
     }
@@ -294,6 +320,7 @@ void sort_beside_closed_pages(DType type) {
 TEST(CpuBounds, NothingPastEitherEndIsTouched) {
   for (const std::int64_t target : instruction_sets()) {
     hwy::SetSupportedTargetsForTest(target);
+    sort_beside_closed_pages<std::int16_t>(DType::i16);
     sort_beside_closed_pages<float>(DType::f32);
     sort_beside_closed_pages<std::uint64_t>(DType::u64);
   }
@@ -328,6 +355,21 @@ TEST(CpuScratch, IsOneCopyAtMostAndNoneForPlainKeys) {
       const std::uint64_t copy = 2 * size * facts_of(type).bytes;
       EXPECT_EQ(cpu::outline(whole_array(Operation::sort, type, size), 2).scratch_bytes, 0U);
       EXPECT_LE(cpu::outline(whole_array(Operation::sort_by_key, type, size), 2).scratch_bytes, copy + copy / 20);
+    }
+  }
+}
+
+TEST(CpuScratch, IsOneCopyAtMostForSeveralStridedSlices) {
+  for (const Operation operation : {Operation::sort, Operation::sort_by_key}) {
+    for (const std::int64_t slices : {2, 3, 5, 16, 50, 1000}) {
+      for (const int threads : {1, 2, 3}) {
+        Problem problem = whole_array(operation, DType::f32, 8'000'000 / slices);
+        problem.slices = {problem.slices.length, 1, {slices}};
+        problem.in = problem.out = {nullptr, 0, problem.in.element, slices, {1}};
+        if (problem.values) problem.values = problem.in;
+        const std::uint64_t copy = problem.values ? 64'000'000 : 32'000'000;
+        EXPECT_LE(cpu::outline(problem, threads).scratch_bytes, copy + copy / 20) << slices << " on " << threads;
+      }
     }
   }
 }

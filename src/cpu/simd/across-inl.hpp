@@ -8,27 +8,18 @@
 #define LANESORT_ACROSS_INL
 #endif
 
+#include "cpu/errand.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/prefetch.hpp"
+#include "cpu/simd/bitonic-inl.hpp"
 #include "cpu/simd/network-inl.hpp"
 #include "cpu/simd/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanesort::cpu::HWY_NAMESPACE {
 
-inline constexpr std::size_t across_size = 32;
-
-/// Transposes each square of `Rows` vectors, whose side is the lesser of `Rows` and the number of lanes.
-template <class T, std::size_t Rows, unsigned Bit = 0>
-HWY_INLINE void transpose_squares(Vectors<T, Rows>& rows) {
-  if constexpr ((1U << Bit) < std::min(Rows, lanes<T>)) {
-#pragma GCC unroll 32
-    for (std::size_t row = 0; row < Rows; ++row) {
-      if (((row >> Bit) & 1) == 0) trade_lanes<T, Bit>(rows[row], rows[row | (1U << Bit)]);
-    }
-    transpose_squares<T, Rows, Bit + 1>(rows);
-  }
-}
+// Slices that nearly fill a network of AVX-512's registers do better in one.
+inline constexpr std::size_t across_size = is_avx512 ? 224 : 256;
 
 /// Transposes a tile whose sides are at most a vector.
 template <class T>
@@ -110,7 +101,7 @@ class Across {
       for (std::ptrdiff_t i = 0; i < height; ++i) {
         rows[i] = is_used(i, size) ? vectors.encode(rows[i]) : splat(Codec<T>::highest);
       }
-      Network<T, Rows>::sort_columns(rows);
+      Network<T, Rows>::sort_columns(rows, reinterpret_cast<const std::byte*>(from));
 #pragma GCC unroll 32
       for (Vec<T>& row : rows) row = vectors.decode(row);
 
@@ -142,10 +133,7 @@ class Across {
 
   static HWY_INLINE void load_packed(const T* from, Block& rows) {
 #pragma GCC unroll 32
-    for (std::ptrdiff_t i = 0; i < height; ++i) {
-      rows[i] = load(from + packed_offset(i));
-      prefetch(from, i * width + 4096 / sizeof(T));
-    }
+    for (std::ptrdiff_t i = 0; i < height; ++i) rows[i] = load(from + packed_offset(i));
     transpose_squares<T>(rows);
   }
 
@@ -168,9 +156,56 @@ class Across {
   }
 };
 
+/// As `Across`, for contiguous slices that are too long for the registers.
+template <class T>
+HWY_NOINLINE std::size_t sort_long_across(const T* in, std::ptrdiff_t in_step, T* out, std::ptrdiff_t out_step,
+                                          std::ptrdiff_t slices, std::ptrdiff_t size, const Codec<T>& codec) {
+  constexpr std::ptrdiff_t width = lanes<T>;
+  const VectorCodec<T> vectors(codec);
+  const bool has_ties = codec.has_special_ties();
+  const BitonicShape shape(size);
+  HWY_ALIGN std::array<T, across_size * width> rows;
+  std::fill(rows.data() + size * width, rows.data() + shape.height() * width, Codec<T>::highest);
+  Vectors<T, width> tile;
+  Fetcher fetcher;
+  std::ptrdiff_t done = 0;
+  for (; done + width <= slices; done += width) {
+    if (in_step == size && done + 2 * width <= slices) {
+      const std::span<const T> next_group(in + (done + width) * size, width * size);
+      fetcher.fetch({std::as_bytes(next_group)}, shape.column_ticks() + 2 * size / width);
+    }
+    // The last tile overlaps the one before.
+    for (std::ptrdiff_t next = 0; next < size; next += width) {
+      const std::ptrdiff_t at = std::min(next, size - width);
+      fetcher.tick();
+#pragma GCC unroll 16
+      for (std::ptrdiff_t i = 0; i < width; ++i) tile[i] = load(in + (done + i) * in_step + at);
+      if (has_ties && vectors.any_other_tie(tile)) return static_cast<std::size_t>(done);
+      transpose_squares<T>(tile);
+#pragma GCC unroll 16
+      for (std::ptrdiff_t i = 0; i < width; ++i) store(vectors.encode(tile[i]), rows.data() + (at + i) * width);
+    }
+    Bitonic<T>(shape, fetcher).sort_columns(rows.data());
+    for (std::ptrdiff_t next = 0; next < size; next += width) {
+      const std::ptrdiff_t at = std::min(next, size - width);
+      fetcher.tick();
+#pragma GCC unroll 16
+      for (std::ptrdiff_t i = 0; i < width; ++i) tile[i] = vectors.decode(load(rows.data() + (at + i) * width));
+      transpose_squares<T>(tile);
+#pragma GCC unroll 16
+      for (std::ptrdiff_t i = 0; i < width; ++i) store(tile[i], out + (done + i) * out_step + at);
+    }
+  }
+  return static_cast<std::size_t>(done);
+}
+
 template <class T>
 std::size_t sort_across(const T* in, Pitch in_pitch, T* out, Pitch out_pitch, std::size_t slices, std::size_t size,
                         const Codec<T>& codec) {
+  if (size > 32) {
+    if (in_pitch.element != 1 || out_pitch.element != 1) return 0;
+    return sort_long_across<T>(in, in_pitch.slice, out, out_pitch.slice, slices, size, codec);
+  }
   const auto sort = size <= 4    ? Across<T, 4>::sort
                     : size <= 8  ? Across<T, 8>::sort
                     : size <= 16 ? Across<T, 16>::sort

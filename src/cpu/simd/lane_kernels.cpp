@@ -8,6 +8,8 @@
 #include <hwy/highway.h>
 
 #include "cpu/simd/across-inl.hpp"
+#include "cpu/simd/halves-inl.hpp"
+#include "cpu/simd/panels-inl.hpp"
 #include "cpu/simd/passes-inl.hpp"
 #include "cpu/simd/quicksort-inl.hpp"
 
@@ -34,6 +36,7 @@ constexpr LaneKernels<T> table = {
     .sort = Quicksort<T>::sort,
     .sort_short = sort_short<T>,
     .sort_across = sort_across<T>,
+    .sort_columns = Panels<T>::sort,
     .transpose = transpose<T>,
     .find_tie = find_tie<T>,
 };
@@ -49,6 +52,12 @@ namespace lanesort::cpu {
 
 HWY_EXPORT(lanes32);
 HWY_EXPORT(lanes64);
+HWY_EXPORT(sort_halves);
+
+bool try_sort_halves(const std::int16_t* in, std::int16_t* out, std::size_t size, const Codec<std::int32_t>& codec,
+                     std::int16_t* scratch) {
+  return HWY_DYNAMIC_DISPATCH(sort_halves)(in, out, size, codec, scratch);
+}
 
 template <>
 const LaneKernels<std::int32_t>& lane_kernels() {

@@ -55,16 +55,18 @@ class Network {
 
   /// The memory system is idle meanwhile, so it fetches twice the block's size from `wanted` on.
   static HWY_INLINE void sort(Block& rows, const std::byte* wanted) {
-    sort_columns(rows);
+    sort_columns<0>(rows, nullptr, std::make_index_sequence<columns.count>());
     merge(rows, wanted, std::make_index_sequence<schedule.count>());
     arrange(rows, std::make_index_sequence<Rows>());
   }
 
-  /// Sorts each lane on its own.
-  static HWY_INLINE void sort_columns(Block& rows) { sort_columns(rows, std::make_index_sequence<columns.count>()); }
+  /// Sorts each lane on its own, and meanwhile fetches as much memory from 8 KiB past `source`.
+  static HWY_INLINE void sort_columns(Block& rows, const std::byte* source) {
+    sort_columns<sizeof(Block) / 64>(rows, source, std::make_index_sequence<columns.count>());
+  }
 
  private:
-  static constexpr MergeExchange<Rows> columns{};
+  static constexpr const MergeExchange<Rows>& columns = merge_exchange<Rows>;
   static constexpr MergeSchedule<std::countr_zero(Rows), lane_bits<T>> schedule{};
 
   static constexpr Shuffle<T> final_shuffle = [] {
@@ -83,9 +85,16 @@ class Network {
     order_pair<T>(rows[Low], rows[High]);
   }
 
-  template <std::size_t... I>
-  static HWY_INLINE void sort_columns(Block& rows, std::index_sequence<I...> /*pairs*/) {
-    (order_rows<columns.pairs[I].low, columns.pairs[I].high>(rows), ...);
+  template <std::size_t Begin, std::size_t End>
+  static HWY_INLINE void fetch_line([[maybe_unused]] const std::byte* source) {
+    if constexpr (Begin != End) prefetch<Cache::second_level>(source, 8192 + 64 * Begin);
+  }
+
+  template <std::size_t Lines, std::size_t... I>
+  static HWY_INLINE void sort_columns(Block& rows, const std::byte* source, std::index_sequence<I...> /*pairs*/) {
+    ((order_rows<columns.pairs[I].low, columns.pairs[I].high>(rows),
+      fetch_line<I * Lines / columns.count, (I + 1) * Lines / columns.count>(source)),
+     ...);
   }
 
   template <std::size_t... I>
@@ -250,7 +259,7 @@ HWY_INLINE bool sort_by_network(const T* in, T* out, std::size_t size, const Cod
   const VectorCodec<T> vectors(codec);
   Vec<T> row = load_first(in, size);
   if (from_keys) {
-    if (!hn::AllFalse(Tag<T>(), hn::Or(vectors.is_other_nan(row), vectors.is_other_zero(row)))) return false;
+    if (!hn::AllFalse(Tag<T>(), vectors.is_other_tie(row))) return false;
     row = vectors.encode(row);
   }
   row = hn::IfThenElse(first_lanes<T>(size), row, splat(Codec<T>::highest));

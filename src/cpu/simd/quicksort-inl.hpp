@@ -8,11 +8,14 @@
 #define LANESORT_QUICKSORT_INL
 #endif
 
+#include "cpu/errand.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/pivot.hpp"
 #include "cpu/prefetch.hpp"
+#include "cpu/simd/bitonic-inl.hpp"
 #include "cpu/simd/network-inl.hpp"
 #include "cpu/simd/partition-inl.hpp"
+#include "cpu/simd/tally-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanesort::cpu::HWY_NAMESPACE {
@@ -26,13 +29,26 @@ class Quicksort {
       return;
     }
     Quicksort sorter(codec);
-    if (span.lookahead != nullptr) sorter.lookahead_ = *span.lookahead;
+    if (span.lookahead != nullptr) sorter.fetcher_.fetch(*span.lookahead, span.size / lanes<T> / 2);
     sorter.sort_part({span.codes, span.codes, nullptr, span.size, span.low, span.high, span.patience});
   }
 
  private:
   // A part that fits the buffer bounces between the buffer and the array, which is quicker than staying in place.
   static constexpr std::size_t buffer_size = 16384 / sizeof(T);
+
+  // Beyond this, doubling a bitonic sort costs more for each key than one more partition.
+  static constexpr std::size_t leaf_rows = lanes<T> >= 16 ? 64 : lanes<T> >= 8 ? 256 : lanes<T> >= 4 ? 128 : 32;
+  static constexpr std::size_t leaf_size = leaf_rows * lanes<T>;
+
+  // With 16 lanes, joining the columns costs so much that only a leaf with little padding pays.
+  static constexpr std::size_t least_leaf_size = lanes<T> >= 16 ? leaf_size / 8 * 7 : 0;
+
+  // Where 64-bit integers have no minimum instruction, doubles have one.
+  static constexpr bool as_doubles = sizeof(T) == 8 && !is_avx512 && lanes<T> > 1 && HWY_HAVE_FLOAT64;
+
+  using Leaf = Bitonic<T, as_doubles>;
+  using Unsigned = std::make_unsigned_t<T>;
 
   struct Part {
     T* codes;  // Where the codes are now.
@@ -53,9 +69,10 @@ class Quicksort {
   // Recursing only into the smaller side bounds the stack.
   HWY_NOINLINE void sort_part(Part part) {
     bool lopsided = part.patience <= 0;
-    while (part.size > network_size<T>) {
+    while (!is_leaf(part)) {
       if (part.low == part.high) return fill(part);
-      look_ahead();
+      if (part.size > 2 * network_size<T> && repeats(part) && try_tally(part.codes, part.home, part.size, codec_))
+        return;
       const Sample sample = take_sample(part.codes, part.size);
       // Halving the range of values instead can happen only once for each bit, which bounds the worst case.
       const bool bisect = lopsided && part.patience <= 0;
@@ -70,19 +87,53 @@ class Quicksort {
       if (other.size > part.size) std::swap(part, other);
       lopsided = other.size < part.size / 8;
       part.patience -= lopsided ? 1 : 0;
-      look_ahead();
       if (other.size > network_size<T>) {
         sort_part(other);
       } else {
-        finish(other);
+        finish_by_network(other);
       }
     }
-    finish(part);
+    if (part.size <= network_size<T>) return finish_by_network(part);
+    finish_leaf(part);
   }
 
-  HWY_INLINE void finish(const Part& part) {
-    const std::byte* const wanted = next_wanted(std::bit_ceil(part.size) * 2 * sizeof(T));
+  static HWY_INLINE bool is_narrow(const Part& part) {
+    constexpr Unsigned room = static_cast<Unsigned>(Leaf::greatest_code) - static_cast<Unsigned>(Leaf::least_code);
+    return static_cast<Unsigned>(part.high) - static_cast<Unsigned>(part.low) <= room;
+  }
+
+  // Whether two codes seem to be equal about one time in eight, or more often.
+  static HWY_INLINE bool repeats(const Part& part) {
+    constexpr std::size_t pairs = std::min<std::size_t>(32, network_size<T> / 2);
+    std::size_t equal = 0;
+    for (std::size_t i = 0; i < pairs; i += lanes<T>) {
+      equal += hn::CountTrue(Tag<T>(), hn::Eq(load(part.codes + i), load(part.codes + part.size - pairs + i)));
+    }
+    return 8 * equal >= pairs;
+  }
+
+  static HWY_INLINE bool is_leaf(Part& part) {
+    if (part.size <= network_size<T>) return true;
+    if (part.size > leaf_size || part.size <= least_leaf_size) return false;
+    // A network gains nothing from a common value, while partitions set it apart.
+    if (repeats(part)) return false;
+    if (!is_narrow(part)) tighten(part);
+    return is_narrow(part);
+  }
+
+  HWY_INLINE void finish_by_network(const Part& part) {
+    const std::byte* const wanted = fetcher_.take(std::bit_ceil(part.size) * 2 * sizeof(T));
     sort_by_network(part.codes, part.home, part.size, codec_, false, wanted);
+  }
+
+  HWY_NOINLINE void finish_leaf(const Part& part) {
+    const Unsigned bias = as_doubles ? static_cast<Unsigned>(Leaf::least_code) - static_cast<Unsigned>(part.low) : 0;
+    for (std::size_t next = 0; next < part.size; next += lanes<T>) {
+      const std::size_t i = std::min(next, part.size - lanes<T>);
+      store(add_wrapping<T>(load(part.codes + i), bias), rows_.data() + i);
+    }
+    const BitonicShape shape((part.size + lanes<T> - 1) / lanes<T>);
+    Leaf(shape, fetcher_).sort_all(rows_.data(), part.size, part.home, codec_, static_cast<T>(bias));
   }
 
   // Leaves the codes up to `pivot` in `part`, and returns the rest.
@@ -101,26 +152,6 @@ class Quicksort {
     part.size = lesser;
     part.high = pivot;
     return greater;
-  }
-
-  // Takes up to `bytes` off the front of the lookahead. Returns where they start, or null if nothing is left.
-  HWY_INLINE const std::byte* next_wanted(std::size_t bytes) {
-    for (std::span<const std::byte>& wanted : lookahead_) {
-      if (wanted.empty()) continue;
-      const std::byte* const start = wanted.data();
-      wanted = wanted.subspan(std::min(bytes, wanted.size()));
-      return start;
-    }
-    return nullptr;
-  }
-
-  // Asks for no more lines than the processor can have on their way, so that it never waits.
-  HWY_INLINE void look_ahead() {
-    constexpr std::ptrdiff_t bytes = 12 * 64;
-    const std::byte* const wanted = next_wanted(bytes);
-    if (wanted == nullptr) return;
-#pragma GCC unroll 12
-    for (std::ptrdiff_t i = 0; i < bytes; i += 64) prefetch<Cache::second_level>(wanted, i);
   }
 
   // Rounds down.
@@ -177,14 +208,13 @@ class Quicksort {
 
   HWY_INLINE void fill(const Part& part) const {
     if (part.codes == part.home && codec_.is_identity()) return;
-    const Vec<T> keys = splat(codec_.decode(part.low));
-    for (std::size_t i = 0; i + lanes<T> <= part.size; i += lanes<T>) store(keys, part.home + i);
-    store(keys, part.home + part.size - lanes<T>);
+    fill_keys(part.home, part.size, codec_.decode(part.low));
   }
 
   HWY_ALIGN std::array<T, buffer_size> buffer_;
+  HWY_ALIGN std::array<T, leaf_size> rows_;
   const Codec<T>& codec_;
-  Lookahead lookahead_;
+  Fetcher fetcher_;
   std::uint64_t random_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 // The order of the steps in sorting networks, worked out apart from any instruction set.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -10,10 +11,10 @@
 
 namespace lanesort::cpu {
 
-/// Batcher's merge exchange network for `Size` items, a power of two.
+/// Batcher's merge exchange network for `Size` items.
 template <std::size_t Size>
 struct MergeExchange {
-  static constexpr std::size_t depth = std::bit_width(Size) - 1;
+  static constexpr std::size_t depth = std::bit_width(Size - 1);
   struct Pair {
     std::uint8_t low, high;
   };
@@ -22,7 +23,7 @@ struct MergeExchange {
   std::size_t count = 0;
 
   constexpr MergeExchange() {
-    constexpr std::size_t top = Size / 2;
+    constexpr std::size_t top = std::bit_ceil(Size) / 2;
     for (std::size_t bit = top; bit > 0; bit /= 2) {
       add_layer(bit, bit, 0);
       for (std::size_t reach = top; reach > bit; reach /= 2) add_layer(reach - bit, bit, bit);
@@ -35,6 +36,26 @@ struct MergeExchange {
       if ((i & bit) == wanted) pairs[count++] = {static_cast<std::uint8_t>(i), static_cast<std::uint8_t>(i + distance)};
     }
   }
+};
+
+template <std::size_t Size>
+inline constexpr MergeExchange<Size> merge_exchange{};
+
+/// The rows of a bitonic sort in memory: 2^`levels` blocks, each of which fits the registers.
+/// Having several sizes of block keeps the padding under a quarter.
+struct BitonicShape {
+  /// The least shape with room for `rows`.
+  constexpr explicit BitonicShape(std::size_t rows)
+      : levels(std::bit_width((std::max<std::size_t>(rows, 17) - 1) / 16)),
+        block(std::max<std::size_t>(10, ((rows - 1) >> (levels + 1) << 1) + 2)) {}
+
+  [[nodiscard]] constexpr std::size_t height() const { return block << levels; }
+
+  /// How many times a block is visited while the columns are sorted.
+  [[nodiscard]] constexpr std::size_t column_ticks() const { return std::size_t{levels + 1} << levels; }
+
+  unsigned levels;
+  std::size_t block;  ///< 10, 12, 14 or 16 rows.
 };
 
 /// One step of a bitonic merge on keys held in rows of vectors. It acts on each pair of rows that differ in `row_bit`.

@@ -36,7 +36,8 @@ template <class T>
 inline constexpr unsigned lane_bits = std::countr_zero(lanes<T>);
 
 inline constexpr bool is_avx512 = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL;
-inline constexpr bool has_masked_memory = is_avx512 || HWY_TARGET == HWY_AVX2;
+template <class T>
+inline constexpr bool has_masked_memory = is_avx512 || (HWY_TARGET == HWY_AVX2 && sizeof(T) >= 4);
 
 /// An array of vectors. The constructor of `std::array` is not compiled for this instruction set, which NEON's need.
 template <class T, std::size_t Count>
@@ -67,10 +68,17 @@ HWY_INLINE Vec<T> splat(T value) {
   return hn::Set(Tag<T>(), value);
 }
 
+/// Adds in unsigned lanes, since GCC assumes that NEON's signed ones do not overflow.
+template <class T>
+HWY_INLINE Vec<T> add_wrapping(Vec<T> v, std::make_unsigned_t<T> addend) {
+  const hn::RebindToUnsigned<Tag<T>> d;
+  return hn::BitCast(Tag<T>(), hn::Add(hn::BitCast(d, v), hn::Set(d, addend)));
+}
+
 /// The first `count` lanes, of at most a vector.
 template <class T>
 HWY_INLINE Mask<T> first_lanes(std::size_t count) {
-  if constexpr (is_avx512) {
+  if constexpr (is_avx512 && sizeof(T) >= 4) {
     // Loading the mask keeps it off the shuffle port, which bounds the partition.
     static constexpr std::array<std::uint16_t, 17> masks = {
         0x0, 0x1, 0x3, 0x7, 0xF, 0x1F, 0x3F, 0x7F, 0xFF, 0x1FF, 0x3FF, 0x7FF, 0xFFF, 0x1FFF, 0x3FFF, 0x7FFF, 0xFFFF};
@@ -83,7 +91,7 @@ HWY_INLINE Mask<T> first_lanes(std::size_t count) {
 /// Loads `count` lanes, of at most a vector, and touches no memory past them. The other lanes are zero.
 template <class T>
 HWY_INLINE Vec<T> load_first(const T* from, std::size_t count) {
-  if constexpr (has_masked_memory) {
+  if constexpr (has_masked_memory<T>) {
     return hn::MaskedLoad(first_lanes<T>(count), Tag<T>(), from);
   } else {
     if (count == lanes<T>) return load(from);
@@ -96,7 +104,7 @@ HWY_INLINE Vec<T> load_first(const T* from, std::size_t count) {
 /// Stores `count` lanes, of at most a vector, and touches no memory past them.
 template <class T>
 HWY_INLINE void store_first(Vec<T> v, T* to, std::size_t count) {
-  if constexpr (has_masked_memory) {
+  if constexpr (has_masked_memory<T>) {
     hn::BlendedStore(v, first_lanes<T>(count), Tag<T>(), to);
   } else {
     if (count == lanes<T>) return store(v, to);
@@ -148,12 +156,19 @@ class alignas(sizeof(T) * lanes<T>) Shuffle {
 /// Lane `i` takes lane `i ^ LaneMask`.
 template <class T, unsigned LaneMask>
 HWY_INLINE Vec<T> xor_lanes(Vec<T> v) {
-  static constexpr Shuffle<T> shuffle = [] {
-    Shuffle<T> result;
-    for (std::size_t lane = 0; lane < lanes<T>; ++lane) result.take(lane, lane ^ LaneMask);
-    return result;
-  }();
-  return LaneMask == 0 ? v : shuffle(v);
+  if constexpr (sizeof(T) == 2) {
+    // Not every instruction set can move lanes this narrow across a whole vector.
+    static_assert(LaneMask % 2 == 1);
+    const auto pairs = xor_lanes<std::uint32_t, LaneMask / 2>(BitCast(Tag<std::uint32_t>(), v));
+    return BitCast(Tag<T>(), hn::RotateRight<16>(pairs));
+  } else {
+    static constexpr Shuffle<T> shuffle = [] {
+      Shuffle<T> result;
+      for (std::size_t lane = 0; lane < lanes<T>; ++lane) result.take(lane, lane ^ LaneMask);
+      return result;
+    }();
+    return LaneMask == 0 ? v : shuffle(v);
+  }
 }
 
 /// Exchanges the lanes of `a` whose number has `LaneBit` set with the lanes of `b` whose number has it clear.
@@ -163,7 +178,17 @@ HWY_INLINE void trade_lanes(Vec<T>& a, Vec<T>& b) {
   const Tag<T> d;
   const Vec<T> x = a;
   const Vec<T> y = b;
-  if constexpr (bytes == 8) {
+  if constexpr (bytes == 2) {
+    const hn::Repartition<std::uint32_t, Tag<T>> pairs;
+    a = OddEven(BitCast(d, hn::ShiftLeft<16>(BitCast(pairs, y))), x);
+    b = OddEven(y, BitCast(d, hn::ShiftRight<16>(BitCast(pairs, x))));
+  } else if constexpr (sizeof(T) == 2) {
+    Vec<std::int32_t> wide_a = BitCast(Tag<std::int32_t>(), x);
+    Vec<std::int32_t> wide_b = BitCast(Tag<std::int32_t>(), y);
+    trade_lanes<std::int32_t, LaneBit - 1>(wide_a, wide_b);
+    a = BitCast(d, wide_a);
+    b = BitCast(d, wide_b);
+  } else if constexpr (bytes == 8) {
     const hn::Repartition<std::int64_t, Tag<T>> wide;
     a = BitCast(d, InterleaveLower(wide, BitCast(wide, x), BitCast(wide, y)));
     b = BitCast(d, InterleaveUpper(wide, BitCast(wide, x), BitCast(wide, y)));
@@ -185,6 +210,18 @@ HWY_INLINE void trade_lanes(Vec<T>& a, Vec<T>& b) {
     b = OddEven(y, DupOdd(x));
   }
 #endif
+}
+
+/// Transposes each square of `Rows` vectors, whose side is the lesser of `Rows` and the number of lanes.
+template <class T, std::size_t Rows, unsigned Bit = 0>
+HWY_INLINE void transpose_squares(Vectors<T, Rows>& rows) {
+  if constexpr ((1U << Bit) < std::min(Rows, lanes<T>)) {
+#pragma GCC unroll 32
+    for (std::size_t row = 0; row < Rows; ++row) {
+      if (((row >> Bit) & 1) == 0) trade_lanes<T, Bit>(rows[row], rows[row | (1U << Bit)]);
+    }
+    transpose_squares<T, Rows, Bit + 1>(rows);
+  }
 }
 
 /// Leaves the lesser of each pair of lanes in `low` and the greater in `high`.
@@ -239,6 +276,10 @@ class VectorCodec {
     return hn::AndNot(hn::Eq(keys, plain_nan_), is_nan(keys));
   }
 
+  [[nodiscard]] HWY_INLINE Mask<T> is_other_tie(Vec<T> keys) const {
+    return hn::Or(is_other_nan(keys), is_other_zero(keys));
+  }
+
   /// Whether the order of codes would be wrong for these keys. The first test is the quicker, and is rarely passed.
   template <std::size_t Rows>
   [[nodiscard]] HWY_INLINE bool any_other_tie(const Vectors<T, Rows>& rows) const {
@@ -248,7 +289,7 @@ class VectorCodec {
     if (hn::AllFalse(Tag<T>(), found)) return false;
     found = first_lanes<T>(0);
 #pragma GCC unroll 32
-    for (std::size_t i = 0; i < Rows; ++i) found = hn::Or(found, hn::Or(is_other_nan(rows[i]), is_other_zero(rows[i])));
+    for (std::size_t i = 0; i < Rows; ++i) found = hn::Or(found, is_other_tie(rows[i]));
     return !hn::AllFalse(Tag<T>(), found);
   }
 
@@ -258,11 +299,7 @@ class VectorCodec {
   }
 
  private:
-  // In unsigned lanes, since GCC assumes that NEON's signed ones do not overflow.
-  static HWY_INLINE Vec<T> add_highest(Vec<T> v) {
-    const hn::RebindToUnsigned<Tag<T>> d;
-    return hn::BitCast(Tag<T>(), hn::Add(hn::BitCast(d, v), hn::Set(d, Codec<T>::highest)));
-  }
+  static HWY_INLINE Vec<T> add_highest(Vec<T> v) { return add_wrapping<T>(v, Codec<T>::highest); }
   static HWY_INLINE Vec<T> magnitude(Vec<T> keys) { return hn::And(keys, splat(Codec<T>::highest)); }
   [[nodiscard]] HWY_INLINE Vec<T> fold(Vec<T> keys) const {
     return hn::Xor(keys, hn::And(hn::BroadcastSignBit(keys), negative_flip_));

@@ -1,0 +1,239 @@
+// Sorting networks that are too large for the registers, run in passes over vectors in the cache.
+//
+// Highway includes this file once for each instruction set.
+#if defined(LANESORT_BITONIC_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef LANESORT_BITONIC_INL
+#undef LANESORT_BITONIC_INL
+#else
+#define LANESORT_BITONIC_INL
+#endif
+
+#include <utility>
+
+#include "cpu/errand.hpp"
+#include "cpu/simd/schedule.hpp"
+#include "cpu/simd/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanesort::cpu::HWY_NAMESPACE {
+
+/// A bitonic sort of rows of one vector each. Nearly all its steps compare whole rows, and so need no shuffle.
+///
+/// Its passes stay in the cache and leave the memory system idle, so it ticks an errand after each block of rows.
+/// With `AsDoubles`, codes must be the bits of positive normal doubles, which have the same order.
+template <class T, bool AsDoubles = false>
+class Bitonic {
+ public:
+  static constexpr T least_code = AsDoubles ? static_cast<T>(0x001ULL << 52) : Codec<T>::lowest;
+  static constexpr T greatest_code = AsDoubles ? static_cast<T>(0x7FFULL << 52) : Codec<T>::highest;
+
+  HWY_INLINE Bitonic(BitonicShape shape, Errand& errand) : shape_(shape), errand_(errand) {}
+
+  /// Sorts each lane on its own.
+  HWY_INLINE void sort_columns(T* rows) const { sort(rows, shape_.levels); }
+
+  /// Sorts the `size` codes in `rows`, and writes the keys of each less `bias` to `out`. The rows need room to reach a
+  /// multiple of the number of lanes.
+  HWY_INLINE void sort_all(T* rows, std::size_t size, T* out, const Codec<T>& codec, T bias = 0) const {
+    const std::size_t padded = (shape_.height() + width - 1) / width * width * width;
+    const Vec<T> padding = splat(greatest_code);
+    std::size_t i = size / width * width;
+    if (i < size) {
+      store(hn::IfThenElse(first_lanes<T>(size - i), load(rows + i), padding), rows + i);
+      i += width;
+    }
+    for (; i < padded; i += width) store(padding, rows + i);
+    sort_columns(rows);
+    join_columns(rows);
+    write_columns(rows, size, out, codec, bias);
+  }
+
+ private:
+  static constexpr std::size_t width = lanes<T>;
+
+  static HWY_INLINE void order(Vec<T>& low, Vec<T>& high) {
+    if constexpr (AsDoubles) {
+      const Vec<double> a = BitCast(Tag<double>(), low);
+      const Vec<double> b = BitCast(Tag<double>(), high);
+      low = BitCast(Tag<T>(), hn::Min(a, b));
+      high = BitCast(Tag<T>(), hn::Max(a, b));
+    } else {
+      order_pair<T>(low, high);
+    }
+  }
+
+  template <std::size_t First, std::size_t Count, std::size_t Rows, std::size_t... I>
+  static HWY_INLINE void sort_rows(Vectors<T, Rows>& rows, std::index_sequence<I...> /*pairs*/) {
+    constexpr auto& pairs = merge_exchange<Count>.pairs;
+    (order_rows<First + pairs[I].low, First + pairs[I].high>(rows), ...);
+  }
+
+  template <std::size_t Low, std::size_t High, std::size_t Rows>
+  static HWY_INLINE void order_rows(Vectors<T, Rows>& rows) {
+    order(rows[Low], rows[High]);
+  }
+
+  // Sorts `Count` of the rows. If they are bitonic, halving them does that in fewer steps.
+  template <bool IsBitonic, std::size_t First, std::size_t Count, std::size_t Rows>
+  static HWY_INLINE void sort_rows(Vectors<T, Rows>& rows) {
+    if constexpr (IsBitonic && Count % 2 == 0) {
+#pragma GCC unroll 8
+      for (std::size_t i = First; i < First + Count / 2; ++i) order(rows[i], rows[i + Count / 2]);
+      sort_rows<true, First, Count / 2>(rows);
+      sort_rows<true, First + Count / 2, Count / 2>(rows);
+    } else if constexpr (Count > 1) {
+      sort_rows<First, Count>(rows, std::make_index_sequence<merge_exchange<Count>.count>());
+    }
+  }
+
+  template <bool IsBitonic, std::size_t Rows>
+  static HWY_NOINLINE void sort_blocks_of(T* block, std::size_t count, Errand& errand) {
+    for (; count > 0; --count, block += Rows * width) {
+      Vectors<T, Rows> rows;
+#pragma GCC unroll 16
+      for (std::size_t i = 0; i < Rows; ++i) rows[i] = load(block + i * width);
+      sort_rows<IsBitonic, 0, Rows>(rows);
+#pragma GCC unroll 16
+      for (std::size_t i = 0; i < Rows; ++i) store(rows[i], block + i * width);
+      errand.tick();
+    }
+  }
+
+  template <bool IsBitonic>
+  HWY_INLINE void sort_blocks(T* rows, std::size_t count) const {
+    if (shape_.block == 16) return sort_blocks_of<IsBitonic, 16>(rows, count, errand_);
+    if (shape_.block == 14) return sort_blocks_of<IsBitonic, 14>(rows, count, errand_);
+    if (shape_.block == 12) return sort_blocks_of<IsBitonic, 12>(rows, count, errand_);
+    sort_blocks_of<IsBitonic, 10>(rows, count, errand_);
+  }
+
+  // Cuts bitonic columns into `Parts` bitonic parts of `part` codes, each no greater than the next.
+  // If `Mirrored`, the columns' halves are sorted instead, so the second is read backwards.
+  template <bool Mirrored, std::size_t Parts>
+  static HWY_INLINE void split_into(T* low, std::size_t part) {
+    constexpr std::size_t half = Parts / 2;
+    T* high = low + half * part + (Mirrored ? part - width : 0);
+    for (const T* const end = low + part; low != end; low += width, high = Mirrored ? high - width : high + width) {
+      Vectors<T, Parts> rows;
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < half; ++i) {
+        rows[i] = load(low + i * part);
+        rows[Mirrored ? Parts - 1 - i : half + i] = load(high + i * part);
+      }
+      sort_rows<true, 0, Parts>(rows);
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < half; ++i) {
+        store(rows[i], low + i * part);
+        store(rows[half + i], high + i * part);
+      }
+    }
+  }
+
+  // Sorts the columns of 2^`levels` blocks, which are as `split_into` takes them.
+  template <bool Mirrored>
+  HWY_NOINLINE void merge(T* rows, unsigned levels) const {
+    // More than 8 parts would not fit one set of the cache, and a pass with 2 does little for its loads and stores.
+    const unsigned taken = levels == 4 ? 2 : std::min(levels, 3U);
+    const std::size_t part = shape_.block * width << (levels - taken);
+    if (taken == 1) split_into<Mirrored, 2>(rows, part);
+    if (taken == 2) split_into<Mirrored, 4>(rows, part);
+    if (taken == 3) split_into<Mirrored, 8>(rows, part);
+    if (taken == levels) return sort_blocks<true>(rows, std::size_t{1} << taken);
+    for (std::size_t i = 0; i < std::size_t{1} << taken; ++i) merge<false>(rows + i * part, levels - taken);
+  }
+
+  // Finishing one half before the other keeps the small merges in the nearest cache.
+  HWY_NOINLINE void sort(T* rows, unsigned levels) const {
+    const std::size_t block = shape_.block * width;
+    const unsigned below = levels <= 4 ? 0 : levels - 1;
+    if (below == 0) {
+      sort_blocks<false>(rows, std::size_t{1} << levels);
+    } else {
+      sort(rows, below);
+      sort(rows + (block << below), below);
+    }
+    for (unsigned level = below + 1; level <= levels; ++level) {
+      for (std::size_t at = 0; at < block << levels; at += block << level) merge<true>(rows + at, level);
+    }
+  }
+
+  template <unsigned End, unsigned Bit = 0>
+  static HWY_INLINE void order_along_lane_bits(Vec<T>& a, Vec<T>& b) {
+    if constexpr (Bit < End) {
+      trade_lanes<T, Bit>(a, b);
+      order(a, b);
+      order_along_lane_bits<End, Bit + 1>(a, b);
+    }
+  }
+
+  // Merges the sorted runs of 2^`Bit` columns in pairs, and so on until one is left. The trades move each column to
+  // the lane whose number is its own with the bits reversed.
+  template <unsigned Bit = 0>
+  HWY_INLINE void join_columns(T* rows) const {
+    if constexpr (Bit < lane_bits<T>) {
+      for (T *low = rows, *high = rows + (shape_.height() - 1) * width; low < high; low += width, high -= width) {
+        Vec<T> a = load(low);
+        Vec<T> b = load(high);
+        trade_lanes<T, Bit>(a, b);
+        b = xor_lanes<T, (2U << Bit) - 1>(b);
+        order(a, b);
+        order_along_lane_bits<Bit>(a, b);
+        trade_lanes<T, Bit>(a, b);
+        store(a, low);
+        store(b, high);
+      }
+      merge<false>(rows, shape_.levels);
+      join_columns<Bit + 1>(rows);
+    }
+  }
+
+  static constexpr std::size_t lane_of(std::size_t column) {
+    std::size_t lane = 0;
+    for (unsigned bit = 0; bit < lane_bits<T>; ++bit) lane = lane << 1 | (column >> bit & 1);
+    return lane;
+  }
+
+  // The last tile goes first, so that what it spills into the next column is overwritten.
+  HWY_INLINE void write_columns(const T* rows, std::size_t size, T* out, const Codec<T>& codec,
+                                [[maybe_unused]] T bias) const {
+    const VectorCodec<T> vectors(codec);
+    const bool decodes = !codec.is_identity();
+    const std::size_t height = shape_.height();
+    for (std::size_t row = (height + width - 1) / width * width; row > 0;) {
+      row -= width;
+      Vectors<T, width> tile;
+#pragma GCC unroll 32
+      for (std::size_t i = 0; i < width; ++i) tile[i] = load(rows + (row + i) * width);
+      if constexpr (AsDoubles) {
+#pragma GCC unroll 32
+        for (Vec<T>& codes : tile) codes = add_wrapping<T>(codes, -static_cast<std::make_unsigned_t<T>>(bias));
+      }
+      if (decodes) {
+#pragma GCC unroll 32
+        for (Vec<T>& codes : tile) codes = vectors.decode(codes);
+      }
+      transpose_squares<T>(tile);
+      write_tile(tile, row, height, size, out, std::make_index_sequence<width>());
+    }
+  }
+
+  template <std::size_t... Column>
+  static HWY_INLINE void write_tile(const Vectors<T, width>& tile, std::size_t row, std::size_t height,
+                                    std::size_t size, T* out, std::index_sequence<Column...> /*columns*/) {
+    (write_clipped(tile[std::integral_constant<std::size_t, lane_of(Column)>::value], Column * height + row, size, out),
+     ...);
+  }
+
+  static HWY_INLINE void write_clipped(Vec<T> keys, std::size_t at, std::size_t size, T* out) {
+    if (at + width <= size) return store(keys, out + at);
+    if (at < size) store_first(keys, out + at, size - at);
+  }
+
+  BitonicShape shape_;
+  Errand& errand_;
+};
+
+}  // namespace lanesort::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

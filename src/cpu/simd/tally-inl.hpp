@@ -1,0 +1,76 @@
+// Sorting codes that have only a few values, by counting each.
+//
+// Highway includes this file once for each instruction set.
+#if defined(LANESORT_TALLY_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef LANESORT_TALLY_INL
+#undef LANESORT_TALLY_INL
+#else
+#define LANESORT_TALLY_INL
+#endif
+
+#include "cpu/prefetch.hpp"
+#include "cpu/simd/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanesort::cpu::HWY_NAMESPACE {
+
+template <class T>
+HWY_INLINE void fill_keys(T* keys, std::size_t size, T key) {
+  std::size_t i = 0;
+  for (; i + lanes<T> <= size; i += lanes<T>) store(splat(key), keys + i);
+  store_first(splat(key), keys + i, size - i);
+}
+
+/// Sorts the codes and writes their keys to `out`, if a sample finds all their values and there are at most four.
+/// Otherwise it returns false, with nothing written.
+template <class T>
+HWY_NOINLINE bool try_tally(const T* codes, T* out, std::size_t size, const Codec<T>& codec) {
+  constexpr std::size_t most = 4;
+  constexpr std::size_t samples = 24;
+  std::array<T, most> values{};
+  std::size_t found = 0;
+  for (std::size_t i = 0; i < samples; ++i) {
+    const T code = codes[size / samples * i];
+    std::size_t place = 0;
+    while (place < found && values[place] < code) ++place;
+    if (place < found && values[place] == code) continue;
+    if (found == most) return false;
+    for (std::size_t j = most - 1; j > place; --j) values[j] = values[j - 1];
+    values[place] = code;
+    ++found;
+  }
+
+  constexpr std::size_t stretch = 32 * lanes<T>;
+  std::array<std::size_t, most> counts{};
+  for (std::size_t begin = 0; begin < size; begin += stretch) {
+    const std::size_t end = std::min(size, begin + stretch);
+    std::size_t i = begin;
+    for (; i + lanes<T> <= end; i += lanes<T>) {
+      prefetch(codes, i + 4096 / sizeof(T));
+      const Vec<T> row = load(codes + i);
+#pragma GCC unroll 4
+      for (std::size_t j = 0; j < most; ++j) counts[j] += hn::CountTrue(Tag<T>(), hn::Eq(row, splat(values[j])));
+    }
+    std::size_t total = 0;
+#pragma GCC unroll 4
+    for (std::size_t j = 0; j < most; ++j) {
+      for (std::size_t rest = i; rest < end; ++rest) counts[j] += codes[rest] == values[j] ? 1 : 0;
+      total += j < found ? counts[j] : 0;
+    }
+    if (total != end) return false;
+  }
+
+  if (found == 1 && out == codes && codec.is_identity()) return true;
+#pragma GCC unroll 4
+  for (std::size_t j = 0; j < most; ++j) {
+    if (j >= found) break;
+    fill_keys(out, counts[j], codec.decode(values[j]));
+    out += counts[j];
+  }
+  return true;
+}
+
+}  // namespace lanesort::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
