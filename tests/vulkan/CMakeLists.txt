@@ -32,6 +32,12 @@ foreach(lanes 4 16)
   validate(vulkan_width_${lanes} ${lanes})
 endforeach()
 
+if(TARGET lanesort_main)
+  add_test(NAME vulkan_without_a_driver COMMAND lanesort_main explain --dtype int8 --shape 9 --device vulkan)
+  set_tests_properties(vulkan_without_a_driver PROPERTIES ENVIRONMENT VK_ICD_FILENAMES=none
+    PASS_REGULAR_EXPRESSION "install the GPU vendor's Vulkan driver")
+endif()
+
 if(TARGET lanesort_frame_loop)
   add_test(NAME vulkan_frame_loop COMMAND ${CMAKE_COMMAND} -DFRAME_LOOP=$<TARGET_FILE:lanesort_frame_loop>
            -P ${CMAKE_CURRENT_SOURCE_DIR}/frame_loop.cmake)
