@@ -15,6 +15,19 @@ function(lanesort_test name)
   endif()
 endfunction()
 
+# Any message from Vulkan's validation layers fails TEST. LANES sets the width of lavapipe's subgroups.
+function(validate_vulkan test lanes)
+  math(EXPR bits "32 * ${lanes}")
+  set(environment
+    VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+    VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
+    LP_NATIVE_VECTOR_WIDTH=${bits}
+    MESA_SHADER_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/mesa-cache-${lanes}
+    ${ARGN})
+  set_tests_properties(${test} PROPERTIES ENVIRONMENT "${environment}"
+    FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)|VUID-|SYNC-HAZARD")
+endfunction()
+
 add_subdirectory(support)
 
 add_subdirectory(api)

@@ -12,24 +12,10 @@ set_target_properties(vulkan_test PROPERTIES UNITY_BUILD ON)
 find_program(SPIRV_CROSS spirv-cross)
 target_compile_definitions(vulkan_test PRIVATE SPIRV_CROSS="$<$<BOOL:${SPIRV_CROSS}>:${SPIRV_CROSS}>")
 
-# Any message from the validation layers fails TEST. LANES sets the width of lavapipe's subgroups.
-function(validate test lanes)
-  math(EXPR bits "32 * ${lanes}")
-  set(environment
-    VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
-    VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
-    LP_NATIVE_VECTOR_WIDTH=${bits}
-    MESA_SHADER_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/mesa-cache-${lanes}
-    LANESORT_TEST_DEVICES=vulkan:0
-    ${ARGN})
-  set_tests_properties(${test} PROPERTIES ENVIRONMENT "${environment}"
-    FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)|VUID-|SYNC-HAZARD")
-endfunction()
-
-validate(vulkan 8)
+validate_vulkan(vulkan 8)
 foreach(lanes 4 16)
   add_test(NAME vulkan_width_${lanes} COMMAND vulkan_test --gtest_brief=1 --gtest_filter=EachWidth.*)
-  validate(vulkan_width_${lanes} ${lanes})
+  validate_vulkan(vulkan_width_${lanes} ${lanes})
 endforeach()
 
 if(TARGET lanesort_main)
@@ -41,5 +27,5 @@ endif()
 if(TARGET lanesort_frame_loop)
   add_test(NAME vulkan_frame_loop COMMAND ${CMAKE_COMMAND} -DFRAME_LOOP=$<TARGET_FILE:lanesort_frame_loop>
            -P ${CMAKE_CURRENT_SOURCE_DIR}/frame_loop.cmake)
-  validate(vulkan_frame_loop 8 LANESORT_LOG=1)
+  validate_vulkan(vulkan_frame_loop 8 LANESORT_LOG=1)
 endif()
