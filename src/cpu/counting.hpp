@@ -11,8 +11,8 @@ namespace lanesort::cpu {
 inline std::size_t counting_threshold(const KeyFormat& format) {
   if (format.type == DType::boolean) return 0;
   if (format.bytes == 1) return 768;
-// Floats leave most values unused, and those are skipped in pages.
-return is_float(format.type) ? 24576 : 65536;
+  // Floats leave most values unused, and those are skipped in pages.
+  return is_float(format.type) ? 24576 : 65536;
 }
 
 inline bool counting_pays(const KeyFormat& format, std::size_t size) { return size >= counting_threshold(format); }

@@ -4,7 +4,6 @@
 
 namespace lanesort::cpu {
 
-
 KeyFormat::KeyFormat(DType type, const KeyOrder& order)
     : type(type), bytes(facts_of(type).bytes), partial(order.end_bit != 0) {
   const int width = 8 * static_cast<int>(bytes);

@@ -18,7 +18,7 @@ T bits_from(int begin) {
 /// The codec for a key that is no wider than `T`, or for the upper half of one that is twice as wide.
 template <class T>
 inline Codec<T> make_codec(DType type, const KeyOrder& order) {
-const DTypeFacts& facts = facts_of(type);
+  const DTypeFacts& facts = facts_of(type);
   const int padding = 8 * std::max(0, static_cast<int>(sizeof(T)) - static_cast<int>(facts.bytes));
   Codec<T> codec;
   codec.flip = order.descending ? -1 : 0;
