@@ -1,4 +1,5 @@
 // The structs that end each call. They are meant for designated initialisers, and new fields are only ever appended.
+// Every field has an initialiser, so that leaving it out draws no warning.
 #pragma once
 
 #include <cstdint>
@@ -93,15 +94,15 @@ struct SortOptions {
   bool stable = true;  ///< If false, equal keys may come in any order.
   Nans nans = Nans::last;
   bool signed_zeros = false;  ///< If true, -0.0 is below +0.0.
-  Bits bits;
-  Algorithm algorithm;
-  Segments segments;  ///< Indices address the whole array. An element in no segment stays where it is.
+  Bits bits = {};
+  Algorithm algorithm = {};
+  Segments segments = {};  ///< Indices address the whole array. An element in no segment stays where it is.
   /// One integer on the device, read when the work runs and clamped to the length of the 1-D array. Only that many
   /// leading elements are read or written.
-  detail::OptionalArray count;
-  std::optional<Queue> queue;
-  detail::OptionalArray scratch;  ///< Contiguous bytes, aligned to 256, that may hold anything.
-  int threads = 0;                ///< On the CPU; 0 means the default.
+  detail::OptionalArray count = {};
+  std::optional<Queue> queue = {};
+  detail::OptionalArray scratch = {};  ///< Contiguous bytes, aligned to 256, that may hold anything.
+  int threads = 0;                     ///< On the CPU; 0 means the default.
 };
 
 /// The fields mean what they do in `SortOptions`.
@@ -111,11 +112,11 @@ struct TopKOptions {
   bool stable = true;
   Nans nans = Nans::last;
   bool signed_zeros = false;
-  Bits bits;
-  Algorithm algorithm;
-  detail::OptionalArray count;  ///< If it is below k, only that many results are written.
-  std::optional<Queue> queue;
-  detail::OptionalArray scratch;
+  Bits bits = {};
+  Algorithm algorithm = {};
+  detail::OptionalArray count = {};  ///< If it is below k, only that many results are written.
+  std::optional<Queue> queue = {};
+  detail::OptionalArray scratch = {};
   int threads = 0;
 };
 
@@ -125,29 +126,29 @@ struct SearchOptions {
   bool descending = false;
   Nans nans = Nans::last;
   bool signed_zeros = false;
-  Bits bits;
-  detail::OptionalArray count;  ///< Of the sorted array.
-  std::optional<Queue> queue;
-  detail::OptionalArray scratch;
+  Bits bits = {};
+  detail::OptionalArray count = {};  ///< Of the sorted array.
+  std::optional<Queue> queue = {};
+  detail::OptionalArray scratch = {};
   int threads = 0;
 };
 
 /// The fields mean what they do in `SortOptions`.
 struct ScanOptions {
   int axis = -1;
-  Segments segments;  ///< An element in no segment is a segment of its own.
-  detail::OptionalArray count;
-  std::optional<Queue> queue;
-  detail::OptionalArray scratch;
+  Segments segments = {};  ///< An element in no segment is a segment of its own.
+  detail::OptionalArray count = {};
+  std::optional<Queue> queue = {};
+  detail::OptionalArray scratch = {};
   int threads = 0;
 };
 
 /// What may change from one run of a plan to the next.
 struct RunOptions {
-  Segments segments;
-  detail::OptionalArray count;
-  std::optional<Queue> queue;
-  detail::OptionalArray scratch;
+  Segments segments = {};
+  detail::OptionalArray count = {};
+  std::optional<Queue> queue = {};
+  detail::OptionalArray scratch = {};
 };
 
 }  // namespace lanesort

@@ -18,14 +18,29 @@ namespace {
 
 using backends::Driver;
 
+/// The devices that are open, by name.
+struct Registry {
+  std::mutex mutex;
+  std::map<std::string, Device, std::less<>> devices;
+};
+
+Registry& registry() {
+  static auto& only = *new Registry;  // Never destroyed: a driver may already be gone when static objects are.
+  return only;
+}
+
+std::optional<Device> find_open(std::string_view name) {
+  const std::lock_guard lock(registry().mutex);
+  const auto found = registry().devices.find(name);
+  return found == registry().devices.end() ? std::nullopt : std::optional(found->second);
+}
+
 Device open_listed(const Driver& driver, const std::string& which) {
-  // Never destroyed: a driver may already be gone when static objects are.
-  static auto& opened = *new std::map<std::string, Device>;
-  static auto& mutex = *new std::mutex;
   const std::string name = fmt::format("{}:{}", driver.prefix, which);
+  auto& [mutex, devices] = registry();
   const std::lock_guard lock(mutex);
-  auto found = opened.find(name);
-  if (found == opened.end()) found = opened.emplace(name, detail::adopt(driver.open(which))).first;
+  auto found = devices.find(name);
+  if (found == devices.end()) found = devices.emplace(name, detail::adopt(driver.open(which))).first;
   return found->second;
 }
 
@@ -62,6 +77,7 @@ Device open_auto() {
 Device Device::open(std::string_view name) {
   if (name == "cpu") return {};
   if (name == "auto") return open_auto();
+  if (std::optional<Device> open = find_open(name)) return *std::move(open);  // Listing is too slow for every frame.
 
   const std::size_t colon = name.find(':');
   const std::string_view prefix = name.substr(0, colon);

@@ -23,6 +23,9 @@ class Prepared {
   Prepared(const Call& call, const SortOptions& options, gpu::KernelStore* kernels);
   void run(Call call, const RunOptions& changes) const;
   [[nodiscard]] const Summary& summary() const { return summary_; }
+  void allow_for(std::uint64_t scratch_bytes) {
+    summary_.scratch_bytes = std::max(summary_.scratch_bytes, scratch_bytes);
+  }
 
  private:
   void check_array(const ArrayRef& array, const ArrayRef& planned, std::string_view name) const;
@@ -316,8 +319,26 @@ std::vector<ir::Kernel> trace_kernels(const Call& call, const SortOptions& optio
 }
 
 std::shared_ptr<const Prepared> prepare(const Call& call, const SortOptions& options) {
-  return std::make_shared<Prepared>(call, options,
-                                    call.arrays.empty() ? nullptr : Access::runtime(call.arrays[0].device));
+  gpu::KernelStore* kernels = call.arrays.empty() ? nullptr : Access::runtime(call.arrays[0].device);
+  auto prepared = std::make_shared<Prepared>(call, options, kernels);
+
+  // A plan does not know the memory of its runs, so one that could be run in place must be ready both ways.
+  const bool has_out = call.operation == Operation::sort_copy || call.operation == Operation::inclusive_scan ||
+                       call.operation == Operation::exclusive_scan;
+  if (!has_out) return prepared;
+  std::array arrays{call.arrays[0], call.arrays[1]};
+  Call other = call;
+  other.arrays = arrays;
+  for (ArrayRef& array : arrays) {
+    array.memory = &other;
+    array.offset = 0;
+  }
+  if (!same_elements(arrays[0], arrays[1], true)) return prepared;
+  for (const std::int64_t apart : {0, 256}) {
+    arrays[1].offset = apart;
+    prepared->allow_for(Prepared(other, options, kernels).summary().scratch_bytes);
+  }
+  return prepared;
 }
 
 const Summary& summary_of(const Prepared& prepared) { return prepared.summary(); }

@@ -255,6 +255,10 @@ class Chooser {
   void decide_radix(bool whole) {
     if (!asked<Radix>()) choice_.radix = radix_shape();
     if (choice_.radix.onesweep == 0) {
+      const std::uint64_t owners = traits_.segments ? traits_.length / choice_.tile.tile() : traits_.slices;
+      if ((2 * owners + busy_groups(facts_)) * choice_.radix.radix() > 0xffffffff) {
+        return decide(Method::merge, "merge", "a radix sort's tables would be too large to index in 32 bits");
+      }
       return decide(
           Method::radix, "reduce-then-scan radix",
           facts_.forward_progress

@@ -45,9 +45,11 @@ class Equation {
     std::int64_t divisor = term.step;
     for (int i = first + 1; i < size_; ++i) {
       reach += terms_[i].step * terms_[i].most;
-      divisor = std::gcd(divisor, terms_[i].step);
+      if (terms_[i].step > 1) divisor = std::gcd(divisor, terms_[i].step);
     }
-    if (target < 0 || target % divisor != 0) return false;
+    // What the larger steps cannot make must come from single ones, such as the bytes within an element.
+    const Term& last = terms_[size_ - 1];
+    if (target < 0 || target % divisor > (last.step == 1 ? last.most : 0)) return false;
     for (std::int64_t x = std::min(term.most, target / term.step); x >= 0 && target - x * term.step <= reach; --x) {
       if (--patience_ < 0 || search(first + 1, target - x * term.step)) return true;
     }

@@ -13,8 +13,8 @@ constexpr std::uint32_t own_count_flag = 1U << 30;
 constexpr std::uint32_t total_flag = 1U << 31;
 constexpr std::uint32_t count_mask = own_count_flag - 1;
 
-/// Each group counts `span` tiles, notes which digits are live, and clears the tiles' statuses for the first pass.
-void count_digits(const Group& g, RadixShape shape, Order order, TileMap map, U32 span, Accessor keys,
+/// Each group counts a span of tiles, notes which digits are live, and clears the tiles' statuses for the first pass.
+void count_digits(const Group& g, RadixShape shape, Order order, TileMap map, U32 groups, Accessor keys,
                   Words32 histograms, Words32 control, Words32 statuses) {
   const std::uint32_t radix = shape.radix();
   const std::uint32_t digits = ceil_div(order.facts().code_bits(), shape.digit_bits);
@@ -28,6 +28,7 @@ void count_digits(const Group& g, RadixShape shape, Order order, TileMap map, U3
 
   Var<std::uint32_t> live = 0;
   const Tiles tiles(g, map);
+  const U32 span = max((tiles.count() + groups - 1) / groups, order.facts().code_words());
   const U32 end = min((g.id() + 1) * span, tiles.count());
   for_(g.id() * span, end, 1, [&](U32 id) {
     const Tile tile = tiles.at(id);
@@ -133,11 +134,11 @@ Onesweep::Onesweep(Schedule& schedule, const RadixPasses& passes) : schedule_(sc
   for (Buffer& statuses : statuses_) statuses = schedule.scratch_words(tiles * shape.radix());
 
   // Each group ends with a global atomic for every counter, so the more counters, the fewer groups.
-  const auto span = static_cast<std::uint32_t>(
-      std::max<std::uint64_t>(ceil_div(tiles, busy_groups(schedule.facts())), passes.job.ordering.code_words()));
-  schedule.launch("count_digits", {ceil_div<std::uint64_t>(tiles, span), shape.threads}, count_digits, Fixed{shape},
-                  passes.job.ordering, passes.tiling, span, Data{passes.route.first.keys, passes.job.slices},
-                  histograms_, passes.control, statuses_[0]);
+  const auto groups = static_cast<std::uint32_t>(
+      std::min(ceil_div(tiles, passes.job.ordering.code_words()), busy_groups(schedule.facts())));
+  schedule.launch("count_digits", {groups, shape.threads}, count_digits, Fixed{shape}, passes.job.ordering,
+                  passes.tiling, groups, Data{passes.route.first.keys, passes.job.slices}, histograms_, passes.control,
+                  statuses_[0]);
 }
 
 void Onesweep::plan_passes(bool may_stop) const {

@@ -1,5 +1,9 @@
 #include "gpu/tiling.hpp"
 
+#include <fmt/format.h>
+
+#include <lanesort/error.hpp>
+
 #include "choose/choose.hpp"
 #include "core/arithmetic.hpp"
 #include "gpu/group/uniform.hpp"
@@ -46,6 +50,9 @@ std::uint64_t Tiling::groups(const DeviceFacts& facts) const {
 }
 
 TileMap Tiling::bind(Binder& binder) const {
+  if (tiles() > 0x7fffffff) {
+    throw Unsupported(fmt::format("tiles of this size would number {}, and the limit is 2^31 - 1", tiles()));
+  }
   TileMap map;
   if (list || count) map.groups_ = binder.scalar(groups(binder.facts()));
   map.listed_ = binder.setting(list.has_value());

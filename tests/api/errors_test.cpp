@@ -3,6 +3,7 @@
 #include <lanesort/lanesort.hpp>
 
 #include "api/prepared.hpp"
+#include "core/layout.hpp"
 #include "support/devices.hpp"
 #include "support/sort_case.hpp"
 
@@ -93,6 +94,47 @@ TEST(Errors, Overlaps) {
   EXPECT_EQ(data, (Ints{1, 10, 2, 20, 3, 30}));
   sort_copy(data, data);
   EXPECT_EQ(data, (Ints{1, 2, 3, 10, 20, 30}));
+}
+
+TEST(Errors, LongInterleavedViewsDoNotOverlap) {
+  const auto every = [](std::int64_t step, std::int64_t first) {
+    return detail::make_array({}, nullptr, 4 * first, element_for(DType::f32), true, {1 << 22}, {step});
+  };
+  EXPECT_FALSE(overlap(every(2, 0), every(4, 1), true));
+  EXPECT_TRUE(overlap(every(2, 0), every(4, 2), true));
+}
+
+TEST(Errors, TablesTooLargeToIndexAreNeverBuilt) {
+  const auto summary = [](const Shape& shape, const SortOptions& options) {
+    const std::array keys{detail::make_array(Device::open("sim"), nullptr, 0, element_for(DType::u8), true, shape)};
+    return detail::summarize({.arrays = keys}, options);
+  };
+  EXPECT_EQ(summary({(1 << 21) + 1, 4097}, {.algorithm = Radix{.digit_bits = 11}}).algorithm, "merge");
+  const auto count = to_device(Device::open("sim"), Ints{1});
+  expect_refusal<Unsupported>(
+      [&] {
+        summary({(1LL << 32) + 5}, {.algorithm = Merge{1, 1}, .count = count});
+      },
+      "would number 4294967301");
+}
+
+TEST(Errors, APlanServesARunInPlaceOrNot) {
+  int compiled = 0;
+  const Device device =
+      simulator("nvidia", [&](backends::sim::Options& o) { o.edit = [&](ir::Kernel&) { ++compiled; }; });
+  std::vector<std::uint8_t> host(20000);
+  for (std::size_t i = 0; i < host.size(); ++i) host[i] = static_cast<std::uint8_t>(i * 37);
+  auto a = to_device(device, host);
+  Array<std::uint8_t> b(device, a.shape());
+  const Plan plan = plan_sort_copy(a, b);
+  Array<std::byte> scratch(device, {plan.scratch_bytes()});
+  compiled = 0;
+  plan.run(a, b, {.scratch = scratch});
+  plan.run(a, a, {.scratch = scratch});
+  EXPECT_EQ(compiled, 0);
+  std::stable_sort(host.begin(), host.end());
+  EXPECT_EQ(to_host(a), host);
+  EXPECT_EQ(to_host(b), host);
 }
 
 TEST(Errors, Scratch) {
