@@ -28,6 +28,9 @@ function(validate_vulkan test lanes)
     FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)|VUID-|SYNC-HAZARD")
 endfunction()
 
+# These simulate a million keys at a time, which takes minutes under the sanitizers and shows them nothing new.
+set(too_slow "$<$<CONFIG:Sanitize>:*Counts.*:Hostile.WideKeys*:Hostile.NoGroupWaits*>")
+
 add_subdirectory(support)
 
 add_subdirectory(api)

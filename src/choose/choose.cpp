@@ -134,7 +134,9 @@ class Chooser {
   /// A subgroup's shuffles make the network cheaper than merging up to its width, and local memory dearer beyond.
   [[nodiscard]] TileShape with_levels(const GroupShape& shape, bool network_only) const {
     const std::uint32_t lanes = network_only ? shape.threads : asked<Merge>() ? 1 : width_for(shape.threads);
-    return {shape, ceil_log2(shape.items * lanes)};
+    // Left to itself, a compiler may spill such a thread's registers to make room for a second group.
+    const bool holds_much = shape.items * (traits_.record_words + key_words_) >= max_register_words / 2;
+    return {shape, ceil_log2(shape.items * lanes), holds_much ? 1U : 0U};
   }
 
   [[nodiscard]] std::uint64_t tile_local_words(const TileShape& shape) const {

@@ -28,6 +28,7 @@ struct GroupShape {
 /// Of a sort within one tile. Both sizes are powers of two.
 struct TileShape : GroupShape {
   std::uint32_t network_levels = 0;  // Runs of up to 2^this are sorted by the network, and longer ones by merging.
+  std::uint32_t resident_groups = 0;
 
   [[nodiscard]] bool merges() const { return tile() > 1U << network_levels; }
 };

@@ -16,7 +16,7 @@ RecordOrder order_of_records(const Order& order, const Accessor& records) {
   return {order, {code_words, records.words() - code_words}};
 }
 
-void make_records(const Group& g, Elements::Traced elements, Order order, Accessor keys, Accessor records) {
+void make_records(const Group& g, Elements::Traced elements, const Order& order, Accessor keys, Accessor records) {
   elements.for_each(g, [&](const Index& slice, const Index& position, U32 /*unit*/) {
     Words record = order.encode(keys.slice(slice).load(position));
     const Words tag{position.low(), position.high(), 0};
@@ -26,7 +26,7 @@ void make_records(const Group& g, Elements::Traced elements, Order order, Access
 }
 
 /// `levels` is that of the tile. As a constant it would have compilers unroll every stage, which takes some a minute.
-void network_in_tiles(const Group& g, TileShape shape, bool from_start, U32 levels, Order order, TileMap tiles,
+void network_in_tiles(const Group& g, TileShape shape, bool from_start, U32 levels, const Order& order, TileMap tiles,
                       Accessor array) {
   const RecordOrder record_order = order_of_records(order, array);
   const std::uint32_t tag_words = record_order.format().tag_words;
@@ -57,7 +57,7 @@ void network_in_tiles(const Group& g, TileShape shape, bool from_start, U32 leve
 }
 
 void network_stage(const Group& g, Elements::Traced pairs, Length::Traced length, U32 log_distance, U32 mirror,
-                   Order order, Accessor array) {
+                   const Order& order, Accessor array) {
   const RecordOrder record_order = order_of_records(order, array);
   const Index end = length.read(g);
   const Index distance = Index(1).like(end) << log_distance;

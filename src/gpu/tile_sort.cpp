@@ -125,15 +125,16 @@ void sort_tile(const Group& g, const TileShape& shape, const Order& order, const
   }
 }
 
-void sort_tiles(const Group& g, TileShape shape, Order order, TileMap tiles, ItemAccessor from, ItemAccessor to) {
+void sort_tiles(const Group& g, TileShape shape, const Order& order, TileMap tiles, ItemAccessor from,
+                ItemAccessor to) {
   Tiles(g, tiles).for_each([&](const Tile& tile) {
     const auto only_run = [&](U32 /*run*/) { return Run{tile.slice, tile.begin + tile.offset, tile.size}; };
     sort_tile(g, shape, order, {std::countr_zero(shape.tile()), ceil_log2(tile.size), only_run}, from, to);
   });
 }
 
-void sort_short_slices(const Group& g, TileShape shape, Order order, bool from_across, bool to_across, U32 length,
-                       Index slice_count, ItemAccessor from, ItemAccessor to) {
+void sort_short_slices(const Group& g, TileShape shape, const Order& order, bool from_across, bool to_across,
+                       U32 length, Index slice_count, ItemAccessor from, ItemAccessor to) {
   const U32 log_run = ceil_log2(length);
   const Index first = Index(g.id()).like(slice_count) << (std::countr_zero(shape.tile()) - log_run);
   const auto find = [&](U32 run) { return Run{first + run, 0, select(first + run < slice_count, length, 0U)}; };
@@ -156,7 +157,7 @@ Words find_in_bins(const Bins::Traced& bins, U32 tile) {
   return found.get(0);
 }
 
-void sort_bins(const Group& g, TileShape shape, Order order, U32 groups, Bins::Traced bins, ItemAccessor from,
+void sort_bins(const Group& g, TileShape shape, const Order& order, U32 groups, Bins::Traced bins, ItemAccessor from,
                ItemAccessor to) {
   Var<std::uint32_t> tile = g.id();
   Words found;
@@ -215,8 +216,8 @@ void Bins::Traced::put(U32 bin, U32 rank, const Index& begin, U32 size) const {
 
 void plan_sort_tiles(Schedule& schedule, const SortJob& job, const TileShape& shape, const Tiling& tiling,
                      const Items& to) {
-  schedule.launch("sort_tiles", {tiling.groups(schedule.facts()), shape.threads}, sort_tiles, Fixed{shape},
-                  job.ordering, tiling, job.data(job.from), job.data(to));
+  schedule.launch("sort_tiles", {tiling.groups(schedule.facts()), shape.threads, shape.resident_groups}, sort_tiles,
+                  Fixed{shape}, job.ordering, tiling, job.data(job.from), job.data(to));
 }
 
 void plan_sort_short_slices(Schedule& schedule, const SortJob& job, const TileShape& shape) {
@@ -226,17 +227,17 @@ void plan_sort_short_slices(Schedule& schedule, const SortJob& job, const TileSh
   const bool to_across = in_place ? from_across : lies_across(job.to.keys ? job.to.keys : job.to.values, slices);
   const std::uint64_t groups =
       ceil_div<std::int64_t>(slices.count(), shape.tile() >> lanesort::ceil_log2(slices.length));
-  schedule.launch("sort_short_slices", {groups, shape.threads}, sort_short_slices, Fixed{shape}, job.ordering,
-                  Fixed{from_across}, Fixed{to_across}, static_cast<std::uint32_t>(slices.length), slices.count(),
-                  job.data(job.from), job.data(job.to));
+  schedule.launch("sort_short_slices", {groups, shape.threads, shape.resident_groups}, sort_short_slices, Fixed{shape},
+                  job.ordering, Fixed{from_across}, Fixed{to_across}, static_cast<std::uint32_t>(slices.length),
+                  slices.count(), job.data(job.from), job.data(job.to));
 }
 
 void plan_sort_bins(Schedule& schedule, const SortJob& job, const TileShape& shape, const Bins& bins) {
   // A segment fills more than half of its run, and each bin may end in a tile that is partly empty.
   const std::int64_t tiles = std::min(bins.segments, 2 * bins.length / shape.tile() + bins.log_tile + 1);
   const auto groups = static_cast<std::uint32_t>(std::min<std::uint64_t>(tiles, busy_groups(schedule.facts())));
-  schedule.launch("sort_bins", {groups, shape.threads}, sort_bins, Fixed{shape}, job.ordering, groups, bins,
-                  job.data(job.from), job.data(job.to));
+  schedule.launch("sort_bins", {groups, shape.threads, shape.resident_groups}, sort_bins, Fixed{shape}, job.ordering,
+                  groups, bins, job.data(job.from), job.data(job.to));
 }
 
 }  // namespace lanesort::gpu
