@@ -42,7 +42,7 @@ inline constexpr std::array crossovers{
 };
 
 /// Sorts within one tile. Few elements get more threads with less to do each; the last row for a family has its
-/// largest tile, which also starts a merge sort.
+/// largest tile, which also starts a merge sort. PoCL takes up to a minute to compile a network of 16 items a thread.
 struct Tile {
   Family family;
   std::int64_t max_length;
@@ -54,7 +54,7 @@ struct Tile {
 
 inline constexpr std::array tiles{
     //   family          length      elements    threads  items
-    Tile{Family::cpu,    any_length, any_length, 16,      16,    on_pocl},
+    Tile{Family::cpu,    any_length, any_length, 64,      4,     on_pocl},
     Tile{Family::nvidia, 256,        1 << 14,    128,     2,     compiled},
     Tile{Family::nvidia, 1024,       1 << 17,    256,     4,     compiled},
     Tile{Family::nvidia, 1024,       any_length, 128,     8,     compiled},

@@ -35,14 +35,18 @@ void network_in_tiles(const Group& g, TileShape shape, bool from_start, U32 leve
     const auto in_turn = [&](U32 i) { return g.thread() + i * g.size(); };
     const auto as_sorted = [&](U32 i) { return g.thread() * shape.items + i; };
 
+    // Padding has the largest code, or for a comparator a real one, and the largest tags.
     const Table loaded = Table::in_registers(array.words(), shape.items);
     unrolled(shape.items, [&](U32 i) {
-      const Words record = cursor.load(min(in_turn(i), tile.size - 1));
-      Words padding = record_order.may_lie() ? record : filled(array.words(), ~0U);
-      padding[tag_words - 1] = in_turn(i) | RecordOrder::padding_bit;
-      loaded.set(i, select(in_turn(i) < tile.size, record, padding));
+      loaded.set(i, filled(array.words(), ~0U));
+      if_(in_turn(i) < tile.size, [&] { loaded.set(i, cursor.load(in_turn(i))); });
     });
-    const Table records = permute(g, shape.items, loaded, in_turn, as_sorted);
+    const auto is_marked = [&](U32 i) { return record_order.may_lie() ? as_sorted(i) >= tile.size : Bool(false); };
+    const Table records =
+        permute(g, shape.items, loaded, in_turn, [&](U32 i) { return select(is_marked(i), 0U, as_sorted(i)); });
+    const auto tag = records.plane(tag_words - 1);
+    unrolled(shape.items,
+             [&](U32 i) { tag[i] = select(is_marked(i), as_sorted(i) | RecordOrder::padding_bit, tag[i]); });
     const Network network(g, record_order, records, shape.items);
     if (from_start) {
       network.sort(levels, shape.network_levels);
@@ -50,7 +54,6 @@ void network_in_tiles(const Group& g, TileShape shape, bool from_start, U32 leve
       network.finish_level(levels);
     }
     const Table sorted = permute(g, shape.items, records, as_sorted, in_turn);
-    g.global_barrier();  // Padding was read from the tile's last record, which another thread writes.
     unrolled(shape.items,
              [&](U32 i) { if_(in_turn(i) < tile.size, [&] { cursor.store(in_turn(i), sorted.get(i)); }); });
   });
