@@ -229,6 +229,7 @@ class Chooser {
     RadixShape shape{
         {pick(own.block_size, std::min(row->threads, facts_.max_group_size)), pick(own.items_per_thread, row->items)},
         pick(own.digit_bits, std::min(row->digit_bits, traits_.code_bits))};
+    if (own.digit_bits == 0 && shape.threads > row->threads) shape.digit_bits = std::min(shape.digit_bits, 8U);
     if (own.items_per_thread == 0 && shape.threads > 1) {
       shape.items = std::clamp(max_register_words / (key_words_ + value_words_ + 1), 1U, std::min(shape.items, 32U));
     }

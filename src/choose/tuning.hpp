@@ -78,7 +78,8 @@ struct RadixPass {
 
 inline constexpr std::array radix_passes{
     //        family          key       values    threads  items  bits  resident
-    RadixPass{Family::cpu,    any_size, any_size, 1,       8192,  8,    0,  on_pocl},
+    RadixPass{Family::cpu,    2,        any_size, 1,       8192,  8,    0,  on_pocl},
+    RadixPass{Family::cpu,    any_size, any_size, 1,       8192,  11,   0,  on_pocl},
     RadixPass{Family::nvidia, 4,        0,        384,     20,    8,    2,  compiled},
     RadixPass{Family::nvidia, 4,        4,        384,     18,    8,    2,  compiled},
     RadixPass{Family::nvidia, 8,        0,        384,     15,    8,    2,  compiled},

@@ -17,7 +17,7 @@ class Sorts : public DeviceTest {
   /// Small tiles, so that short arrays take many of them.
   Algorithm any_small_algorithm() {
     return one_of<Algorithm>(random, {Bitonic{32, 2}, Bitonic{64, 1}, Merge{32, 4}, Merge{128, 1}, Merge{2, 8},
-                                      Radix{64, 3}, Radix{32, 5, 3}, Radix{96, 1, 5}});
+                                      Radix{64, 3}, Radix{1, 4, 6}, Radix{32, 5, 3}, Radix{96, 1, 5}});
   }
 };
 
