@@ -45,3 +45,6 @@ target_include_directories(lanesort_vulkan SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
 target_link_libraries(lanesort_vulkan PRIVATE ${glslang_libraries})
 target_link_libraries(lanesort PRIVATE ${glslang_libraries})
 set(LANESORT_HAS_VULKAN ON CACHE INTERNAL "")
+
+# glslang is built without RTTI, which the sanitizer's check of virtual tables needs.
+set_source_files_properties(shader.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Sanitize>:-fno-sanitize=vptr>)
