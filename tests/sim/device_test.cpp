@@ -200,6 +200,23 @@ TEST(Observer, SeesEachAccess) {
   EXPECT_EQ(seen, (decltype(seen){{0, 0, 1, 9}, {0, 1, 0, 9}, {1, 0, 0, 3}, {1, 1, 0, 6}}));
 }
 
+TEST(Observer, SeesShufflesAndRegisterStoresIfAsked) {
+  std::vector<std::array<std::uint64_t, 4>> seen;
+  sim::Options options = sim::profile("nvidia");
+  options.facts.subgroup_width = 2;
+  options.observes_registers = true;
+  options.observer = [&](const sim::Event& e) {
+    if (e.memory.space == ir::Space::registers) seen.push_back({e.thread, e.index, e.value, e.sent});
+  };
+  Rig rig(options);
+  rig.run(1, 2, {rig.zeros(2)}, [](ir::Tracer& t, const Group& g) {
+    const auto held = registers<std::uint32_t>(2);
+    held[g.thread()] = g.subgroup().shuffle_xor(g.thread() + 7, 1);
+    words(t, 0)[g.thread()] = held[g.thread()];
+  });
+  EXPECT_EQ(seen, (decltype(seen){{0, 1, 8, 7}, {1, 0, 7, 8}, {0, 0, 8, 0}, {1, 1, 7, 0}}));
+}
+
 TEST(Edit, CanShowThatABarrierIsNeeded) {
   const Body reverse = [](ir::Tracer& t, const Group& g) {
     const auto tile = g.local(2);

@@ -314,6 +314,15 @@ void access_registers(Execution& execution, Wave& wave, const Step& step) {
   const RegisterArray& array = execution.program.registers[step.memory];
   W* const values = wave.row<W>(stores ? step.c : step.out);
 
+  if (stores && execution.options.observes_registers && execution.options.observer) {
+    const ir::Kernel& kernel = execution.program.kernel;
+    wave.active.for_each([&](std::uint32_t lane) {
+      execution.options.observer({kernel.name, wave.group->number, wave.first_thread + lane, wave.group->barriers,
+                                  step.op, site.memory, site.index(lane), values[lane], kernel.code[step.id].source,
+                                  step.memory});
+    });
+  }
+
   const auto element = [&](std::uint32_t lane, Mask lanes) {
     const std::uint64_t index = site.index(lane);
     if (index >= site.memory.count) site.fail_bounds(lane, index, site.memory.count);

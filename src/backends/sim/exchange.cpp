@@ -35,6 +35,8 @@ void meet(Execution& execution, Wave& wave, const Step& step) {
 
 template <Op op>
 void shuffle(Execution& execution, Wave& wave, const Step& step) {
+  const ir::Kernel& kernel = execution.program.kernel;
+  const bool is_observed = execution.options.observes_registers && execution.options.observer;
   for_each_subgroup(execution, wave, step, [&](std::uint32_t first, std::uint32_t width) {
     auto* out = wave.row<std::uint32_t>(step.out + first);
     const auto* values = wave.row<std::uint32_t>(step.a + first);
@@ -46,6 +48,19 @@ void shuffle(Execution& execution, Wave& wave, const Step& step) {
         execution.fail(wave, first + lane, step, fmt::format("shuffle out of range: lane {} of {}", from, width));
       }
       out[lane] = values[from];
+      if (!is_observed) continue;
+      const std::uint32_t base = wave.first_thread + first;
+      execution.options.observer({kernel.name,
+                                  wave.group->number,
+                                  base + lane,
+                                  wave.group->barriers,
+                                  op,
+                                  {.space = ir::Space::registers},
+                                  base + from,
+                                  out[lane],
+                                  kernel.code[step.id].source,
+                                  ir::no_id,
+                                  values[lane]});
     }
   });
 }

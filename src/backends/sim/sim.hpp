@@ -16,7 +16,7 @@
 
 namespace lanesort::backends::sim {
 
-/// One thread's access to global or local memory.
+/// One thread's access to memory, or its part in a shuffle: then `index` is the thread that it got `value` from.
 struct Event {
   std::string_view kernel;
   std::uint64_t group = 0;
@@ -27,6 +27,8 @@ struct Event {
   std::uint64_t index = 0;
   std::uint64_t value = 0;  // The element's bits afterwards.
   ir::Source source;
+  ir::Id array = ir::no_id;  // Tells a kernel's register arrays apart.
+  std::uint32_t sent = 0;    // What the thread gave to a shuffle.
 };
 
 struct Options {
@@ -37,6 +39,8 @@ struct Options {
   std::uint64_t patience = 1U << 22;
   /// If set, is told of every access, in order. It may not use the device.
   std::function<void(const Event&)> observer;
+  /// The observer is also told of shuffles, and of stores to register arrays.
+  bool observes_registers = false;
   /// If set, may change each kernel before it is compiled: to take a barrier out, say, and see that it is missed.
   std::function<void(ir::Kernel&)> edit;
   /// If set, overrules the tuned grid of `parallel_for`.
