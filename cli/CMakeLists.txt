@@ -6,6 +6,9 @@ add_library(lanesort_command STATIC
   explain.cpp
   files.cpp
   list_devices.cpp
+  measure/progress.cpp
+  measure/trial.cpp
+  measure/workload.cpp
   npy.cpp
   npy_header.cpp
   process_file.cpp
