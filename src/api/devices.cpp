@@ -35,12 +35,23 @@ std::optional<Device> find_open(std::string_view name) {
   return found == registry().devices.end() ? std::nullopt : std::optional(found->second);
 }
 
+Device device_of(std::unique_ptr<Backend> backend) {
+  return detail::Access::device(std::make_shared<detail::Runtime>(std::move(backend)));
+}
+
+/// Only a device that was asked for reads the tuning file at once. If those that are merely listed or passed over did,
+/// a bad file would hide them all, and send `auto` to the CPU without a word.
+Device with_tuning(Device device) {
+  if (const detail::Runtime* runtime = detail::Access::runtime(device)) runtime->tuning();
+  return device;
+}
+
 Device open_listed(const Driver& driver, const std::string& which) {
   const std::string name = fmt::format("{}:{}", driver.prefix, which);
   auto& [mutex, devices] = registry();
   const std::lock_guard lock(mutex);
   auto found = devices.find(name);
-  if (found == devices.end()) found = devices.emplace(name, detail::adopt(driver.open(which))).first;
+  if (found == devices.end()) found = devices.emplace(name, device_of(driver.open(which))).first;
   return found->second;
 }
 
@@ -67,14 +78,16 @@ std::optional<Device> find_device(Wanted wanted) {
 
 Device open_auto() {
   const char* chosen = std::getenv("LANESORT_DEVICE");
-  if (chosen != nullptr && *chosen != '\0' && std::string_view(chosen) != "auto") return Device::open(chosen);
+  if (chosen != nullptr && *chosen != '\0' && std::string_view(chosen) != "auto") return detail::open_untuned(chosen);
   return find_device([](const Device& device) { return detail::backend_of(device)->facts().is_real_gpu; })
       .value_or(Device());
 }
 
 }  // namespace
 
-Device Device::open(std::string_view name) {
+Device Device::open(std::string_view name) { return with_tuning(detail::open_untuned(name)); }
+
+Device detail::open_untuned(std::string_view name) {
   if (name == "cpu") return {};
   if (name == "auto") return open_auto();
   if (std::optional<Device> open = find_open(name)) return *std::move(open);  // Listing is too slow for every frame.
@@ -127,7 +140,7 @@ std::vector<Device> devices() {
 
 namespace detail {
 
-Device adopt(std::unique_ptr<Backend> backend) { return Access::device(std::make_shared<Runtime>(std::move(backend))); }
+Device adopt(std::unique_ptr<Backend> backend) { return with_tuning(device_of(std::move(backend))); }
 
 Backend* backend_of(const Device& device) {
   const Runtime* runtime = Access::runtime(device);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
 
 #include <lanesort/device.hpp>
 
@@ -11,6 +12,9 @@ namespace lanesort::detail {
 
 /// A device of its own for a back end that `Device::open` does not know: an adopted context, a tuned simulator.
 Device adopt(std::unique_ptr<Backend> backend);
+
+/// As `Device::open`, but the tuning file is not read until a call needs it.
+Device open_untuned(std::string_view name);
 
 /// Null for the CPU.
 Backend* backend_of(const Device& device);

@@ -65,7 +65,7 @@ gpu::Outlook outlook_of(const Described& described, const DeviceFacts& facts, co
 void run_on_gpu(const Call& call, const SortOptions& options, const Described& described, const gpu::Outlook& outlook) {
   Runtime& runtime = *Access::runtime(described.device);
   thread_local gpu::Schedule schedule;  // It keeps its capacity, so planning allocates nothing after the first time.
-  schedule.reset(runtime.backend().facts(), &runtime, outlook);
+  schedule.reset(runtime.backend().facts(), runtime.tuning().rows, &runtime, outlook);
   plan_on_gpu(schedule, described);
   check_memory(call, options, described, schedule.scratch_bytes());
 
@@ -196,7 +196,8 @@ std::uint64_t gpu_scratch_bytes(const Call& call, const SortOptions& options) {
   Runtime& runtime = *Access::runtime(described.device);
   const gpu::TracedCallable traced(call.callable, described.problem.in.element);
   thread_local gpu::Schedule schedule;
-  schedule.reset(runtime.backend().facts(), &runtime, outlook_of(described, runtime.backend().facts(), traced));
+  schedule.reset(runtime.backend().facts(), runtime.tuning().rows, &runtime,
+                 outlook_of(described, runtime.backend().facts(), traced));
   plan_on_gpu(schedule, described);
   return schedule.scratch_bytes();
 }
@@ -226,14 +227,18 @@ Prepared::Prepared(const Call& call, const SortOptions& options, gpu::KernelStor
     traced_ = gpu::TracedCallable(call.callable, described.problem.in.element);
     outlook_ = outlook_of(described, runtime->backend().facts(), traced_);
     gpu::Schedule schedule;
-    schedule.reset(runtime->backend().facts(), kernels, outlook_);
+    const LoadedTuning& tuning = runtime->tuning();
+    schedule.reset(runtime->backend().facts(), tuning.rows, kernels, outlook_);
     plan_on_gpu(schedule, described);
     const Rationale& rationale = schedule.rationale();
     summary_ = {.algorithm = std::string(rationale.algorithm),
                 .scratch_bytes = schedule.scratch_bytes(),
                 .launches = schedule.launch_count()};
     reason = rationale.reason;
-    steps = fmt::format("tuning: {}\nlaunches: {}\n{}", rationale.tuning, summary_.launches, schedule.describe_steps());
+    const std::string& file = rationale.uses_file ? tuning.if_used : tuning.if_unused;
+    steps = fmt::format("tuning: {}\n{}launches: {}\n{}", rationale.tuning,
+                        file.empty() ? "" : fmt::format("tuning file: {}\n", file), summary_.launches,
+                        schedule.describe_steps());
   }
   summary_.text = fmt::format("{} on {}\nalgorithm: {}\nreason: {}\nscratch: {} bytes\n{}", name_of(operation_),
                               described.device.name(), summary_.algorithm, reason, summary_.scratch_bytes, steps);

@@ -17,6 +17,19 @@ constexpr std::size_t max_pooled_queues = 16;
 
 Runtime::~Runtime() { empty_pool(); }
 
+const LoadedTuning& Runtime::tuning() const {
+  if (has_tuning_) return tuning_;
+  const std::lock_guard lock(tuning_mutex_);
+  if (!has_tuning_) tuning_ = load_tuning(backend_->facts());
+  has_tuning_ = true;
+  return tuning_;
+}
+
+void Runtime::retune(Tuning rows) {
+  tuning_ = {std::move(rows)};
+  has_tuning_ = true;
+}
+
 std::optional<const Program*> Runtime::find(const std::string& key) {
   const std::shared_lock lock(programs_mutex_);
   const auto found = programs_.find(key);

@@ -1,6 +1,7 @@
-// An open GPU device: its back end, the kernels compiled for it and its pool of scratch memory.
+// An open GPU device: its back end, its tuning, the kernels compiled for it and its pool of scratch memory.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "api/load_tuning.hpp"
 #include "core/backend.hpp"
 #include "gpu/schedule.hpp"
 
@@ -22,6 +24,11 @@ class Runtime final : public gpu::KernelStore {
   ~Runtime() override;
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
+
+  /// Read from the file the first time, which may throw as `load_tuning` does, and the same ever after.
+  const LoadedTuning& tuning() const;
+  /// For the tuner, which compares rows on one set of compiled kernels. No call or plan may be in use meanwhile.
+  void retune(Tuning rows);
 
   std::optional<const Program*> find(const std::string& key) override;
   const Program* add(const std::string& key, const ir::Kernel& kernel) override;
@@ -45,6 +52,9 @@ class Runtime final : public gpu::KernelStore {
   Buffer pooled_scratch(QueueHandle queue, std::uint64_t bytes);
 
   std::unique_ptr<Backend> backend_;
+  mutable std::mutex tuning_mutex_;
+  mutable std::atomic<bool> has_tuning_ = false;
+  mutable LoadedTuning tuning_;
   std::shared_mutex programs_mutex_;
   std::unordered_map<std::string, std::unique_ptr<Program>> programs_;
   std::mutex pool_mutex_;      // Held while a call is enqueued, so that the launches of two never interleave.

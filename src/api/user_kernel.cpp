@@ -102,18 +102,20 @@ void run_items(const KernelCall& call, const Shape& items, std::optional<GridKin
 
   const Backend& backend = runtime->backend();
   const DeviceFacts& facts = backend.facts();
+  const Tuning& tuning = runtime->tuning().rows;
   const gpu::Outlook outlook = gpu::outlook_of(call, count, facts);
   const auto grid_for = [&](bool needs_coordinates) {
-    const GridKind kind = forced.value_or(backend.grid_kind(tuned_grid_kind(needs_coordinates, facts)));
-    return choose_grid(items, kind, needs_coordinates, facts);
+    TunedGrid row = grid_row(needs_coordinates, facts, tuning);
+    row.kind = forced.value_or(backend.grid_kind(row.kind));
+    return choose_grid(items, row, facts);
   };
   gpu::Schedule schedule;
   ItemGrid grid = grid_for(false);
   if (grid != grid_for(true)) {  // Only tracing tells which applies, and with no store it compiles nothing.
-    schedule.reset(facts, nullptr, outlook);
+    schedule.reset(facts, tuning, nullptr, outlook);
     grid = grid_for(gpu::plan_items(schedule, call, items, grid));
   }
-  schedule.reset(facts, runtime, outlook);
+  schedule.reset(facts, tuning, runtime, outlook);
   gpu::plan_items(schedule, call, items, grid);
   submit_kernel(*runtime, schedule, call);
 }
@@ -132,7 +134,7 @@ void run_groups(const KernelCall& call, std::int64_t count, std::int64_t size) {
   if (count == 0) return;
 
   gpu::Schedule schedule;
-  schedule.reset(facts, runtime, gpu::outlook_of(call, 0, facts));
+  schedule.reset(facts, runtime->tuning().rows, runtime, gpu::outlook_of(call, 0, facts));
   gpu::plan_groups(schedule, call, {static_cast<std::uint64_t>(count), static_cast<std::uint32_t>(size)});
   submit_kernel(*runtime, schedule, call);
 }

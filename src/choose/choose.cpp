@@ -7,6 +7,7 @@
 
 #include <lanesort/error.hpp>
 
+#include "choose/tuned.hpp"
 #include "choose/tuning.hpp"
 #include "core/arithmetic.hpp"
 
@@ -45,9 +46,10 @@ Settings settings_of(const Algorithm& algorithm) {
 
 class Chooser {
  public:
-  Chooser(const SortTraits& traits, const DeviceFacts& facts)
+  Chooser(const SortTraits& traits, const DeviceFacts& facts, const Tuning& tuning)
       : traits_(traits),
         facts_(facts),
+        tuning_(tuning),
         settings_(settings_of(traits.algorithm)),
         key_words_(ceil_div(traits.key_bytes, 4)),
         value_words_(ceil_div(traits.value_bytes, 4)),
@@ -57,7 +59,7 @@ class Chooser {
     check_settings();
     if (asked<Radix>()) choice_.radix = radix_shape();  // First, so that a bad setting is refused at any length.
     const bool whole = traits_.slices == 1 && !traits_.segments;
-    choice_.tile = tile_shape(traits_.length);
+    choice_.tile = tile_shape();
     if (traits_.across && !widen_for_strided_axis()) return {.transposes = true};
 
     if (traits_.length <= choice_.tile.tile() && !(whole && asked<Radix>())) {
@@ -90,8 +92,51 @@ class Chooser {
 
   void decide(Method method, std::string_view name, std::string_view reason) {
     choice_.method = method;
-    choice_.rationale = {name, reason,
-                         method == Method::radix || method == Method::leading_digits ? radix_source_ : tile_source_};
+    const std::string_view source =
+        method == Method::radix || method == Method::leading_digits ? radix_source_ : tile_source_;
+    // A tile's row counts even where no tile is sorted, since its size is what ruled that out.
+    const bool uses_file = source == tuning::from_file || tile_source_ == tuning::from_file || crossover_is_tuned_;
+    choice_.rationale = {name, reason, source, uses_file};
+  }
+
+  template <class Row>
+  [[nodiscard]] const Row* find_tuned(const std::vector<Row>& rows) const {
+    const auto row = std::ranges::find_if(rows, [&](const Row& r) {
+      const Scope& scope = r.scope;
+      return scope.length.holds(traits_.length) && scope.slices.holds(traits_.slices) &&
+             scope.key_bytes.holds(traits_.key_bytes) && scope.key_bits.holds(traits_.code_bits) &&
+             scope.value_bytes.holds(traits_.value_bytes);
+    });
+    return row == rows.end() ? nullptr : &*row;
+  }
+
+  [[nodiscard]] tuning::Tile tile_row() const {
+    if (const TunedTile* own = find_tuned(tuning_.tiles)) {
+      // A driver on the CPU takes minutes to compile a longer network.
+      const std::uint32_t items = facts_.family == Family::cpu ? std::min(own->items, 8U) : own->items;
+      return {.threads = own->threads * (own->items / items), .items = items, .source = tuning::from_file};
+    }
+    return *find_row(tuning::tiles, facts_.family, [&](const tuning::Tile& r) {
+      return traits_.length <= r.max_length && traits_.length * traits_.slices <= r.max_elements;
+    });
+  }
+
+  [[nodiscard]] tuning::RadixPass radix_row() const {
+    if (const TunedRadixPass* own = find_tuned(tuning_.radix_passes)) {
+      tuning::RadixPass row{.threads = own->threads,
+                            .items = own->items,
+                            .digit_bits = own->digit_bits,
+                            .resident_groups = own->resident_groups,
+                            .source = tuning::from_file};
+      if (facts_.family == Family::cpu) return row;
+      // Elsewhere a thread must not be left a very long loop, which a watchdog or the driver itself may cut short.
+      row.threads = std::max({row.threads, 64U, (1U << row.digit_bits) / 4});
+      row.items = std::max(row.items, 4U);
+      return row;
+    }
+    return *find_row(tuning::radix_passes, facts_.family, [&](const tuning::RadixPass& r) {
+      return traits_.key_bytes <= r.max_key_bytes && traits_.value_bytes <= r.max_value_bytes;
+    });
   }
 
   void check_settings() const {
@@ -145,15 +190,13 @@ class Chooser {
     return std::max<std::uint64_t>(planes * shape.tile() + (merges && traits_.comparator ? shape.threads + 1 : 0), 8);
   }
 
-  TileShape tile_shape(std::int64_t length) {
-    const auto* row = find_row(tuning::tiles, facts_.family, [&](const tuning::Tile& r) {
-      return length <= r.max_length && length * traits_.slices <= r.max_elements;
-    });
-    tile_source_ = row->source;
+  TileShape tile_shape() {
+    const tuning::Tile row = tile_row();
+    tile_source_ = row.source;
     const bool own_threads = settings_.block_size != 0 && !asked<Radix>();
     const bool own_items = settings_.items_per_thread != 0 && !asked<Radix>();
-    GroupShape shape{own_threads ? static_cast<std::uint32_t>(settings_.block_size) : row->threads,
-                     own_items ? static_cast<std::uint32_t>(settings_.items_per_thread) : row->items};
+    GroupShape shape{own_threads ? static_cast<std::uint32_t>(settings_.block_size) : row.threads,
+                     own_items ? static_cast<std::uint32_t>(settings_.items_per_thread) : row.items};
     const std::uint32_t most_threads = std::bit_floor(facts_.max_group_size);
     const auto held_words = [&] { return shape.items * (traits_.record_words + key_words_); };
     while (!own_threads && shape.threads > most_threads) shape.threads /= 2;
@@ -164,7 +207,7 @@ class Chooser {
 
     // The network alone needs less local memory, which is worth its extra stages if it saves a launch.
     const TileShape network = with_levels(shape, true);
-    if (!asked<Merge>() && !traits_.segments && length <= shape.tile() &&
+    if (!asked<Merge>() && !traits_.segments && traits_.length <= shape.tile() &&
         !fits(tile_local_words(with_levels(shape, false))) && fits(tile_local_words(network))) {
       check_fit(network, tile_local_words(network));
       return network;
@@ -201,7 +244,11 @@ class Chooser {
     return true;
   }
 
-  [[nodiscard]] bool prefers_merge() const {
+  bool prefers_merge() {
+    if (const TunedCrossover* own = find_tuned(tuning_.crossovers)) {
+      crossover_is_tuned_ = true;
+      return traits_.length <= own->longest_merged;
+    }
     const auto* row = find_row(tuning::crossovers, facts_.family, [&](const tuning::Crossover& r) {
       return traits_.code_bits <= r.max_code_bits && traits_.value_bytes <= r.max_value_bytes;
     });
@@ -218,22 +265,20 @@ class Chooser {
   }
 
   RadixShape radix_shape() {
-    const auto* row = find_row(tuning::radix_passes, facts_.family, [&](const tuning::RadixPass& r) {
-      return traits_.key_bytes <= r.max_key_bytes && traits_.value_bytes <= r.max_value_bytes;
-    });
-    radix_source_ = row->source;
+    const tuning::RadixPass row = radix_row();
+    radix_source_ = row.source;
     const Settings own = asked<Radix>() ? settings_ : Settings{};
     const auto pick = [](int given, std::uint32_t tuned) {
       return given != 0 ? static_cast<std::uint32_t>(given) : tuned;
     };
     RadixShape shape{
-        {pick(own.block_size, std::min(row->threads, facts_.max_group_size)), pick(own.items_per_thread, row->items)},
-        pick(own.digit_bits, std::min(row->digit_bits, traits_.code_bits))};
-    if (own.digit_bits == 0 && shape.threads > row->threads) shape.digit_bits = std::min(shape.digit_bits, 8U);
+        {pick(own.block_size, std::min(row.threads, facts_.max_group_size)), pick(own.items_per_thread, row.items)},
+        pick(own.digit_bits, std::min(row.digit_bits, traits_.code_bits))};
+    if (own.digit_bits == 0 && shape.threads > row.threads) shape.digit_bits = std::min(shape.digit_bits, 8U);
     if (own.items_per_thread == 0 && shape.threads > 1) {
       shape.items = std::clamp(max_register_words / (key_words_ + value_words_ + 1), 1U, std::min(shape.items, 32U));
     }
-    if (shape.threads == row->threads && shape.items <= row->items) shape.resident_groups = row->resident_groups;
+    if (shape.threads == row.threads && shape.items <= row.items) shape.resident_groups = row.resident_groups;
 
     // Each subgroup has a counter for every value of the digit, so narrow subgroups take narrow digits.
     const auto counters_fit = [&] { return fits(radix_local_words({{shape.threads, 1}, shape.digit_bits})); };
@@ -291,18 +336,22 @@ class Chooser {
 
   const SortTraits& traits_;
   const DeviceFacts& facts_;
+  const Tuning& tuning_;
   const Settings settings_;
   const std::uint32_t key_words_;
   const std::uint32_t value_words_;
   const std::uint32_t code_words_;
   std::string_view tile_source_;
   std::string_view radix_source_;
+  bool crossover_is_tuned_ = false;
   SortChoice choice_;
 };
 
 }  // namespace
 
-SortChoice choose_sort(const SortTraits& traits, const DeviceFacts& facts) { return Chooser(traits, facts).choose(); }
+SortChoice choose_sort(const SortTraits& traits, const DeviceFacts& facts, const Tuning& tuning) {
+  return Chooser(traits, facts, tuning).choose();
+}
 
 GroupShape choose_streaming_shape(const DeviceFacts& facts) {
   const auto* row = find_row(tuning::streaming, facts.family, [](const tuning::Streaming& /*row*/) { return true; });

@@ -1,4 +1,4 @@
-// Auto: a pure function from a sort's traits, a device's facts and the tuning tables to an algorithm and its shapes.
+// Auto: a pure function from a sort's traits, a device's facts and its tuning to an algorithm and its shapes.
 // Local memory is budgeted here, before anything is compiled.
 #pragma once
 
@@ -11,11 +11,14 @@
 
 namespace lanesort {
 
+struct Tuning;
+
 /// For `explain`. The texts are static.
 struct Rationale {
   std::string_view algorithm;
   std::string_view reason;
   std::string_view tuning;  // Where the numbers came from.
+  bool uses_file = false;   // One of the device's own rows had a part in the choice.
 };
 
 struct GroupShape {
@@ -71,7 +74,7 @@ struct SortChoice {
 };
 
 /// Throws `InvalidArgument` for explicit settings that are malformed or do not fit the device.
-SortChoice choose_sort(const SortTraits& traits, const DeviceFacts& facts);
+SortChoice choose_sort(const SortTraits& traits, const DeviceFacts& facts, const Tuning& tuning);
 
 /// Enough groups to keep every compute unit as busy as it can be.
 inline std::uint64_t busy_groups(const DeviceFacts& facts) { return 8ULL * facts.compute_units; }

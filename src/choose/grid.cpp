@@ -2,26 +2,22 @@
 
 #include <algorithm>
 
+#include "choose/tuned.hpp"
 #include "choose/tuning.hpp"
 #include "core/arithmetic.hpp"
 
 namespace lanesort {
-namespace {
 
-const tuning::ItemGrid& grid_row(bool needs_coordinates, const DeviceFacts& facts) {
-  return *std::ranges::find_if(tuning::item_grids, [&](const tuning::ItemGrid& row) {
-    return (row.family == facts.family || row.family == Family::any) && row.needs_coordinates == needs_coordinates;
+TunedGrid grid_row(bool needs_coordinates, const DeviceFacts& facts, const Tuning& tuning) {
+  const auto own = std::ranges::find(tuning.grids, needs_coordinates, &TunedGrid::needs_coordinates);
+  if (own != tuning.grids.end()) return *own;
+  const tuning::ItemGrid& row = *std::ranges::find_if(tuning::item_grids, [&](const tuning::ItemGrid& r) {
+    return (r.family == facts.family || r.family == Family::any) && r.needs_coordinates == needs_coordinates;
   });
+  return {needs_coordinates, row.kind, row.threads, row.box_width};
 }
 
-}  // namespace
-
-GridKind tuned_grid_kind(bool needs_coordinates, const DeviceFacts& facts) {
-  return grid_row(needs_coordinates, facts).kind;
-}
-
-ItemGrid choose_grid(const Shape& items, GridKind wanted, bool needs_coordinates, const DeviceFacts& facts) {
-  const tuning::ItemGrid& row = grid_row(needs_coordinates, facts);
+ItemGrid choose_grid(const Shape& items, const TunedGrid& row, const DeviceFacts& facts) {
   const std::uint32_t threads = std::min(row.threads, facts.max_group_size);
   const std::uint32_t width = std::min(row.box_width, threads);
 
@@ -35,7 +31,7 @@ ItemGrid choose_grid(const Shape& items, GridKind wanted, bool needs_coordinates
     busy_share *= static_cast<double>(extent) / static_cast<double>(boxes.groups[d] * boxes.threads[d]);
   }
   const bool fits = boxes.groups[1] <= facts.max_groups[1] && boxes.groups[2] <= facts.max_groups[2];
-  if (wanted == GridKind::boxes && items.size() > 1 && fits && busy_share >= 0.5) return boxes;
+  if (row.kind == GridKind::boxes && items.size() > 1 && fits && busy_share >= 0.5) return boxes;
   return {.groups = {ceil_div(count, threads), 1, 1}, .threads = {threads, 1, 1}};
 }
 

@@ -10,6 +10,9 @@
 
 namespace lanesort {
 
+struct TunedGrid;
+struct Tuning;
+
 /// Dimension 0 is the fastest, and so runs along the items' last.
 struct ItemGrid {
   GridKind kind = GridKind::flat;
@@ -19,10 +22,11 @@ struct ItemGrid {
   bool operator==(const ItemGrid&) const = default;
 };
 
-GridKind tuned_grid_kind(bool needs_coordinates, const DeviceFacts& facts);
+/// The device's own row, or else the shipped one.
+TunedGrid grid_row(bool needs_coordinates, const DeviceFacts& facts, const Tuning& tuning);
 
-/// A grid of the `wanted` kind for items that are not empty. It is flat all the same for one dimension, and where boxes
+/// A grid of the row's kind for items that are not empty. It is flat all the same for one dimension, and where boxes
 /// would pass the device's limits or leave most of their threads idle. Its groups' shape never depends on the items.
-ItemGrid choose_grid(const Shape& items, GridKind wanted, bool needs_coordinates, const DeviceFacts& facts);
+ItemGrid choose_grid(const Shape& items, const TunedGrid& row, const DeviceFacts& facts);
 
 }  // namespace lanesort

@@ -1,4 +1,4 @@
-// The tuning tables. In each, the first row that matches wins, and a shape that does not fit a device is shrunk.
+// The shipped tables. In each, the first row that matches wins, and a shape that does not fit a device is shrunk.
 // Supporting a new GPU means adding rows.
 #pragma once
 
@@ -15,6 +15,7 @@ namespace lanesort::tuning {
 inline constexpr std::string_view compiled =
     "not timed: sized by register and instruction counts for sm_90, and the simulator's counts";
 inline constexpr std::string_view on_pocl = "timed on PoCL 3.1 with two Xeon cores";
+inline constexpr std::string_view from_file = "from the tuning file";
 inline constexpr std::string_view unmeasured = "not measured: conservative settings";
 
 inline constexpr std::uint32_t any_size = std::numeric_limits<std::uint32_t>::max();

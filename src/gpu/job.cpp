@@ -69,7 +69,7 @@ Route Route::plan(Schedule& schedule, const SortJob& job, std::uint32_t passes) 
 }
 
 void plan_sort_job(Schedule& schedule, const SortJob& job) {
-  const SortChoice choice = choose_sort(traits_of(job, schedule.outlook()), schedule.facts());
+  const SortChoice choice = choose_sort(traits_of(job, schedule.outlook()), schedule.facts(), schedule.tuning());
   if (choice.transposes) return plan_transposed(schedule, job);
   schedule.explain(choice.rationale);
   if (job.segments) return plan_segmented_sort(schedule, job, choice);

@@ -136,8 +136,9 @@ const DeviceFacts& Binder::facts() const { return schedule_.facts(); }
 
 bool Binder::wide() const { return schedule_.outlook().wide; }
 
-void Schedule::reset(const DeviceFacts& facts, KernelStore* kernels, const Outlook& outlook) {
+void Schedule::reset(const DeviceFacts& facts, const Tuning& tuning, KernelStore* kernels, const Outlook& outlook) {
   facts_ = &facts;
+  tuning_ = &tuning;
   kernels_ = kernels;
   outlook_ = outlook;
   rationale_ = {};
@@ -173,6 +174,7 @@ Buffer Schedule::zeroed_words(std::uint64_t words) {
 
 void Schedule::explain(const Rationale& rationale) {
   if (rationale_.algorithm.empty()) rationale_ = rationale;
+  rationale_.uses_file = rationale_.uses_file || rationale.uses_file;
 }
 
 U32 Schedule::first_group(Binder& binder) const {

@@ -124,9 +124,10 @@ auto bind_argument(Binder& binder, const T& argument) -> decltype(argument.bind(
 class Schedule {
  public:
   /// Starts afresh. With no `kernels`, nothing is traced and the schedule can only be described.
-  void reset(const DeviceFacts& facts, KernelStore* kernels, const Outlook& outlook);
+  void reset(const DeviceFacts& facts, const Tuning& tuning, KernelStore* kernels, const Outlook& outlook);
 
   [[nodiscard]] const DeviceFacts& facts() const { return *facts_; }
+  [[nodiscard]] const Tuning& tuning() const { return *tuning_; }
   [[nodiscard]] const Outlook& outlook() const { return outlook_; }
   /// Runs `body` with another length in the outlook, for work on arrays whose length was settled at planning.
   template <class Body>
@@ -205,6 +206,7 @@ class Schedule {
   void end_launch();
 
   const DeviceFacts* facts_ = nullptr;
+  const Tuning* tuning_ = nullptr;
   KernelStore* kernels_ = nullptr;
   Outlook outlook_;
   Rationale rationale_;
