@@ -11,6 +11,7 @@
 #include "api/describe.hpp"
 #include "api/prepared.hpp"
 #include "api/runtime.hpp"
+#include "api/short_way.hpp"
 #include "cpu/cpu.hpp"
 #include "gpu/move.hpp"
 #include "gpu/planner.hpp"
@@ -110,24 +111,6 @@ void run_on_cpu(const Call& call, const SortOptions& options, Described& describ
   copy_all(described.before);
   cpu::run(problem, resources);
   copy_all(described.after);
-}
-
-/// A short contiguous array on the CPU costs less to sort than to describe.
-bool try_short_way(const Call& call, const SortOptions& options) {
-  if (call.operation != Operation::sort || call.arrays.size() != 1 || call.callable != nullptr) return false;
-  const ArrayRef& keys = call.arrays[0];
-  if (Access::runtime(keys.device) != nullptr || keys.shape.size() != 1 || keys.strides[0] != 1 || !keys.writable ||
-      keys.memory == nullptr || keys.element.type == DType::opaque) {
-    return false;
-  }
-  if (options.axis != -1 || options.bits != Bits{} || options.segments.begins() || options.count || options.queue ||
-      options.threads < 0) {
-    return false;
-  }
-  std::byte* first = static_cast<std::byte*>(keys.memory) + keys.offset;
-  if ((reinterpret_cast<std::uintptr_t>(first) & (keys.element.alignment - 1)) != 0) return false;
-  return cpu::try_sort_small(first, keys.shape[0], keys.element.type,
-                             {options.descending, options.stable, options.nans, options.signed_zeros});
 }
 
 /// Lends a call the lists that this thread's last call grew, so that a plan's runs allocate nothing after the first.

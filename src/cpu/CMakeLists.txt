@@ -18,6 +18,7 @@ lanesort_part(cpu HOT
   sum.cpp
   sum_format.cpp
   thread_pool.cpp
+  trend.cpp
 )
 
 # The calls that are built on those sorts.

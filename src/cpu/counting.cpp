@@ -67,12 +67,15 @@ class Counter {
   static void count(const Key* keys, std::size_t size, std::uint32_t* counts) {
     constexpr std::size_t tables = counters_for(sizeof(Key)) / values;
     std::fill_n(counts, tables * values, 0);
-    std::size_t i = 0;
-    for (; i + 8 <= size; i += 8) {
+    // Reading from four places by turns also spreads runs of one value over several counters.
+    const std::size_t quarter = size / 8 * 2;
+    for (std::size_t i = 0; i < quarter; i += 2) {
 #pragma GCC unroll 8
-      for (std::size_t j = 0; j < 8; ++j) ++counts[j % tables * values + static_cast<Bits>(keys[i + j])];
+      for (std::size_t j = 0; j < 8; ++j) {
+        ++counts[j % tables * values + static_cast<Bits>(keys[j % 4 * quarter + i + j / 4])];
+      }
     }
-    for (; i < size; ++i) ++counts[static_cast<Bits>(keys[i])];
+    for (std::size_t i = 4 * quarter; i < size; ++i) ++counts[static_cast<Bits>(keys[i])];
   }
 
   [[nodiscard]] std::size_t tables() const { return parts_ * counters_for(sizeof(Key)) / values; }

@@ -26,8 +26,18 @@ bool is_plain_sort(const Problem& problem) {
 }
 
 template <class T>
-bool sort_in_place(void* keys, std::size_t length, DType type, const KeyOrder& order) {
-  sort_lanes(lane_kernels<T>(), static_cast<T*>(keys), static_cast<T*>(keys), length, make_codec<T>(type, order));
+bool sort_bare(const Records& records, std::size_t length, DType type, const KeyOrder& order) {
+  sort_lanes(lane_kernels<T>(), reinterpret_cast<const T*>(records.keys), reinterpret_cast<T*>(records.sorted_keys),
+             length, make_codec<T>(type, order));
+  return true;
+}
+
+[[gnu::noinline]] bool try_sort_on_stack(const Records& records, std::size_t length, DType type,
+                                         const KeyOrder& order) {
+  alignas(64) std::array<std::byte, 32768> scratch;
+  const SliceSorter sorter(type, order, records.value_bytes);
+  if (sorter.scratch_bytes(length, 1) > scratch.size()) return false;
+  sorter.sort(records, length, 1, scratch.data());
   return true;
 }
 
@@ -56,17 +66,15 @@ void run(const Problem& problem, const Resources& resources) {
   throw Unsupported("cpu cannot run this call");
 }
 
-bool try_sort_small(void* keys, std::size_t length, DType type, const KeyOrder& order) {
-  constexpr std::size_t longest = 512;
-  const std::size_t key_bytes = facts_of(type).bytes;
-  if (length > longest || key_bytes > 8 || order.end_bit != 0) return false;
-
-  if (key_bytes == 4) return sort_in_place<std::int32_t>(keys, length, type, order);
-  if (key_bytes == 8) return sort_in_place<std::int64_t>(keys, length, type, order);
-  alignas(64) std::array<std::byte, longest * sizeof(std::int32_t)> widened;
-  auto* const bytes = static_cast<std::byte*>(keys);
-  SliceSorter(type, order, 0).sort({.keys = bytes, .sorted_keys = bytes}, length, 1, widened.data());
-  return true;
+bool try_sort_small(const Records& records, std::size_t length, DType type, const KeyOrder& order) {
+  constexpr std::size_t longest_on_one_thread = (std::size_t{1} << 16) - 1;
+  if (length > longest_on_one_thread) return false;
+  if (records.value_bytes == 0 && order.end_bit == 0) {
+    const std::size_t key_bytes = facts_of(type).bytes;
+    if (key_bytes == 4) return sort_bare<std::int32_t>(records, length, type, order);
+    if (key_bytes == 8) return sort_bare<std::int64_t>(records, length, type, order);
+  }
+  return try_sort_on_stack(records, length, type, order);
 }
 
 void copy(const CopyProblem& problem, int threads) {

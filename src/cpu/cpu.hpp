@@ -12,6 +12,8 @@
 
 namespace lanesort::cpu {
 
+struct Records;
+
 struct Resources {
   int threads = 0;  // 0 means the default.
   /// The caller's, aligned to 256 bytes and of at least `Outline::scratch_bytes`. With it, nothing is allocated.
@@ -28,9 +30,9 @@ struct Outline {
 Outline outline(const Problem& problem, int threads);
 void run(const Problem& problem, const Resources& resources);
 
-/// The short way for one contiguous array, in place, with no callable. False, with nothing done, if it is too long for
-/// that to matter or needs scratch.
-bool try_sort_small(void* keys, std::size_t length, DType type, const KeyOrder& order);
+/// The short way for contiguous arrays with no callable. False, with nothing done, if they are long enough for threads
+/// or need more scratch than the stack can spare.
+bool try_sort_small(const Records& records, std::size_t length, DType type, const KeyOrder& order);
 
 void copy(const CopyProblem& problem, int threads);
 

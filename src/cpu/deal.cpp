@@ -1,6 +1,7 @@
 #include "cpu/deal.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "cpu/move.hpp"
 #include "cpu/prefetch.hpp"
@@ -8,7 +9,26 @@
 namespace lanesort::cpu {
 namespace {
 
-constexpr std::size_t unroll = 4;
+// Records come in blocks. If all in a block share a cell, they are counted and moved at once, where one by one each
+// would wait for the last to update its counter.
+constexpr std::size_t block = 16;
+
+bool share_a_cell(const std::uint32_t* cells) {
+  if (((cells[0] ^ cells[block / 2]) | (cells[0] ^ cells[block - 1])) != 0) return false;
+  std::uint32_t differences = 0;
+  for (std::size_t i = 0; i < block; ++i) differences |= cells[i] ^ cells[0];
+  return differences == 0;
+}
+
+void fetch_ahead(const std::byte* from, std::size_t i, std::size_t bytes) {
+  for (std::size_t at = 0; at < block * bytes; at += 64)
+    prefetch<Cache::second_level>(from, (chunk_size + i) * bytes + at);
+}
+
+template <std::size_t Bytes>
+void move_block(const Stream& stream, std::size_t i, std::size_t place) {
+  if constexpr (Bytes != 0) std::memcpy(stream.to + place * Bytes, stream.from + i * Bytes, block * Bytes);
+}
 
 template <std::size_t Bytes>
 void move_one(const Stream& stream, std::size_t i, std::size_t place) {
@@ -30,11 +50,18 @@ void deal_as(Dealer& dealer, Stream keys, Stream values, std::size_t size, const
     if constexpr (ValueBytes == 0) dealer.places[i] = place;
   };
   std::size_t i = 0;
-  for (; i + unroll <= size; i += unroll) {
-    prefetch<Cache::second_level>(keys.from, (chunk_size + i) * (KeyBytes == 0 ? keys.bytes : KeyBytes));
-    if constexpr (ValueBytes != 0) prefetch<Cache::second_level>(values.from, (chunk_size + i) * ValueBytes);
+  for (; i + block <= size; i += block) {
+    fetch_ahead(keys.from, i, KeyBytes == 0 ? keys.bytes : KeyBytes);
+    fetch_ahead(values.from, i, ValueBytes);
+    if (ValueBytes != 0 && share_a_cell(dealer.cells.data() + i)) {
+      std::size_t& next = dealer.next[bucket_of[dealer.cells[i]]];
+      const std::size_t place = std::exchange(next, next + block);
+      move_block<KeyBytes>(keys, i, place);
+      move_block<ValueBytes>(values, i, place);
+      continue;
+    }
 #pragma GCC unroll 4
-    for (std::size_t j = 0; j < unroll; ++j) deal_one(i + j);
+    for (std::size_t j = 0; j < block; ++j) deal_one(i + j);
   }
   for (; i < size; ++i) deal_one(i);
 }
@@ -51,10 +78,14 @@ void deal_keys_as(Dealer& dealer, Stream keys, Stream values, std::size_t size, 
 
 void Dealer::count(Stream keys, std::size_t size, std::size_t* counts) const {
   std::size_t i = 0;
-  for (; i + unroll <= size; i += unroll) {
-    prefetch<Cache::second_level>(keys.from, (chunk_size + i) * keys.bytes);
-#pragma GCC unroll 4
-    for (std::size_t j = 0; j < unroll; ++j) ++counts[cells[i + j]];
+  for (; i + block <= size; i += block) {
+    fetch_ahead(keys.from, i, keys.bytes);
+    if (share_a_cell(cells.data() + i)) {
+      counts[cells[i]] += block;
+      continue;
+    }
+#pragma GCC unroll 16
+    for (std::size_t j = 0; j < block; ++j) ++counts[cells[i + j]];
   }
   for (; i < size; ++i) ++counts[cells[i]];
 }

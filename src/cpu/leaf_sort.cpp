@@ -15,21 +15,20 @@ class WordSort {
  public:
   WordSort(const Rank* ranks, int position_bits) : ranks_(ranks), position_bits_(position_bits) {}
 
-  void sort(RankRange<Rank> range, std::size_t rows, std::size_t size, Word* words, const Lookahead* lookahead) const {
+  void sort(RankRange<Rank> range, Rows rows, Word* words, const Lookahead* lookahead) const {
     const Packing<Rank> packing = packing_for(range);
-    const auto total = static_cast<std::uint32_t>(rows * size);
+    const auto total = static_cast<std::uint32_t>(rows.total());
     if constexpr (sizeof(Word) == 4) {
       rank_kernels<Rank>().pack32(ranks_, total, packing, words);
     } else {
       rank_kernels<Rank>().pack64(ranks_, total, packing, words);
     }
-    const auto step = static_cast<std::ptrdiff_t>(size);
-    if (rows > 1) {
-      sort_lane_rows<Word>(words, step, words, step, rows, size, {});
-    } else if (size <= kernels_.network_size || kernels_.trend(words, size, {}) != Trend::sorted) {
-      kernels_.sort({.codes = words, .size = size, .lookahead = lookahead}, {});
+    if (rows.count > 1) {
+      sort_lane_rows<Word>(words, words, rows, {});
+    } else {
+      kernels_.sort({.codes = words, .size = total, .lookahead = lookahead}, {});
     }
-    if (packing.shift != 0) settle_ties(words, total, size);
+    if (packing.shift != 0) settle_ties(words, rows);
   }
 
  private:
@@ -42,14 +41,36 @@ class WordSort {
     return static_cast<std::uint32_t>(word) & ((1U << position_bits_) - 1);
   }
 
-  void settle_ties(Word* words, std::size_t total, std::size_t row_size) const {
-    std::size_t row_end = row_size;
+  [[nodiscard]] bool tie(Word a, Word b) const { return (a ^ b) >> position_bits_ == 0; }
+
+  // The first word from `from` on whose key is above that of the next, or else `size`.
+  std::size_t find_descent(const Word* words, std::size_t from, std::size_t size) const {
+    Rank previous = 0;
+    for (std::size_t i = from; i < size; ++i) {
+      const Rank rank = ranks_[position(words[i])];
+      if (rank < previous) return i - 1;
+      previous = rank;
+    }
+    return size;
+  }
+
+  void settle_ties(Word* words, Rows rows) const {
+    const std::size_t total = rows.total();
+    std::size_t row = 0;
+    std::size_t tied = 0;
     for (std::size_t end = 0; end < total;) {
-      const std::size_t begin = kernels_.find_tie(words, end, total, position_bits_);
+      // Where ties are common the keys are mostly equal, and reading them all is quicker than visiting each run.
+      const bool common = tied > 16 + end / 4;
+      std::size_t begin =
+          common ? find_descent(words, end, total) : kernels_.find_tie(words, end, total, position_bits_);
       if (begin == total) return;
-      if (begin >= row_end) row_end = (begin / row_size + 1) * row_size;
+      while (rows.end(row) <= begin) ++row;
+      const std::size_t settled = std::max(end, row == 0 ? 0 : rows.end(row - 1));
       end = begin + 1;
-      while (end < row_end && (words[end] ^ words[begin]) >> position_bits_ == 0) ++end;
+      while (end < rows.end(row) && tie(words[begin], words[end])) ++end;
+      if (end == begin + 1) continue;
+      while (begin > settled && tie(words[begin - 1], words[begin])) --begin;
+      tied += common ? total : end - begin;
       settle_run(words + begin, end - begin);
     }
   }
@@ -75,7 +96,7 @@ class WordSort {
       words[i] = packing.template word<Word>(ranks_[position(words[i])], position(words[i]));
     }
     kernels_.sort({words, size}, {});
-    if (packing.shift != 0) settle_ties(words, size, size);
+    if (packing.shift != 0) settle_ties(words, {1, size});
   }
 
   const LaneKernels<Word>& kernels_ = lane_kernels<Word>();
@@ -93,21 +114,22 @@ bool narrow_words_pay(const KeyFormat& format, int range_bits, int position_bits
 }
 
 template <class Rank>
-std::uint32_t* order_by(const KeyFormat& format, const std::byte* keys, std::size_t rows, std::size_t size,
-                        std::byte* scratch, const Lookahead* lookahead) {
-  const std::size_t total = rows * size;
+std::uint32_t* order_by(const KeyFormat& format, const std::byte* keys, Rows rows, std::byte* scratch,
+                        const Lookahead* lookahead) {
+  const std::size_t total = rows.total();
   Rank* const ranks = carve<Rank>(scratch, total);
   const RankKernels<Rank>& kernels = rank_kernels<Rank>();
   kernels.rank(keys, total, format, ranks);
   const RankRange<Rank> range = kernels.range(ranks, total);
   const int position_bits = significant_bits(total - 1);
-  const bool narrow = narrow_words_pay(format, significant_bits<Rank>(range.high - range.low), position_bits, size);
+  const bool narrow =
+      narrow_words_pay(format, significant_bits<Rank>(range.high - range.low), position_bits, total / rows.count);
   if (narrow) {
     WordSort<Rank, std::int32_t>(ranks, position_bits)
-        .sort(range, rows, size, reinterpret_cast<std::int32_t*>(scratch), lookahead);
+        .sort(range, rows, reinterpret_cast<std::int32_t*>(scratch), lookahead);
   } else {
     WordSort<Rank, std::int64_t>(ranks, position_bits)
-        .sort(range, rows, size, reinterpret_cast<std::int64_t*>(scratch), lookahead);
+        .sort(range, rows, reinterpret_cast<std::int64_t*>(scratch), lookahead);
   }
   auto* const order = reinterpret_cast<std::uint32_t*>(ranks);
   loop_kernels().widths.unpack(scratch, narrow ? 4 : 8, total, position_bits, order);
@@ -120,11 +142,11 @@ std::size_t leaf_scratch(const KeyFormat& format, std::size_t keys) {
   return padded(keys * std::max<std::size_t>(format.bytes, 4)) + padded(keys * sizeof(std::int64_t));
 }
 
-std::uint32_t* order_leaf(const KeyFormat& format, const std::byte* keys, std::size_t rows, std::size_t size,
-                          std::byte* scratch, const Lookahead* lookahead) {
-  if (format.bytes <= 4) return order_by<std::uint32_t>(format, keys, rows, size, scratch, lookahead);
-  if (format.bytes == 8) return order_by<std::uint64_t>(format, keys, rows, size, scratch, lookahead);
-  return order_by<u128>(format, keys, rows, size, scratch, lookahead);
+std::uint32_t* order_leaf(const KeyFormat& format, const std::byte* keys, Rows rows, std::byte* scratch,
+                          const Lookahead* lookahead) {
+  if (format.bytes <= 4) return order_by<std::uint32_t>(format, keys, rows, scratch, lookahead);
+  if (format.bytes == 8) return order_by<std::uint64_t>(format, keys, rows, scratch, lookahead);
+  return order_by<u128>(format, keys, rows, scratch, lookahead);
 }
 
 }  // namespace lanesort::cpu

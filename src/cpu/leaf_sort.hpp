@@ -6,6 +6,7 @@
 
 #include "cpu/kernels.hpp"
 #include "cpu/key_format.hpp"
+#include "cpu/rows.hpp"
 
 namespace lanesort::cpu {
 
@@ -14,9 +15,9 @@ inline constexpr std::size_t leaf_size = 16384;
 
 std::size_t leaf_scratch(const KeyFormat& format, std::size_t keys);
 
-/// Orders each of `rows` adjacent rows of `size` keys, with from 1 to `leaf_size` keys in all.
+/// Orders each row, with from 1 to `leaf_size` keys in all.
 /// Returns, for each place, the position among all the rows of the key that belongs there. That lies in `scratch`.
-std::uint32_t* order_leaf(const KeyFormat& format, const std::byte* keys, std::size_t rows, std::size_t size,
-                          std::byte* scratch, const Lookahead* lookahead = nullptr);
+std::uint32_t* order_leaf(const KeyFormat& format, const std::byte* keys, Rows rows, std::byte* scratch,
+                          const Lookahead* lookahead = nullptr);
 
 }  // namespace lanesort::cpu

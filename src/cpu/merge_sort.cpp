@@ -1,5 +1,5 @@
 // A bottom-up merge sort: first within blocks that fit the cache, then across them, with each pass cut evenly among
-// threads.
+// threads. A block that is mostly in order starts from the runs that it has.
 
 #include "cpu/merge_sort.hpp"
 
@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::size_t block_bytes = std::size_t{1} << 17;
 
-// From this length on, two runs are first checked for being in order already.
+// From this length on, two runs are first checked for hardly overlapping.
 constexpr std::size_t checked_run = 16;
 
 /// A place in the output of a pass, and how much of its pair's first run comes before it.
@@ -39,22 +39,47 @@ struct MergeSort::Pass {
 void MergeSort::sort(std::byte* records, std::byte* spare, std::size_t size, int threads) const {
   if (size < 2) return;
   // Reversing before and after keeps ties in order, and spares each comparator a second set of loops.
-  if (descending_) reverse(records, spare, size, threads);
+  if (descending_) reverse_elements(records, size, bytes_, threads);
   const std::size_t share = threads == 1 ? std::bit_ceil(size) : size / (4 * static_cast<std::size_t>(threads));
   const std::size_t block =
       std::bit_floor(std::max(std::min(block_bytes / bytes_, share), detail::MergeLoops::run_length));
   parallel_for(size <= block ? 1 : ceil_div(size, block), threads, [&](std::size_t i, int /*worker*/) {
-    merge_from(1, records + i * block * bytes_, spare + i * block * bytes_, std::min(block, size - i * block), 1);
+    sort_block(records + i * block * bytes_, spare + i * block * bytes_, std::min(block, size - i * block));
   });
   merge_from(block, records, spare, size, threads);
-  if (descending_) reverse(records, spare, size, threads);
+  if (descending_) reverse_elements(records, size, bytes_, threads);
 }
 
-void MergeSort::reverse(std::byte* records, std::byte* spare, std::size_t size, int threads) const {
-  copy_bytes(records, spare, size * bytes_, threads);
-  parallel_ranges(size, threads, [&](std::size_t begin, std::size_t end) {
-    copy_grid({spare + (size - 1 - begin) * bytes_, {-1}}, {records + begin * bytes_}, 1, end - begin, bytes_);
-  });
+bool MergeSort::seems_ordered(const std::byte* records, std::size_t size) const {
+  constexpr std::size_t probes = 16;
+  if (size < 4 * probes) return false;
+  int descents = 0;
+  for (std::size_t i = 0; i < probes && descents < 2; ++i) {
+    const std::byte* const record = records + size / probes * i * bytes_;
+    descents += loops_.less(object_, record + bytes_, record) ? 1 : 0;
+  }
+  return descents < 2;
+}
+
+void MergeSort::sort_block(std::byte* records, std::byte* spare, std::size_t size) const {
+  if (!seems_ordered(records, size)) return merge_from(1, records, spare, size, 1);
+  const auto at = [&](std::size_t i) { return records + i * bytes_; };
+  std::array<std::size_t, 64> starts;  // Of the runs that wait to be merged. Each is over twice as long as the next.
+  std::size_t waiting = 0;
+  for (std::size_t end = 0; end < size;) {
+    std::size_t begin = end++;
+    while (end < size && !loops_.less(object_, at(end), at(end - 1))) ++end;
+    if (end - begin < checked_run / 2) {
+      end = std::min(size, begin + checked_run);
+      merge_from(1, at(begin), spare, end - begin, 1);
+    }
+    while (waiting > 0 && (end == size || begin - starts[waiting - 1] <= 2 * (end - begin))) {
+      const std::size_t middle = std::exchange(begin, starts[--waiting]);
+      merge_by_strides({at(begin), middle - begin}, {at(middle), end - middle}, spare);
+      copy_bytes(spare, at(begin), (end - begin) * bytes_);
+    }
+    starts[waiting++] = begin;
+  }
 }
 
 void MergeSort::merge_from(std::size_t width, std::byte* records, std::byte* spare, std::size_t size,
@@ -113,24 +138,50 @@ void MergeSort::merge_pairs(const Pass& pass, int threads) const {
       const std::size_t pair = from.place & ~(pair_size - 1);
       const Cut to = pair + pair_size <= last.place ? Cut{pair + pair_size, pass.width} : last;
       const std::size_t first_size = to.taken - from.taken;
-      merge(at(pair + from.taken), first_size, at(middle_of(pair) + (from.place - pair - from.taken)),
-            to.place - from.place - first_size, pass.out + from.place * bytes_);
+      merge({at(pair + from.taken), first_size},
+            {at(middle_of(pair) + (from.place - pair - from.taken)), to.place - from.place - first_size},
+            pass.out + from.place * bytes_);
       from = {to.place, 0};
     }
   });
 }
 
-void MergeSort::merge(const std::byte* a, std::size_t a_size, const std::byte* b, std::size_t b_size,
-                      std::byte* out) const {
-  if (std::min(a_size, b_size) >= checked_run) {
-    const bool in_order = !loops_.less(object_, b, a + (a_size - 1) * bytes_);
-    if (in_order || loops_.less(object_, b + (b_size - 1) * bytes_, a)) {
-      std::copy_n(a, a_size * bytes_, out + (in_order ? 0 : b_size * bytes_));
-      std::copy_n(b, b_size * bytes_, out + (in_order ? a_size * bytes_ : 0));
+void MergeSort::merge(Run a, Run b, std::byte* out) const {
+  if (std::min(a.size, b.size) >= checked_run) {
+    if (!loops_.less(object_, b.first + b.size / 4 * bytes_, a.first + (a.size - 1 - a.size / 4) * bytes_)) {
+      return merge_by_strides(a, b, out);
+    }
+    if (loops_.less(object_, b.first + (b.size - 1) * bytes_, a.first)) {
+      std::copy_n(a.first, a.size * bytes_, std::copy_n(b.first, b.size * bytes_, out));
       return;
     }
   }
-  loops_.merge(object_, a, a_size, b, b_size, out);
+  loops_.merge(object_, a.first, a.size, b.first, b.size, out);
+}
+
+void MergeSort::merge_by_strides(Run a, Run b, std::byte* out) const {
+  // Moves the records of a run that `precede` those of the other. The first `known` of them do.
+  const auto take = [&](Run& run, std::size_t known, const auto& precede) {
+    std::size_t limit = known;
+    for (std::size_t stride = 1; limit < run.size && precede(run.first + limit * bytes_); stride *= 4) {
+      known = limit + 1;
+      limit = std::min(limit + stride, run.size);
+    }
+    while (known < limit) {
+      const std::size_t probe = (known + limit) / 2;
+      const bool holds = precede(run.first + probe * bytes_);
+      known = holds ? probe + 1 : known;
+      limit = holds ? limit : probe;
+    }
+    out = std::copy_n(run.first, known * bytes_, out);
+    run = {run.first + known * bytes_, run.size - known};
+  };
+  for (std::size_t turns = (a.size + b.size) / 32 + 2, known = 0; turns > 0 && a.size != 0 && b.size != 0; --turns) {
+    take(a, std::exchange(known, 1), [&](const std::byte* record) { return !loops_.less(object_, b.first, record); });
+    if (a.size == 0) break;
+    take(b, 1, [&](const std::byte* record) { return loops_.less(object_, record, a.first); });
+  }
+  loops_.merge(object_, a.first, a.size, b.first, b.size, out);
 }
 
 }  // namespace lanesort::cpu

@@ -19,10 +19,18 @@ class MergeSort {
  private:
   struct Pass;
 
-  void reverse(std::byte* records, std::byte* spare, std::size_t size, int threads) const;
+  struct Run {
+    const std::byte* first;
+    std::size_t size;
+  };
+
+  [[nodiscard]] bool seems_ordered(const std::byte* records, std::size_t size) const;
+  void sort_block(std::byte* records, std::byte* spare, std::size_t size) const;
   void merge_from(std::size_t width, std::byte* records, std::byte* spare, std::size_t size, int threads) const;
   void merge_pairs(const Pass& pass, int threads) const;
-  void merge(const std::byte* a, std::size_t a_size, const std::byte* b, std::size_t b_size, std::byte* out) const;
+  void merge(Run a, Run b, std::byte* out) const;
+  /// Copies whole stretches of each run by turns, and goes over to the plain merge if they prove to be short.
+  void merge_by_strides(Run a, Run b, std::byte* out) const;
 
   const detail::MergeLoops& loops_;
   const void* object_;

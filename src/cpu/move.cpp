@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "cpu/prefetch.hpp"
+#include "cpu/ranks.hpp"
 #include "cpu/thread_pool.hpp"
 
 namespace lanesort::cpu {
@@ -116,6 +117,21 @@ void copy_bytes(const std::byte* from, std::byte* to, std::size_t bytes, int thr
   if (from == to || bytes == 0) return;
   parallel_ranges(bytes, threads_for(bytes, std::size_t{1} << 20, threads),
                   [=](std::size_t begin, std::size_t end) { std::memcpy(to + begin, from + begin, end - begin); });
+}
+
+void reverse_elements(std::byte* elements, std::size_t size, std::size_t bytes, int threads) {
+  parallel_ranges(size / 2, threads_for(size * bytes, std::size_t{1} << 19, threads),
+                  [=](std::size_t begin, std::size_t end) {
+                    std::byte* front = elements + begin * bytes;
+                    std::byte* back = elements + (size - begin) * bytes;
+                    if ((bytes == 4 || bytes == 8) && reinterpret_cast<std::uintptr_t>(elements) % bytes == 0) {
+                      return loop_kernels().widths.swap_ends(front, back, bytes, end - begin);
+                    }
+                    with_size(bytes, [&](auto width) {
+                      for (std::size_t i = begin; i < end; ++i, front += width, back -= width)
+                        std::swap_ranges(back - width, back, front);
+                    });
+                  });
 }
 
 }  // namespace lanesort::cpu

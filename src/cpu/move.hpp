@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "cpu/kernels.hpp"
 
@@ -26,5 +27,13 @@ void copy_grid(Grid from, Grid to, std::size_t slices, std::size_t size, std::si
 
 /// Copies contiguous bytes on up to `threads` threads. Does nothing if `to` is `from`.
 void copy_bytes(const std::byte* from, std::byte* to, std::size_t bytes, int threads = 1);
+
+void reverse_elements(std::byte* elements, std::size_t size, std::size_t bytes, int threads);
+
+/// Whether all of one or more elements have the same bits.
+inline bool all_alike(const std::byte* elements, std::size_t size, std::size_t bytes) {
+  const std::size_t last = (size - 1) * bytes;
+  return elements[0] == elements[last] && std::memcmp(elements, elements + bytes, last) == 0;
+}
 
 }  // namespace lanesort::cpu

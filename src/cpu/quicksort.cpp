@@ -8,7 +8,7 @@
 
 #include "cpu/move.hpp"
 #include "cpu/pivot.hpp"
-#include "cpu/ranks.hpp"
+
 #include "cpu/thread_pool.hpp"
 #include "cpu/ties.hpp"
 
@@ -145,16 +145,12 @@ void sort_around_ties(const LaneKernels<T>& kernels, T* codes, std::size_t size,
 template <class T>
 bool follow_trend(const LaneKernels<T>& kernels, const T* in, T* out, std::size_t size, const Codec<T>& codec,
                   int threads) {
-  const Trend trend = kernels.trend(in, size, codec);
+  const auto* const from = reinterpret_cast<const std::byte*>(in);
+  auto* const to = reinterpret_cast<std::byte*>(out);
+  const Trend trend = all_alike(from, size, sizeof(T)) ? Trend::sorted : kernels.trend(in, size, codec);
   if (trend == Trend::mixed) return false;
-  auto* const bytes = reinterpret_cast<std::byte*>(out);
-  copy_bytes(reinterpret_cast<const std::byte*>(in), bytes, size * sizeof(T), threads);
-  if (trend == Trend::reversed) {
-    parallel_ranges(size / 2, threads, [&](std::size_t begin, std::size_t end) {
-      loop_kernels().widths.swap_ends(bytes + begin * sizeof(T), bytes + (size - begin) * sizeof(T), sizeof(T),
-                                      end - begin);
-    });
-  }
+  copy_bytes(from, to, size * sizeof(T), threads);
+  if (trend == Trend::reversed) reverse_elements(to, size, sizeof(T), threads);
   return true;
 }
 
@@ -220,6 +216,18 @@ void sort_lane_rows(const T* in, std::ptrdiff_t in_step, T* out, std::ptrdiff_t 
   }
 }
 
+template <class T>
+void sort_lane_rows(const T* in, T* out, Rows rows, const Codec<T>& codec) {
+  const LaneKernels<T>& kernels = lane_kernels<T>();
+  rows.for_each_alike([&](std::size_t begin, std::size_t count, std::size_t size) {
+    if (count == 1) return sort_lanes(kernels, in + begin, out + begin, size, codec);
+    const auto step = static_cast<std::ptrdiff_t>(size);
+    sort_lane_rows(in + begin, step, out + begin, step, count, size, codec);
+  });
+}
+
+template void sort_lane_rows(const std::int32_t*, std::int32_t*, Rows, const Codec<std::int32_t>&);
+template void sort_lane_rows(const std::int64_t*, std::int64_t*, Rows, const Codec<std::int64_t>&);
 template void sort_lanes(const LaneKernels<std::int32_t>&, const std::int32_t*, std::int32_t*, std::size_t,
                          const Codec<std::int32_t>&, int);
 template void sort_lanes(const LaneKernels<std::int64_t>&, const std::int64_t*, std::int64_t*, std::size_t,

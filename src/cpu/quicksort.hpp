@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "cpu/kernels.hpp"
+#include "cpu/rows.hpp"
 
 namespace lanesort::cpu {
 
@@ -16,5 +17,8 @@ void sort_lanes(const LaneKernels<T>& kernels, const T* in, T* out, std::size_t 
 template <class T>
 void sort_lane_rows(const T* in, std::ptrdiff_t in_step, T* out, std::ptrdiff_t out_step, std::size_t rows,
                     std::size_t size, const Codec<T>& codec);
+
+template <class T>
+void sort_lane_rows(const T* in, T* out, Rows rows, const Codec<T>& codec);
 
 }  // namespace lanesort::cpu

@@ -13,6 +13,7 @@
 #include "cpu/ranks.hpp"
 #include "cpu/scratch.hpp"
 #include "cpu/thread_pool.hpp"
+#include "cpu/trend.hpp"
 #include "cpu/window.hpp"
 
 namespace lanesort::cpu {
@@ -21,6 +22,9 @@ namespace {
 constexpr std::size_t thread_grain = std::size_t{1} << 15;
 
 constexpr std::size_t least_bucket_size = 8192;
+
+// Fewer records are sorted without a look at whether they are in order.
+constexpr std::size_t least_checked_size = 256;
 
 // From this depth on, a pass covers the exact range of its keys. That strips at least 7 bits from it, on any input.
 constexpr int sampled_depth = 3;
@@ -55,19 +59,18 @@ void permute(const std::byte* from, const std::uint32_t* order, std::byte* to, s
   gather(from, order, to, size, bytes);
 }
 
-void sort_leaf(const KeyFormat& format, const Records& records, std::size_t rows, std::size_t size,
-               std::byte* spare_keys, std::byte* spare_values, std::byte* scratch,
-               const Lookahead* lookahead = nullptr) {
-  const std::size_t total = rows * size;
-  std::uint32_t* const order = order_leaf(format, records.keys, rows, size, scratch, lookahead);
+void sort_leaf(const KeyFormat& format, const Records& records, Rows rows, std::byte* spare_keys,
+               std::byte* spare_values, std::byte* scratch, const Lookahead* lookahead = nullptr) {
+  const std::size_t total = rows.total();
+  std::uint32_t* const order = order_leaf(format, records.keys, rows, scratch, lookahead);
   if (records.sorted_keys != nullptr)
     permute(records.keys, order, records.sorted_keys, spare_keys, total, format.bytes);
   if (records.value_bytes == 0) return;
   if (records.values != nullptr) {
     return permute(records.values, order, records.sorted_values, spare_values, total, records.value_bytes);
   }
-  for (std::size_t start = size; start < total; start += size) {
-    for (std::size_t i = start; i < start + size; ++i) order[i] -= static_cast<std::uint32_t>(start);
+  for (std::size_t start = rows.size; rows.ends == nullptr && start < total; start += rows.size) {
+    for (std::size_t i = start; i < start + rows.size; ++i) order[i] -= static_cast<std::uint32_t>(start);
   }
   loop_kernels().widths.write_indices(order, total, records.first_position, records.value_bytes, records.sorted_values);
 }
@@ -128,13 +131,11 @@ class Distribution {
   void sort_part(const Part& part, Team team) {
     if (part.size <= leaf_size) return finish_leaf(part, team);
     team.threads = threads_for(part.size, thread_grain, team.threads);
-    const Trend trend = find_trend(part, team);
-    if (trend == Trend::sorted) return finish_sorted(part, team);
-    if (trend == Trend::reversed && part.depth == 0) return finish_reversed(team);
+    if (follow_trend(format_, records_of(part), part.size, team.threads)) return;
 
     Buckets buckets;
     const Part moved = distribute(part, team, buckets);
-    if (buckets.uniform) return finish_sorted(moved, team);
+    if (buckets.uniform) return keep_order(records_of(moved), format_.bytes, moved.size, team.threads);
 
     const auto bucket = [&](std::size_t i) {
       return Part{moved.keys, moved.values, buckets.starts[i], buckets.starts[i + 1] - buckets.starts[i], moved.depth};
@@ -149,65 +150,26 @@ class Distribution {
     });
   }
 
+  [[nodiscard]] Records records_of(const Part& part) const {
+    Records records = all_;
+    records.keys = part.keys;
+    records.values = part.values;
+    return records.from(part.begin, format_.bytes);
+  }
+
   void finish_leaf(const Part& part, Team team) const {
-    const Records records = {key_at(part.keys, part.begin), key_at(all_.sorted_keys, part.begin),
-                             value_at(part.values, part.begin), value_at(all_.sorted_values, part.begin),
-                             all_.value_bytes};
+    const Records records = records_of(part);
+    if (follow_trend(format_, records, part.size, 1)) return;
     // The next leaf most likely follows this one.
     const std::size_t end = part.begin + part.size;
     const Lookahead lookahead = {{{records.values, part.size * all_.value_bytes},
                                   {key_at(part.keys, end), std::min(part.size, size_ - end) * format_.bytes},
                                   {records.sorted_values, part.size * all_.value_bytes}}};
-    sort_leaf(format_, records, 1, part.size, key_at(spare_keys_, part.begin), value_at(spare_values_, part.begin),
+    sort_leaf(format_, records, {1, part.size}, key_at(spare_keys_, part.begin), value_at(spare_values_, part.begin),
               memory_of(team, 0), &lookahead);
   }
 
-  void finish_sorted(const Part& part, Team team) const {
-    if (all_.sorted_keys != nullptr) {
-      copy_bytes(key_at(part.keys, part.begin), key_at(all_.sorted_keys, part.begin), part.size * format_.bytes,
-                 team.threads);
-    }
-    std::byte* const values = value_at(all_.sorted_values, part.begin);
-    if (part.values != nullptr) {
-      copy_bytes(value_at(part.values, part.begin), values, part.size * all_.value_bytes, team.threads);
-    } else if (all_.value_bytes != 0) {
-      loop_kernels().widths.write_indices(nullptr, part.size, all_.first_position, all_.value_bytes, values);
-    }
-  }
-
-  void finish_reversed(Team team) const {
-    const auto reverse = [&](const std::byte* from, std::byte* to, std::byte* spare, std::size_t bytes) {
-      if (from == to) {
-        copy_bytes(from, spare, size_ * bytes, team.threads);
-        from = spare;
-      }
-      parallel_ranges(size_, team.threads, [&](std::size_t begin, std::size_t end) {
-        auto* const last = const_cast<std::byte*>(from) + (size_ - 1 - begin) * bytes;  // NOLINT(*-const-cast)
-        copy_grid({last, {-1}}, {to + begin * bytes}, 1, end - begin, bytes);
-      });
-    };
-    if (all_.sorted_keys != nullptr) reverse(all_.keys, all_.sorted_keys, spare_keys_, format_.bytes);
-    if (all_.value_bytes == 0) return;
-    if (all_.values == nullptr) {
-      loop_kernels().widths.write_indices(nullptr, size_, all_.first_position, all_.value_bytes, spare_values_);
-    }
-    reverse(all_.values == nullptr ? spare_values_ : all_.values, all_.sorted_values, spare_values_, all_.value_bytes);
-  }
-
   Rank* ranks_in(Workspace& workspace) const { return reinterpret_cast<Rank*>(workspace.ranks.data()); }
-
-  [[nodiscard]] Trend find_trend(const Part& part, Team team) const {
-    Rank* const ranks = ranks_in(workspace_of(team, 0));
-    std::size_t descents = 0;
-    for (std::size_t pairs = 0; pairs + 1 < part.size;) {
-      const std::size_t size = std::min(chunk_size, part.size - pairs);
-      kernels_.rank(key_at(part.keys, part.begin + pairs), size, format_, ranks);
-      descents += kernels_.descents(ranks, size);
-      pairs += size - 1;
-      if (descents != 0 && descents != pairs) return Trend::mixed;
-    }
-    return descents == 0 ? Trend::sorted : Trend::reversed;
-  }
 
   [[nodiscard]] Window<Rank> choose_window(const Part& part, Team team) const {
     const int cell_bits = most_cell_bits(part.size);
@@ -358,18 +320,20 @@ std::size_t records_scratch(const KeyFormat& format, std::size_t value_bytes, st
 }
 
 void sort_records(const KeyFormat& format, const Records& records, std::size_t size, int threads, std::byte* scratch) {
-  if (size <= leaf_size) return sort_record_rows(format, records, 1, size, scratch);
+  if (size <= leaf_size) {
+    if (size >= least_checked_size && follow_trend(format, records, size, 1)) return;
+    return sort_record_rows(format, records, {1, size}, scratch);
+  }
   threads = threads_for(size, thread_grain, threads);
   if (format.bytes <= 4) return Distribution<std::uint32_t>(format, records, size, threads, scratch).sort();
   if (format.bytes == 8) return Distribution<std::uint64_t>(format, records, size, threads, scratch).sort();
   Distribution<u128>(format, records, size, threads, scratch).sort();
 }
 
-void sort_record_rows(const KeyFormat& format, const Records& records, std::size_t rows, std::size_t size,
-                      std::byte* scratch) {
-  std::byte* const spare_keys = carve<std::byte>(scratch, rows * size * format.bytes);
-  std::byte* const spare_values = carve<std::byte>(scratch, rows * size * records.value_bytes);
-  sort_leaf(format, records, rows, size, spare_keys, spare_values, scratch);
+void sort_record_rows(const KeyFormat& format, const Records& records, Rows rows, std::byte* scratch) {
+  std::byte* const spare_keys = carve<std::byte>(scratch, rows.total() * format.bytes);
+  std::byte* const spare_values = carve<std::byte>(scratch, rows.total() * records.value_bytes);
+  sort_leaf(format, records, rows, spare_keys, spare_values, scratch);
 }
 
 }  // namespace lanesort::cpu

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "cpu/key_format.hpp"
+#include "cpu/rows.hpp"
 
 namespace lanesort::cpu {
 
@@ -18,6 +19,19 @@ struct Records {
   std::byte* sorted_values = nullptr;
   std::size_t value_bytes = 0;  ///< Zero for keys alone.
   std::uint64_t first_position = 0;
+
+  /// The records from `begin` on.
+  [[nodiscard]] Records from(std::size_t begin, std::size_t key_bytes) const {
+    const auto advance = [begin](auto* array, std::size_t bytes) {
+      return array == nullptr ? array : array + begin * bytes;
+    };
+    return {advance(keys, key_bytes),
+            advance(sorted_keys, key_bytes),
+            advance(values, value_bytes),
+            advance(sorted_values, value_bytes),
+            value_bytes,
+            first_position + begin};
+  }
 };
 
 /// Suffices for `sort_records` of up to `size` records, and for `sort_record_rows` of up to that many in all.
@@ -25,8 +39,7 @@ std::size_t records_scratch(const KeyFormat& format, std::size_t value_bytes, st
 
 void sort_records(const KeyFormat& format, const Records& records, std::size_t size, int threads, std::byte* scratch);
 
-/// Sorts each of `rows` adjacent rows, with at most `leaf_size` records in all. Positions count within a row.
-void sort_record_rows(const KeyFormat& format, const Records& records, std::size_t rows, std::size_t size,
-                      std::byte* scratch);
+/// Sorts each row, with at most `leaf_size` records in all. Positions count within a row, unless the rows have `ends`.
+void sort_record_rows(const KeyFormat& format, const Records& records, Rows rows, std::byte* scratch);
 
 }  // namespace lanesort::cpu

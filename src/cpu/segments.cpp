@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "cpu/ranks.hpp"
 #include "cpu/thread_pool.hpp"
+#include "cpu/trend.hpp"
 
 namespace lanesort::cpu {
 namespace {
@@ -28,29 +28,40 @@ std::size_t bound_at(const Operand& bounds, std::size_t i) {
   return reinterpret_cast<const std::uint64_t*>(bounds.host())[at];
 }
 
-Records records_from(const Records& all, std::size_t key_bytes, std::size_t begin) {
-  const auto advance = [begin](auto* array, std::size_t bytes) {
-    return array == nullptr ? array : array + begin * bytes;
-  };
-  return {advance(all.keys, key_bytes),
-          advance(all.sorted_keys, key_bytes),
-          advance(all.values, all.value_bytes),
-          advance(all.sorted_values, all.value_bytes),
-          all.value_bytes,
-          all.first_position + begin};
-}
+/// Gathers short segments that follow each other, to sort them together.
+class Grouper {
+ public:
+  Grouper(const SliceSorter& sorter, const Records& records, std::byte* scratch)
+      : sorter_(sorter), records_(records), scratch_(scratch), longest_(sorter.longest_grouped()) {}
 
-void pass_through(const Records& all, std::size_t key_bytes, std::size_t begin, std::size_t end, int threads) {
-  const Records records = records_from(all, key_bytes, begin);
-  const std::size_t size = end - begin;
-  if (records.sorted_keys != nullptr) copy_bytes(records.keys, records.sorted_keys, size * key_bytes, threads);
-  if (records.values != nullptr) {
-    copy_bytes(records.values, records.sorted_values, size * records.value_bytes, threads);
-  } else if (records.value_bytes != 0) {
-    loop_kernels().widths.write_indices(nullptr, size, records.first_position, records.value_bytes,
-                                        records.sorted_values);
+  void add(std::size_t begin, std::size_t end) {
+    if (end - begin > longest_) return sorter_.sort(from(begin), end - begin, 1, scratch_);
+    if (begin == end) return;
+    if (begin != end_ || end - begin_ > SliceSorter::group_size) {
+      finish();
+      begin_ = begin;
+    }
+    ends_[count_++] = static_cast<std::uint32_t>(end - begin_);
+    end_ = end;
   }
-}
+
+  void finish() {
+    if (count_ != 0) sorter_.sort_group(from(begin_), {.count = count_, .ends = ends_.data()}, scratch_);
+    count_ = 0;
+  }
+
+ private:
+  [[nodiscard]] Records from(std::size_t begin) const { return records_.from(begin, sorter_.format().bytes); }
+
+  const SliceSorter& sorter_;
+  const Records& records_;
+  std::byte* scratch_;
+  std::size_t longest_;
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  std::size_t count_ = 0;
+  std::array<std::uint32_t, SliceSorter::group_size> ends_;
+};
 
 }  // namespace
 
@@ -65,11 +76,14 @@ void sort_segments(const SliceSorter& sorter, const Records& records, std::size_
   threads = threads_for(size, thread_grain, threads);
   const auto count = static_cast<std::size_t>(segments.count);
   const std::size_t key_bytes = sorter.format().bytes;
+  const auto keep = [&](std::size_t begin, std::size_t end) {
+    keep_order(records.from(begin, key_bytes), key_bytes, end - begin, threads);
+  };
   if (segments.adjacent && count > 0) {
-    pass_through(records, key_bytes, 0, bound_at(segments.begins, 0), threads);
-    pass_through(records, key_bytes, bound_at(segments.ends, count - 1), size, threads);
+    keep(0, bound_at(segments.begins, 0));
+    keep(bound_at(segments.ends, count - 1), size);
   } else {
-    pass_through(records, key_bytes, 0, size, threads);
+    keep(0, size);
   }
 
   // One walk sorts the long segments, and cuts the list of the others into tasks of equal work.
@@ -81,7 +95,7 @@ void sort_segments(const SliceSorter& sorter, const Records& records, std::size_
   for (std::size_t i = 0, work = 0; threads > 1 && i < count; ++i) {
     const std::size_t begin = bound_at(segments.begins, i);
     const std::size_t length = bound_at(segments.ends, i) - begin;
-    if (length > longest) sorter.sort(records_from(records, key_bytes, begin), length, threads, scratch);
+    if (length > longest) sorter.sort(records.from(begin, key_bytes), length, threads, scratch);
     work += segment_overhead + (length > longest ? 0 : length);
     if (work >= task_work) {
       cuts[++tasks] = i + 1;
@@ -92,12 +106,13 @@ void sort_segments(const SliceSorter& sorter, const Records& records, std::size_
 
   const std::size_t worker_bytes = sorter.scratch_bytes(longest, 1);
   parallel_for(tasks, threads, [&](std::size_t task, int worker) {
+    Grouper grouper(sorter, records, scratch + worker * worker_bytes);
     for (std::size_t i = cuts[task]; i < cuts[task + 1]; ++i) {
       const std::size_t begin = bound_at(segments.begins, i);
-      const std::size_t length = bound_at(segments.ends, i) - begin;
-      if (length > longest) continue;
-      sorter.sort(records_from(records, key_bytes, begin), length, 1, scratch + worker * worker_bytes);
+      const std::size_t end = bound_at(segments.ends, i);
+      if (end - begin <= longest) grouper.add(begin, end);
     }
+    grouper.finish();
   });
 }
 

@@ -11,9 +11,12 @@
 namespace lanesort::cpu {
 namespace {
 
-// Short rows are handled in groups of about this many elements, which stay in the first-level cache.
+// Fewer narrow keys are sorted without a look at whether they are in order.
+constexpr std::size_t least_checked_size = 256;
+
 std::size_t rows_per_group(std::size_t size) {
-  return size > 512 ? 1 : size > 64 ? 1024 / size : 1024 / size / 16 * 16;
+  const std::size_t rows = std::max<std::size_t>(SliceSorter::group_size / size, 1);
+  return rows < 16 ? rows : rows / 16 * 16;
 }
 
 template <class T>
@@ -26,6 +29,11 @@ template <class T>
 void sort_rows_as(const Records& first, RowSteps steps, std::size_t rows, std::size_t size, const Codec<T>& codec) {
   sort_lane_rows(reinterpret_cast<const T*>(first.keys), steps.keys, reinterpret_cast<T*>(first.sorted_keys),
                  steps.sorted_keys, rows, size, codec);
+}
+
+template <class T>
+void sort_group_as(const Records& records, Rows rows, const Codec<T>& codec) {
+  sort_lane_rows(reinterpret_cast<const T*>(records.keys), reinterpret_cast<T*>(records.sorted_keys), rows, codec);
 }
 
 template <class T>
@@ -69,7 +77,7 @@ std::size_t SliceSorter::scratch_bytes(std::size_t size, int threads, std::size_
   if (sorts_in_lanes() || (bare_ && format_.type == DType::boolean)) return 0;
   const std::size_t group = size * std::min(rows, rows_per_group(std::max<std::size_t>(size, 1)));
   if (!bare_) return records_scratch(format_, value_bytes_, group, threads);
-  const std::size_t widened = padded(std::min(group, std::max<std::size_t>(1024, counting_threshold(format_))) * 4);
+  const std::size_t widened = padded(std::min(group, std::max(group_size, counting_threshold(format_))) * 4);
   return counting_pays(format_, size) ? std::max(widened, counting_scratch(format_, size, threads)) : widened;
 }
 
@@ -78,13 +86,18 @@ void SliceSorter::sort(const Records& records, std::size_t size, int threads, st
   if (!bare_) return sort_records(format_, records, size, threads, scratch);
   if (format_.bytes == 4) return sort_as(records, size, format_.codec32, threads);
   if (format_.bytes == 8) return sort_as(records, size, format_.codec64, threads);
+  if (size >= least_checked_size && format_.type != DType::boolean &&
+      (all_alike(records.keys, size, format_.bytes) ||
+       is_sorted_narrow(records.keys, format_.bytes, size, format_.codec32))) {
+    return copy_bytes(records.keys, records.sorted_keys, size * format_.bytes, threads);
+  }
   if (counting_pays(format_, size))
     return counting_sort(format_, records.keys, records.sorted_keys, size, threads, scratch);
   if (format_.bytes == 2 && try_sort_halves(reinterpret_cast<const std::int16_t*>(records.keys),
                                             reinterpret_cast<std::int16_t*>(records.sorted_keys), size, format_.codec32,
                                             reinterpret_cast<std::int16_t*>(scratch)))
     return;
-  sort_widened(records, 1, size, scratch);
+  sort_widened(records, {1, size}, scratch);
 }
 
 void SliceSorter::sort_rows(const Records& first, RowSteps steps, std::size_t rows, std::size_t size,
@@ -101,13 +114,19 @@ void SliceSorter::sort_rows(const Records& first, RowSteps steps, std::size_t ro
     return;
   }
   for (std::size_t row = 0; row < rows; row += group) {
-    const std::size_t count = std::min(group, rows - row);
-    if (bare_) {
-      sort_widened(row_of(first, steps, row), count, size, scratch);
-    } else {
-      sort_record_rows(format_, row_of(first, steps, row), count, size, scratch);
-    }
+    sort_group(row_of(first, steps, row), {std::min(group, rows - row), size}, scratch);
   }
+}
+
+std::size_t SliceSorter::longest_grouped() const {
+  return bare_ && !sorts_in_lanes() ? std::min<std::size_t>(counting_threshold(format_), 256) : 256;
+}
+
+void SliceSorter::sort_group(const Records& records, Rows rows, std::byte* scratch) const {
+  if (!bare_) return sort_record_rows(format_, records, rows, scratch);
+  if (format_.bytes == 4) return sort_group_as(records, rows, format_.codec32);
+  if (format_.bytes == 8) return sort_group_as(records, rows, format_.codec64);
+  sort_widened(records, rows, scratch);
 }
 
 std::size_t SliceSorter::columns_scratch(std::size_t slices, std::size_t size) const {
@@ -141,13 +160,12 @@ Records SliceSorter::row_of(const Records& first, RowSteps steps, std::size_t ro
   return records;
 }
 
-void SliceSorter::sort_widened(const Records& records, std::size_t rows, std::size_t size, std::byte* scratch) const {
+void SliceSorter::sort_widened(const Records& records, Rows rows, std::byte* scratch) const {
   const WidthKernels& widths = loop_kernels().widths;
   auto* const lanes = reinterpret_cast<std::int32_t*>(scratch);
-  const auto step = static_cast<std::ptrdiff_t>(size);
-  widths.widen(records.keys, format_.bytes, rows * size, lanes);
-  sort_lane_rows(lanes, step, lanes, step, rows, size, format_.codec32);
-  widths.narrow(lanes, format_.bytes, rows * size, records.sorted_keys);
+  widths.widen(records.keys, format_.bytes, rows.total(), lanes);
+  sort_lane_rows(lanes, lanes, rows, format_.codec32);
+  widths.narrow(lanes, format_.bytes, rows.total(), records.sorted_keys);
 }
 
 }  // namespace lanesort::cpu

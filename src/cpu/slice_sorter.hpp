@@ -22,6 +22,9 @@ struct RowSteps {
 /// Sorts one kind of record stably. It holds no state, so threads may share it if each has its own scratch.
 class SliceSorter {
  public:
+  /// Short rows are handled in groups of up to this many records, which stay in the first-level cache.
+  static constexpr std::size_t group_size = 1024;
+
   /// `value_bytes` is as in `Records`.
   SliceSorter(DType type, const KeyOrder& order, std::size_t value_bytes);
 
@@ -38,6 +41,11 @@ class SliceSorter {
 
   /// Sorts equally long rows on the calling thread, several at once if they are short.
   void sort_rows(const Records& first, RowSteps steps, std::size_t rows, std::size_t size, std::byte* scratch) const;
+
+  /// Sorts rows of up to `longest_grouped` records each and `group_size` in all, in the scratch of a slice as long.
+  /// Positions count as in `sort_record_rows`.
+  void sort_group(const Records& records, Rows rows, std::byte* scratch) const;
+  [[nodiscard]] std::size_t longest_grouped() const;
 
   [[nodiscard]] Records row_of(const Records& first, RowSteps steps, std::size_t row) const;
 
@@ -56,7 +64,7 @@ class SliceSorter {
   [[nodiscard]] bool sorts_in_lanes() const { return bare_ && format_.bytes >= 4; }
 
  private:
-  void sort_widened(const Records& records, std::size_t rows, std::size_t size, std::byte* scratch) const;
+  void sort_widened(const Records& records, Rows rows, std::byte* scratch) const;
 
   KeyFormat format_;
   std::size_t value_bytes_;

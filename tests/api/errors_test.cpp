@@ -86,6 +86,8 @@ TEST(Errors, Overlaps) {
   Ints data{3, 30, 1, 10, 2, 20};
   const View<std::int32_t> all = data;
   expect_refusal([&] { sort_copy(all.slice(0, 4), all.slice(2, 6)); }, "out overlaps in");
+  expect_refusal([&] { sort_copy(all.slice(2, 5), all.slice(0, 3)); }, "out overlaps in");
+  expect_refusal([&] { argsort(all.slice(0, 3), all.slice(2, 5)); }, "indices overlaps keys");
   expect_refusal([&] { sort_by_key(data, data); }, "keys overlaps values");
   expect_refusal([&] { sort(view(data.data(), {2, 3}, {0, 1})); }, "keys overlaps itself");
   expect_refusal([&] { copy(all.slice(0, 4), all.slice(1, 5)); }, "to overlaps from");

@@ -295,6 +295,53 @@ TEST(CallablesOnTheCpu, AnExceptionLosesNoElement) {
   }
 }
 
+/// Rising keys with ties, each with its position in the low bits. One in `period` is anywhere, and the rise restarts.
+Ints mostly_ordered(std::int64_t size, std::int64_t period, std::int64_t restart, Random& random) {
+  Ints keys;
+  for (std::int64_t i = 0; i < size; ++i) {
+    const std::int64_t key = below(random, period) == 0 ? below(random, size) : i % restart;
+    keys.push_back(static_cast<std::int32_t>(key / 8 << 17 | i));
+  }
+  return keys;
+}
+
+TEST(CallablesOnTheCpu, MostlyOrderedInputIsSortedStably) {
+  Random random(1);
+  for (int round = 0; round < 60; ++round) {
+    const std::int64_t size = 1 + below(random, round % 10 == 0 ? 100000 : 3000);
+    Ints keys = mostly_ordered(size, one_of(random, {12, 100, 1 << 20}), one_of(random, {37, 700, 1 << 20}), random);
+    const bool descending = round % 3 == 0;
+    if (descending) std::reverse(keys.begin(), keys.end());
+    Ints expected = keys;
+    const auto before = [](int a, int b) { return a >> 17 < b >> 17; };
+    std::stable_sort(expected.begin(), expected.end(),
+                     [&](int a, int b) { return descending ? before(b, a) : before(a, b); });
+    sort(keys, less(before), {.descending = descending, .threads = 1 + round % 4});
+    ASSERT_EQ(keys, expected) << round;
+  }
+}
+
+TEST(CallablesOnTheCpu, MostlyOrderedInputSurvivesLiesAndExceptions) {
+  Random random(1);
+  for (int patience = 100; patience < 6000; patience += 97) {
+    Ints keys = mostly_ordered(3000, 30, 1000, random);
+    Ints all = keys;
+    int calls = 0;
+    const auto fickle = less([&](int a, int b) {
+      if (++calls > patience && patience % 2 == 0) throw std::range_error("");
+      return calls > patience ? below(random, 4) == 0 : a < b;
+    });
+    if (patience % 2 == 0) {
+      EXPECT_THROW(sort(keys, fickle), std::range_error);
+    } else {
+      sort(keys, fickle);
+    }
+    std::sort(keys.begin(), keys.end());
+    std::sort(all.begin(), all.end());
+    ASSERT_EQ(keys, all) << patience;
+  }
+}
+
 TEST(CallablesOnASimulator, NewArgumentsCompileNothingAndNewCapturesDo) {
   int compiled = 0;
   const Device device = simulator("nvidia", [&](auto& options) { options.edit = [&](auto&) { ++compiled; }; });

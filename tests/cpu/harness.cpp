@@ -84,6 +84,8 @@ u128 make_key(const Case& test, std::size_t i, std::mt19937_64& random) {
       return random() % 2000 == 0 || i + 1 == test.size ? noise : random() % 3 * scrambler;
     case Pattern::all_equal:
       return scrambler;
+    case Pattern::mostly_equal:
+      return random() % 40 != 0 ? scrambler : i % 2 == 0 ? noise : scrambler ^ (noise & 7);
     case Pattern::one_outlier:
       return i == test.size / 3 ? sign - 1 : random() % 300;
     case Pattern::skewed:

@@ -21,6 +21,7 @@ enum class Pattern : std::uint8_t {
   few_distinct,
   three_and_strays,  // Three values, and others too rare for a sample to find.
   all_equal,
+  mostly_equal,  // One value, with strays that are close to it or anywhere.
   one_outlier,
   skewed,    // Each magnitude is equally likely.
   clusters,  // Clusters within clusters, which no window of cells tells apart.
@@ -30,7 +31,7 @@ enum class Pattern : std::uint8_t {
   organ_pipe,
   sawtooth,
 };
-inline constexpr int pattern_count = 16;
+inline constexpr int pattern_count = 17;
 
 /// How slices lie in an array.
 enum class Layout : std::uint8_t { rows, padded_rows, columns, backwards };

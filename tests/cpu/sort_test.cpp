@@ -104,7 +104,8 @@ TEST_F(CpuSort, EveryOrderOfZerosAndNans) {
 
 TEST_F(CpuSort, LengthsAroundEachThreshold) {
   constexpr std::size_t leaf = cpu::leaf_size;
-  for (const std::size_t threshold : {std::size_t{768}, leaf / 8, leaf / 4, leaf, std::size_t{24576}, 4 * leaf}) {
+  for (const std::size_t threshold :
+       {std::size_t{256}, std::size_t{768}, leaf / 8, leaf / 4, leaf, std::size_t{24576}, 4 * leaf}) {
     for (const std::size_t size : {threshold - 1, threshold, threshold + 1}) {
       for (const DType type : {DType::i8, DType::u16, DType::f16, DType::i32, DType::f64}) {
         for (const Operation operation : {Operation::sort, Operation::argsort}) {
@@ -250,6 +251,22 @@ TEST_F(CpuSort, SegmentsWithGapsInAnyOrderAndOneHuge) {
   }
 }
 
+TEST_F(CpuSort, ShortSegmentsInStretchesOfEqualLength) {
+  for (int round = 0; round < 6 * pattern_count; ++round) {
+    Case test = draw(round % 2 == 0 ? 3000 : 300);
+    test.pattern = Pattern(round % pattern_count);
+    test.adjacent = true;
+    test.segments.emplace();
+    const auto size = static_cast<std::int64_t>(test.size);
+    for (std::int64_t begin = 0, length = 1; begin + length <= size;) {
+      test.segments->emplace_back(begin, begin + length);
+      begin += length;
+      if (below(round % 3 == 0 ? 2 : 30) == 0) length = static_cast<std::int64_t>(below(2 << below(9)));
+    }
+    ASSERT_EQ(check(test), "");
+  }
+}
+
 // With no patience, the quicksort takes the path that bounds its worst case from the start.
 template <class T>
 void sort_by_bisection() {
@@ -274,14 +291,6 @@ TEST(CpuQuicksort, SortsWhenItDistrustsItsSamples) {
     sort_by_bisection<std::int64_t>();
   }
   hwy::SetSupportedTargetsForTest(0);
-}
-
-TEST(CpuSmallSort, SortsShortArraysAndDeclinesOthers) {
-  std::array<std::int16_t, 5> keys = {3, -7, 32767, 0, -32768};
-  ASSERT_TRUE(cpu::try_sort_small(keys.data(), keys.size(), DType::i16, {.descending = true}));
-  EXPECT_EQ(keys, (std::array<std::int16_t, 5>{32767, 3, 0, -7, -32768}));
-  EXPECT_FALSE(cpu::try_sort_small(keys.data(), keys.size(), DType::u16, {.begin_bit = 1, .end_bit = 3}));
-  EXPECT_EQ(keys, (std::array<std::int16_t, 5>{32767, 3, 0, -7, -32768}));
 }
 
 Problem whole_array(Operation operation, DType type, std::int64_t size) {

@@ -8,7 +8,7 @@
 #include <hwy/highway.h>
 
 #include "cpu/simd/across-inl.hpp"
-#include "cpu/simd/halves-inl.hpp"
+#include "cpu/simd/narrow-inl.hpp"
 #include "cpu/simd/panels-inl.hpp"
 #include "cpu/simd/passes-inl.hpp"
 #include "cpu/simd/quicksort-inl.hpp"
@@ -53,6 +53,11 @@ namespace lanesort::cpu {
 HWY_EXPORT(lanes32);
 HWY_EXPORT(lanes64);
 HWY_EXPORT(sort_halves);
+HWY_EXPORT(is_sorted);
+
+bool is_sorted_narrow(const std::byte* keys, std::size_t bytes, std::size_t size, const Codec<std::int32_t>& codec) {
+  return HWY_DYNAMIC_DISPATCH(is_sorted)(keys, bytes, size, codec);
+}
 
 bool try_sort_halves(const std::int16_t* in, std::int16_t* out, std::size_t size, const Codec<std::int32_t>& codec,
                      std::int16_t* scratch) {

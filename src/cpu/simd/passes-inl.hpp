@@ -48,9 +48,13 @@ HWY_INLINE bool has_trend(const T* keys, std::size_t size, const VectorCodec<T>&
     const Mask<T> broken = breaks_trend<T, Wanted, SpecialTies>(load(keys + i), load(keys + i + 1), codec);
     if (!hn::AllFalse(Tag<T>(), broken)) return false;
   }
-  const std::size_t rest = pairs - i;
-  return hn::AllFalse(Tag<T>(), breaks_trend<T, Wanted, SpecialTies>(load_first(keys + i, rest),
-                                                                     load_first(keys + i + 1, rest), codec));
+  // The last vector overlaps the one before, if there is one.
+  if (i > 0) {
+    const T* const last = keys + pairs - lanes<T>;
+    return hn::AllFalse(Tag<T>(), breaks_trend<T, Wanted, SpecialTies>(load(last), load(last + 1), codec));
+  }
+  return hn::AllFalse(
+      Tag<T>(), breaks_trend<T, Wanted, SpecialTies>(load_first(keys, pairs), load_first(keys + 1, pairs), codec));
 }
 
 template <class T, bool SpecialTies>

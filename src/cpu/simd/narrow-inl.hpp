@@ -1,0 +1,52 @@
+// Keys of 1 and 2 bytes in lanes of their own width.
+//
+// Highway includes this file once for each instruction set.
+#if defined(LANESORT_NARROW_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef LANESORT_NARROW_INL
+#undef LANESORT_NARROW_INL
+#else
+#define LANESORT_NARROW_INL
+#endif
+
+#include "cpu/errand.hpp"
+#include "cpu/simd/bitonic-inl.hpp"
+#include "cpu/simd/passes-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanesort::cpu::HWY_NAMESPACE {
+
+template <class T>
+HWY_INLINE Codec<T> narrowed(const Codec<std::int32_t>& wide) {
+  const auto top = [](std::int32_t mask) { return static_cast<T>(mask >> (32 - 8 * sizeof(T))); };
+  return {top(wide.flip),     top(wide.negative_flip), top(wide.other_zero),
+          top(wide.infinity), top(wide.nan_code),      top(wide.plain_nan)};
+}
+
+template <class T, bool SpecialTies>
+HWY_INLINE bool is_sorted_as(const std::byte* keys, std::size_t size, const Codec<std::int32_t>& wide) {
+  return has_trend<T, Trend::sorted, SpecialTies>(reinterpret_cast<const T*>(keys), size,
+                                                  VectorCodec<T>(narrowed<T>(wide)));
+}
+
+inline bool is_sorted(const std::byte* keys, std::size_t bytes, std::size_t size, const Codec<std::int32_t>& wide) {
+  if (bytes == 1) return is_sorted_as<std::int8_t, false>(keys, size, wide);
+  return wide.has_special_ties() ? is_sorted_as<std::int16_t, true>(keys, size, wide)
+                                 : is_sorted_as<std::int16_t, false>(keys, size, wide);
+}
+
+inline bool sort_halves(const std::int16_t* in, std::int16_t* out, std::size_t size, const Codec<std::int32_t>& wide,
+                        std::int16_t* scratch) {
+  constexpr std::size_t width = lanes<std::int16_t>;
+  // Fewer rows leave the networks mostly padding, and more take too many steps for each key.
+  if (size <= 16 * width || size > 512 * width * width) return false;
+  const Codec<std::int16_t> codec = narrowed<std::int16_t>(wide);
+  if ((encode(in, scratch, size, codec) & ~Ties::plain) != 0) return false;
+  Fetcher idle;
+  Bitonic<std::int16_t>(BitonicShape((size + width - 1) / width), idle).sort_all(scratch, size, out, codec);
+  return true;
+}
+
+}  // namespace lanesort::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
