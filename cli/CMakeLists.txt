@@ -2,6 +2,10 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_library(lanesort_command STATIC
+  bench/bench.cpp
+  bench/compare.cpp
+  bench/results.cpp
+  bench/suite.cpp
   command.cpp
   explain.cpp
   files.cpp

@@ -13,6 +13,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "bench/bench.hpp"
 #include "names.hpp"
 #include "requests.hpp"
 
@@ -123,10 +124,69 @@ void add_explain(CLI::App& app, ExplainRequest& request) {
   });
 }
 
+void add_bench(CLI::App& app, BenchRequest& request) {
+  CLI::App& command = *app.add_subcommand("bench", "Time calls and check their results, or compare two runs");
+  const auto add_list = [&](const char* flag, std::vector<std::string>& words, const char* help) {
+    command.add_option(flag, words, help)->delimiter(',')->type_name("LIST");
+  };
+  add_list("--op,--ops", request.operations,
+           "sort (the default), sort_copy, argsort, sort_by_key, top_k, lexsort, searchsorted, scan, exclusive_scan");
+  add_list("--dtype,--dtypes", request.types, "Types of keys, such as float32 (the default) or i64");
+  add_list("--size,--sizes", request.sizes, "Lengths, such as 1000,1e6,2^20; 2^10..2^18 doubles");
+  command.add_option("--shape,--shapes", request.shapes, "Shapes, such as 1024,1024 8192x128")->type_name("SHAPE");
+  add_list("--axis", request.axes, "Axes of those shapes; the last by default; 'all' flattens");
+  add_list("--segment-length", request.segment_lengths, "Cut a 1-D array into segments of this length");
+  add_list("-k,--k", request.ks, "Of top_k; 100 by default");
+  add_list("--distribution,--distributions", request.distributions,
+           "uniform (the default), normal, few-distinct, zipf, sorted, reversed, nearly-sorted, all-equal, organ-pipe");
+  add_list("--algorithm,--algorithms", request.algorithms, "auto (the default), bitonic, merge, radix");
+  add_list("--device,--devices", request.devices, "Names that 'lanesort devices' lists, or auto (the default)");
+  add_list("--threads", request.threads, "On the cpu device; all by default");
+  command.add_flag("--descending", request.descending, "Sort the largest first");
+  command.add_option("--seed", request.seed, "Of the inputs")->capture_default_str();
+  command.add_option("--repeats,--repeat", request.repeats, "Time each case this often, however long it takes")
+      ->check(CLI::Range(1, 1'000'000));
+  const CLI::Range amount(0.0, 1e6);
+  command.add_option("--seconds", request.seconds, "Repeat each case for this long")
+      ->capture_default_str()
+      ->check(amount);
+  command.add_option("--max-seconds", request.max_seconds, "Skip or cut short a case that would take longer")
+      ->capture_default_str()
+      ->check(amount);
+  add_text(command, "-o,--output,--json", request.output, "Also write the results as JSON")->type_name("FILE");
+  command.add_flag("--list", request.list, "Print the cases' names, and run nothing");
+
+  CLI::Option* compare = command.add_option("--compare", request.compared, "Compare two JSON files; 1 on a regression");
+  compare->expected(2)->type_name("OLD NEW");
+  command.add_option("--tolerance", request.tolerance, "The least change that counts, in percent")
+      ->capture_default_str()
+      ->check(amount)
+      ->needs(compare);
+  command.footer(
+      "A LIST has commas between its words, and 'all' is every name. With no --op, --dtype, --size, --shape, --axis "
+      "or\n"
+      "--segment-length, the default suite runs.");
+  command.callback([&request, &command, compare] {
+    for (const CLI::Option* given : command.parse_order()) {  // `excludes` would say so in every line of the help.
+      if (*compare && given != compare && !given->check_lname("tolerance")) {
+        throw CLI::ExcludesError("--compare", given->get_name());
+      }
+    }
+    try {
+      bench(request);
+    } catch (const WrongUsage& error) {
+      throw CLI::ValidationError(error.what());
+    }
+  });
+}
+
 int parse_and_run(int argc, const char* const* argv) {
   DevicesRequest devices;
   FileRequest file;
   ExplainRequest explanation;
+  BenchRequest benchmark;
+  benchmark.version = LANESORT_VERSION;
+  benchmark.command_line.assign(argv, argv + argc);
 
   CLI::App app("Sorts and scans arrays on any GPU and on the CPU.", "lanesort");
   app.set_version_flag("--version", std::string("lanesort " LANESORT_VERSION));
@@ -136,6 +196,7 @@ int parse_and_run(int argc, const char* const* argv) {
   add_file_command(app, "argsort", "Find the positions that sort an array, stably", file);
   add_file_command(app, "scan", "Find an array's running sums", file);
   add_explain(app, explanation);
+  add_bench(app, benchmark);
 
   try {
     app.parse(argc, argv);

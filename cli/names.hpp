@@ -24,6 +24,19 @@ inline constexpr Names<detail::Operation, 5> operation_names{{
     {"scan", detail::Operation::inclusive_scan},
 }};
 
+/// Every call, for `bench`.
+inline constexpr Names<detail::Operation, 9> call_names{{
+    {"sort", detail::Operation::sort},
+    {"sort_copy", detail::Operation::sort_copy},
+    {"argsort", detail::Operation::argsort},
+    {"sort_by_key", detail::Operation::sort_by_key},
+    {"top_k", detail::Operation::top_k},
+    {"lexsort", detail::Operation::lexsort},
+    {"searchsorted", detail::Operation::searchsorted},
+    {"scan", detail::Operation::inclusive_scan},
+    {"exclusive_scan", detail::Operation::exclusive_scan},
+}};
+
 inline constexpr Names<Algorithm, 4> algorithm_names{{
     {"auto", Auto{}},
     {"bitonic", Bitonic{}},
@@ -51,6 +64,15 @@ T look_up(const Names<T, size>& names, std::string_view name) {
     if (known == name) return value;
   }
   throw InvalidArgument("unknown name '" + std::string(name) + "'");
+}
+
+/// Empty if `value` has no name.
+template <class T, std::size_t size>
+std::string_view name_of(const Names<T, size>& names, T value) {
+  for (const auto& [name, known] : names) {
+    if (known == value) return name;
+  }
+  return {};
 }
 
 /// The type of `argsort`'s indices or of `scan`'s sums, as in NumPy. Sorts keep their input's.

@@ -51,6 +51,8 @@ struct Workload {
   std::int64_t k = 100;                  // Of `top_k`; at most the length of a slice.
   std::optional<DType> index_type = {};  // Of indices (int64 by default) or of `sort_by_key`'s values (uint32).
   std::uint64_t seed = 1;
+
+  bool operator==(const Workload&) const = default;
 };
 
 /// The call's arrays with no memory, in the order of `detail::Operation`, then `lexsort`'s columns, then the segments'

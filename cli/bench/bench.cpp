@@ -1,0 +1,334 @@
+// Runs the cases, and prints a line for each.
+#include "bench.hpp"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+#include <ctime>
+#include <map>
+#include <new>
+
+#include <fmt/core.h>
+
+#include "../files.hpp"
+#include "../measure/progress.hpp"
+#include "../measure/statistics.hpp"
+#include "../measure/trial.hpp"
+#include "../staging.hpp"
+#include "api/devices.hpp"
+#include "api/prepared.hpp"
+#include "results.hpp"
+#include "suite.hpp"
+
+namespace lanesort::cli {
+namespace {
+
+using detail::ArrayRef;
+using detail::Operation;
+
+constexpr std::size_t fewest_repeats = 3;
+constexpr std::size_t wanted_repeats = 5;
+constexpr std::size_t most_repeats = 101;
+constexpr std::int64_t batch_elements = 1 << 16;  // On the CPU, shorter inputs come several at a time.
+constexpr std::int64_t longest_batch = 256;
+constexpr double seconds_between_saves = 1;
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+std::string format_bytes(double bytes) {
+  const char* unit = "B";
+  for (const char* larger : {"KiB", "MiB", "GiB", "TiB", "PiB"}) {
+    if (bytes < 999.5) break;
+    bytes /= 1024;
+    unit = larger;
+  }
+  return fmt::format("{:.3g} {}", bytes, unit);
+}
+
+double bytes_of(const ArrayRef& array) { return static_cast<double>(array.size()) * array.element.bytes; }
+
+/// Throws `OutOfMemory` ahead of time, since a system that overcommits memory kills the process instead.
+void check_room(const Device& device, const std::vector<ArrayRef>& arrays, std::uint64_t scratch_bytes) {
+  const auto require = [](double needed, double room, std::string_view what, std::string_view owner) {
+    if (room <= 0 || needed <= room) return;
+    throw OutOfMemory(
+        fmt::format("it needs {} {}, and {} has {}", format_bytes(needed), what, owner, format_bytes(room)));
+  };
+  double data = 0;
+  double largest = 0;
+  for (const ArrayRef& array : arrays) {
+    data += bytes_of(array);
+    largest = std::max(largest, bytes_of(array));
+  }
+  const double on_device = data + static_cast<double>(scratch_bytes);
+  const Backend* const backend = detail::backend_of(device);
+  if (backend != nullptr) {
+    require(on_device, static_cast<double>(backend->facts().memory_bytes), "of memory", device.name());
+    require(largest, static_cast<double>(backend->facts().max_buffer_bytes), "in one buffer", device.name());
+  }
+  // The host holds the input, the answer and twice as much while it finds the answer, with positions at 8 bytes.
+  const double positions = arrays.size() > 1 ? 16.0 * static_cast<double>(arrays[0].size()) : 0;
+  const double later = backend != nullptr && backend->facts().is_real_gpu ? largest : on_device;
+  require(2 * data + std::max(2 * largest + positions, later),
+          static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)),
+          "of memory with its reference", "the host");
+}
+
+/// The bytes that any way of doing the call must read and write.
+double least_traffic(const Specimen& specimen) {
+  double bytes = 0;
+  for (const SpecimenArray& array : specimen.arrays) {
+    if (array.before) bytes += bytes_of(array.before->array);
+    if (array.after) bytes += bytes_of(array.after->array);
+  }
+  return bytes;
+}
+
+CaseResult describe(const BenchCase& c) {
+  const Workload& w = c.workload;
+  CaseResult result{.name = c.name()};
+  result.elements = arrays_for(w, Device())[0].size();
+  auto& parameters = result.parameters;
+  parameters["device"] = c.device.name();
+  parameters["op"] = std::string(name_of(call_names, w.operation));
+  parameters["dtype"] = std::string(facts_of(w.type).name);
+  parameters["distribution"] = std::string(name_of(distribution_names, w.distribution));
+  parameters["shape"] = std::vector(w.shape.begin(), w.shape.end());
+  parameters["axis"] = std::int64_t{w.axis};
+  if (w.axis == all_axes) parameters["axis"] = std::string("all");
+  parameters["descending"] = w.descending;
+  parameters["algorithm"] = c.algorithm;
+  parameters["seed"] = static_cast<std::int64_t>(w.seed);
+  if (w.segment_length > 0) parameters["segment_length"] = w.segment_length;
+  if (w.operation == Operation::top_k) parameters["k"] = w.k;
+  if (c.threads > 0) parameters["threads"] = std::int64_t{c.threads};
+  return result;
+}
+
+class Runner {
+ public:
+  explicit Runner(const BenchRequest& request) : request_(request) {}
+
+  CaseResult run(const BenchCase& c) {
+    CaseResult result = describe(c);
+    const auto give_up = [&](const char* verdict, const char* why) {
+      result.verdict = verdict;
+      result.note = why;
+      result.samples.clear();
+    };
+    try {
+      measure_case(c, result);
+    } catch (const OutOfMemory& error) {
+      give_up("skipped", error.what());
+    } catch (const std::bad_alloc&) {
+      specimens_.clear();
+      give_up("skipped", "the host ran out of memory");
+    } catch (const Unsupported& error) {
+      give_up("skipped", error.what());
+    } catch (const Error& error) {
+      give_up("FAILED", error.what());
+    }
+    return result;
+  }
+
+ private:
+  struct Timed {
+    std::int64_t elements;
+    double seconds;
+  };
+
+  void measure_case(const BenchCase& c, CaseResult& result) {
+    const Algorithm algorithm = look_up(algorithm_names, c.algorithm);
+    const std::vector<ArrayRef> forms = arrays_for(c.workload, c.device);
+    Arguments planned(c.workload, forms);
+    planned.options.algorithm = algorithm;
+    planned.options.threads = c.threads;
+    check_room(c.device, forms, 0);  // A size far too large gets this reason rather than the planner's.
+    const detail::Summary summary = detail::summarize(planned.call(), planned.options);
+    check_room(c.device, forms, summary.scratch_bytes);
+    check_time(c, result.elements);
+    result.chosen = summary.algorithm;
+    result.launches = summary.launches;
+    result.scratch_bytes = summary.scratch_bytes;
+
+    const Stopwatch compiling;
+    const auto kernels = detail::prepare(planned.call(), planned.options);
+    const double compile_seconds = compiling.seconds();
+
+    const bool on_cpu = c.device == Device();
+    const std::int64_t batch =
+        on_cpu ? std::clamp<std::int64_t>(batch_elements / result.elements, 1, longest_batch) : 1;
+    const std::span<const Specimen> specimens = specimens_for(c.workload, batch);
+    const double first = take_samples(Trial(c.device, specimens), algorithm, c.threads, result.samples);
+    const double median = statistics_of(result.samples).median;
+    last_timed_[c.series()] = {result.elements, median};
+    // Some drivers compile at the first launch.
+    if (!on_cpu) result.compile_seconds = compile_seconds + std::max(0.0, first - median);
+    if (is_simulated(c.device)) return;
+    try {
+      result.copy_share = copy_seconds(c.device, static_cast<std::int64_t>(least_traffic(specimens[0]) / 2)) / median;
+    } catch (const OutOfMemory&) {
+      result.note = "a copy to compare with did not fit";
+    }
+  }
+
+  /// Throws `Unsupported` if a shorter input of the same kind has shown that this one would take too long.
+  void check_time(const BenchCase& c, std::int64_t elements) const {
+    const auto found = last_timed_.find(c.series());
+    // The time of a short input is mostly the call's own, which does not grow.
+    if (found == last_timed_.end() || found->second.seconds < 0.01) return;
+    const double call =
+        found->second.seconds * static_cast<double>(elements) / static_cast<double>(found->second.elements);
+    if (elements > found->second.elements && call * (fewest_repeats + 1) > request_.max_seconds) {
+      throw Unsupported(fmt::format("a call would take about {}, and --max-seconds is {}", format_seconds(call),
+                                    request_.max_seconds));
+    }
+  }
+
+  /// Those of the last workload are kept, for its other devices and algorithms.
+  std::span<const Specimen> specimens_for(Workload workload, std::int64_t count) {
+    if (!specimens_.empty() && specimens_[0].workload != workload) specimens_.clear();
+    for (workload.seed += specimens_.size(); std::ssize(specimens_) < count; ++workload.seed) {
+      specimens_.emplace_back(workload);
+    }
+    return std::span(specimens_).first(count);
+  }
+
+  /// Returns the time of the first call, which is no sample.
+  double take_samples(Trial trial, const Algorithm& algorithm, int threads, std::vector<double>& samples) const {
+    const double first = trial.time(algorithm, threads);
+    const Stopwatch watch;
+    const auto enough = [&] {
+      if (request_.repeats > 0) return std::ssize(samples) >= request_.repeats;
+      if (samples.empty()) return false;
+      const double spent = watch.seconds();
+      const double round = spent / static_cast<double>(samples.size());
+      if (spent + 2 * round > request_.max_seconds) return true;  // The next, and the first.
+      return samples.size() >= (spent < request_.seconds ? most_repeats : wanted_repeats);
+    };
+    while (!enough()) samples.push_back(trial.time(algorithm, threads));
+    return first;
+  }
+
+  /// Of `memcpy` on the CPU, and elsewhere of the driver's copy within the device.
+  double copy_seconds(const Device& device, std::int64_t bytes) {
+    const std::pair key(device.name(), bytes);
+    if (const auto known = copies_.find(key); known != copies_.end()) return known->second;
+    const Shape words{(bytes + 3) / 4};
+    const std::array buffers{detail::allocate(device, element_for(DType::u32), words),
+                             detail::allocate(device, element_for(DType::u32), words)};
+    const bool on_cpu = device == Device();
+    const std::int64_t batch = on_cpu ? std::max<std::int64_t>(4 * batch_elements / bytes, 1) : 1;
+    if (on_cpu) std::memset(buffers[0].array.memory, 1, bytes);
+    std::vector<double> samples;
+    for (std::size_t round = 0; round < wanted_repeats + 2; ++round) {  // Two rounds touch the pages.
+      const ArrayRef& from = buffers[round % 2].array;
+      const ArrayRef& to = buffers[1 - round % 2].array;
+      const Cost cost = measure(device, [&] {
+        if (!on_cpu) return detail::copy(from, to);
+        for (std::int64_t i = 0; i < batch; ++i) std::memcpy(to.memory, from.memory, bytes);
+      });
+      if (round >= 2) samples.push_back(cost.seconds / static_cast<double>(batch));
+    }
+    return copies_[key] = statistics_of(samples).median;
+  }
+
+  const BenchRequest& request_;
+  std::vector<Specimen> specimens_;
+  std::map<std::string, Timed> last_timed_;
+  std::map<std::pair<std::string, std::int64_t>, double> copies_;
+};
+
+void print_line(std::size_t name_width, const std::array<std::string, 8>& cells) {
+  fmt::print("{:<{}}  {:>8}  {:>6}  {:>8}  {:>7}  {:>9}  {:>8}  {}\n", cells[0], name_width, cells[1], cells[2],
+             cells[3], cells[4], cells[5], cells[6], cells[7]);
+}
+
+void print_result(std::size_t name_width, const CaseResult& result) {
+  if (result.samples.empty()) {
+    fmt::print("{:<{}}  {}: {}\n", result.name, name_width, result.verdict, result.note);
+    return;
+  }
+  const Statistics statistics = statistics_of(result.samples);
+  const double rate = static_cast<double>(result.elements) / statistics.median;
+  const int thousands = std::clamp(static_cast<int>(std::log10(rate * 1.0005)) / 3, 1, 4);
+  print_line(name_width, {result.name, format_seconds(statistics.median),
+                          statistics.count > 1 ? fmt::format("±{:.1f}%", 100 * statistics.spread) : "-",
+                          fmt::format("{:.3g} {}", rate / std::pow(1000, thousands), " kMGT"[thousands]),
+                          result.copy_share ? fmt::format("{:.1f}%", 100 * *result.copy_share) : "-",
+                          format_bytes(static_cast<double>(result.scratch_bytes)),
+                          result.compile_seconds ? format_seconds(*result.compile_seconds) : "-", result.chosen});
+}
+
+Results describe_run(const BenchRequest& request, const std::vector<BenchCase>& cases) {
+  const std::time_t now = std::time(nullptr);
+  std::array<char, 32> date{};
+  std::strftime(date.data(), date.size(), "%Y-%m-%d", std::gmtime(&now));
+  utsname system{};
+  uname(&system);
+  Results results{request.version, request.command_line, date.data(), {}, {}};
+  results.hardware["system"] = fmt::format("{} {}", system.sysname, system.machine);
+  results.hardware["cpu"] = Device().description();
+  for (const BenchCase& c : cases) results.hardware[c.device.name()] = c.device.description();
+  return results;
+}
+
+}  // namespace
+
+void bench(const BenchRequest& request) {
+  for (const double amount : {request.seconds, request.max_seconds, request.tolerance}) {
+    if (std::isnan(amount)) throw WrongUsage("--seconds, --max-seconds and --tolerance take a number, and nan is none");
+  }
+  if (!request.compared.empty()) return compare(request.compared[0], request.compared[1], request.tolerance / 100);
+
+  const std::vector<BenchCase> cases = cases_for(request);
+  if (request.list) {
+    for (const BenchCase& c : cases) fmt::print("{}\n", c.name());
+    return;
+  }
+  if (request.output) check_writable(*request.output);
+
+  Results results = describe_run(request, cases);
+  for (const auto& [part, description] : results.hardware) fmt::print("{}: {}\n", part, description);
+  std::size_t name_width = 0;
+  for (const BenchCase& c : cases) name_width = std::max(name_width, c.name().size());
+  fmt::print("\n");
+  print_line(name_width, {"Case", "Median", "Spread", "Keys/s", "Of copy", "Scratch", "Compile", "Algorithm"});
+
+  // A file is kept up to date, so that an interrupted run leaves what it has. A pipe can be written only once.
+  const bool save_early = request.output && !std::filesystem::is_other(*request.output);
+  Runner runner(request);
+  Progress progress("bench", 1);
+  Stopwatch since_save;
+  int failures = 0;
+  for (const BenchCase& c : cases) {
+    std::fflush(stdout);
+    progress.update(static_cast<double>(results.cases.size()) / static_cast<double>(cases.size()), c.name());
+    const CaseResult& result = results.cases.emplace_back(runner.run(c));
+    progress.clear();
+    print_result(name_width, result);
+    failures += result.verdict == "FAILED" ? 1 : 0;
+    if (save_early && since_save.seconds() > seconds_between_saves) {
+      write_results(*request.output, results);
+      since_save = {};
+    }
+  }
+  std::fflush(stdout);
+  if (request.output) write_results(*request.output, results);
+  if (failures > 0) throw Error(fmt::format("{} of {} cases failed", failures, cases.size()));
+}
+
+}  // namespace lanesort::cli

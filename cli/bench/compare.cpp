@@ -1,0 +1,170 @@
+// `bench --compare`: what changed between two files of results.
+#include <algorithm>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include <lanesort/error.hpp>
+
+#include "../measure/statistics.hpp"
+#include "results.hpp"
+
+namespace lanesort::cli {
+namespace {
+
+/// Counts such as launches and bytes repeat nearly exactly, so they get no allowance for a busy machine.
+constexpr double count_tolerance = 0.01;
+
+enum class Change : std::uint8_t { none, better, worse };
+
+bool is_time(std::string_view unit) {
+  return unit.starts_with("s ") || unit.starts_with("µs ") || unit.starts_with("ns ");
+}
+
+/// Text from a file must not steer the terminal, or break a line of the table.
+std::string printable(std::string text) {
+  std::replace_if(
+      text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  return text;
+}
+
+Change change_between(const CaseResult& previous, const CaseResult& current, double tolerance) {
+  const Statistics before = statistics_of(previous.samples);
+  const Statistics now = statistics_of(current.samples);
+  const auto beats = [&](const Statistics& a, const Statistics& b) {
+    return is_time(current.unit) ? faster_beyond_noise(a, b, tolerance) : a.median * (1 + count_tolerance) < b.median;
+  };
+  if (beats(before, now)) return Change::worse;
+  return beats(now, before) ? Change::better : Change::none;
+}
+
+std::string figure_of(const CaseResult& result) {
+  if (result.samples.empty()) return printable(result.verdict);
+  const Statistics statistics = statistics_of(result.samples);
+  const double median = statistics.median;
+  std::string figure = median >= 1000 ? fmt::format("{:.0f}", median) : fmt::format("{:.4g}", median);
+  if (result.unit == seconds_a_call) figure = format_seconds(median);
+  return statistics.count > 1 ? fmt::format("{} ±{:2.0f}%", figure, 100 * statistics.spread) : figure;
+}
+
+class Table {
+ public:
+  Table(std::size_t name_width, double tolerance) : name_width_(name_width), tolerance_(tolerance) {
+    print("Case", "Current", "Previous", "Ratio", "");
+  }
+
+  void add(const CaseResult& previous, const CaseResult& current) {
+    std::string ratio;
+    std::string remark;
+    if (current.verdict == "FAILED") {
+      ++regressions_;
+      remark = "REGRESSION: " + current.note;
+    } else if (current.samples.empty() || previous.samples.empty()) {
+      remark = "not compared: " + (current.samples.empty() ? current.note : previous.note);
+    } else if (current.unit != previous.unit) {
+      remark = fmt::format("not compared: the unit was '{}' and is '{}'", previous.unit, current.unit);
+    } else {
+      const double before = statistics_of(previous.samples).median;
+      const double now = statistics_of(current.samples).median;
+      const Change change = change_between(previous, current, tolerance_);
+      ratio = fmt::format("{:.2f}", now == before ? 1 : now / before);
+      if (change != Change::none) remark = change == Change::worse ? "REGRESSION " : "improved ";
+      if (current.unit != seconds_a_call) remark += "(" + current.unit + ")";
+      ++compared_;
+      regressions_ += change == Change::worse ? 1 : 0;
+      improvements_ += change == Change::better ? 1 : 0;
+    }
+    print(printable(current.name), figure_of(current), figure_of(previous), ratio, printable(remark));
+  }
+
+  void conclude() const {
+    fmt::print("\nRatio is current over previous, so less is better. Of {} compared, {} improved beyond the noise.\n",
+               compared_, improvements_);
+    if (regressions_ > 0) throw Error(fmt::format("{} regression{}", regressions_, regressions_ > 1 ? "s" : ""));
+    if (compared_ == 0) throw Error("no case was measured in both files: those in common were skipped or changed unit");
+  }
+
+ private:
+  void print(std::string_view name, std::string_view current, std::string_view previous, std::string_view ratio,
+             std::string_view remark) const {
+    std::string line =
+        fmt::format("{:<{}}  {:>14}  {:>14}  {:>6}  {}", name, name_width_, current, previous, ratio, remark);
+    fmt::print("{}\n", line.erase(line.find_last_not_of(' ') + 1));
+  }
+
+  std::size_t name_width_;
+  double tolerance_;
+  int compared_ = 0;
+  int regressions_ = 0;
+  int improvements_ = 0;
+};
+
+using ByName = std::map<std::string_view, const CaseResult*>;
+
+ByName by_name(const Results& results) {
+  ByName cases;
+  for (const CaseResult& result : results.cases) cases[result.name] = &result;
+  return cases;
+}
+
+void list_lone_cases(const std::string& path, const Results& results, const ByName& others) {
+  std::string lines;
+  for (const CaseResult& result : results.cases) {
+    if (!others.contains(result.name)) lines += "  " + printable(result.name) + "\n";
+  }
+  if (!lines.empty()) fmt::print("\nOnly in {}:\n{}", path, lines);
+}
+
+void warn_of_hardware(const Results& previous, const Results& current) {
+  std::string lines;
+  for (const auto& [part, now] : current.hardware) {
+    const auto before = previous.hardware.find(part);
+    if (before == previous.hardware.end() || before->second == now) continue;
+    lines += printable(fmt::format("  {} was '{}' and is '{}'", part, before->second, now)) + "\n";
+  }
+  if (!lines.empty()) fmt::print("The hardware differs, so a change may not be lanesort's:\n{}\n", lines);
+}
+
+}  // namespace
+
+std::string format_seconds(double seconds) {
+  const char* unit = "s";
+  for (const char* smaller : {"ms", "µs", "ns"}) {
+    if (seconds >= 0.9995) break;
+    seconds *= 1000;
+    unit = smaller;
+  }
+  return fmt::format("{:.{}f} {}", seconds, seconds < 9.995 ? 2 : static_cast<int>(seconds < 99.95), unit);
+}
+
+void compare(const std::string& old_path, const std::string& new_path, double tolerance) {
+  const Results previous = read_results(old_path);
+  const Results current = read_results(new_path);
+  const ByName previous_cases = by_name(previous);
+  std::vector<const CaseResult*> common;
+  std::size_t name_width = 4;
+  for (const CaseResult& result : current.cases) {
+    if (!previous_cases.contains(result.name)) continue;
+    common.push_back(&result);
+    name_width = std::max(name_width, std::min<std::size_t>(result.name.size(), 100));
+  }
+  if (common.empty()) {
+    const auto contents = [](const Results& results) {
+      return results.cases.empty() ? "has no cases" : fmt::format("starts with '{}'", printable(results.cases[0].name));
+    };
+    throw Error(fmt::format("the files have no case in common: {} {}, and {} {}", old_path, contents(previous),
+                            new_path, contents(current)));
+  }
+
+  warn_of_hardware(previous, current);
+  Table table(name_width, tolerance);
+  for (const CaseResult* result : common) table.add(*previous_cases.at(result->name), *result);
+  list_lone_cases(old_path, previous, by_name(current));
+  list_lone_cases(new_path, current, previous_cases);
+  table.conclude();
+}
+
+}  // namespace lanesort::cli

@@ -1,0 +1,145 @@
+#include "results.hpp"
+
+#include <cerrno>
+#include <cmath>
+#include <cstdio>
+#include <set>
+#include <system_error>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <lanesort/error.hpp>
+
+#include "../files.hpp"
+#include "../measure/statistics.hpp"
+
+namespace lanesort::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr const char* format_name = "lanesort-bench";
+constexpr unsigned format_version = 1;
+constexpr int max_depth = 32;
+
+Json to_json(const CaseResult& result) {
+  Json entry{{"name", result.name}, {"verdict", result.verdict}, {"note", result.note}, {"parameters", Json::object()}};
+  for (const auto& parameter : result.parameters) {
+    std::visit([&](const auto& value) { entry["parameters"][parameter.first] = value; }, parameter.second);
+  }
+  entry["elements"] = result.elements;
+  entry["unit"] = result.unit;
+  entry["contestants"] = Json::array();
+  if (result.samples.empty()) return entry;
+
+  const Statistics statistics = statistics_of(result.samples);
+  Json ours{{"name", "lanesort"},
+            {"median", statistics.median},
+            {"spread", statistics.spread},
+            {"keys_per_second", static_cast<double>(result.elements) / statistics.median},
+            {"algorithm", result.chosen},
+            {"launches", result.launches},
+            {"scratch_bytes", result.scratch_bytes}};
+  if (result.copy_share) ours["copy_share"] = *result.copy_share;
+  if (result.compile_seconds) ours["compile_seconds"] = *result.compile_seconds;
+  ours["samples"] = result.samples;
+  entry["contestants"].push_back(std::move(ours));
+  return entry;
+}
+
+/// Takes what it needs from a file, and passes over any field that it does not know.
+class Reader {
+ public:
+  explicit Reader(const std::string& path) : path_(path) {}
+
+  Results read() {
+    const Json file = parse();
+    if (!file.is_object() || !file.contains("format") || file["format"] != format_name) {
+      refuse(fmt::format(R"(is not a file of benchmark results: it lacks "format": "{}")", format_name));
+    }
+    const Json& version = field(file, "format_version", Json::value_t::number_unsigned, "a whole number");
+    if (version == 0) damaged("'format_version' is 0");
+    if (version > format_version) {
+      refuse(fmt::format("has format version {}, which is newer than this lanesort's, {}: compare with a newer release",
+                         version.dump(), format_version));
+    }
+
+    Results results;
+    const Json& hardware = field(file, "hardware", Json::value_t::object, "an object");
+    for (const auto& item : hardware.items()) results.hardware[item.key()] = text(hardware, item.key());
+    std::set<std::string> names;
+    for (const Json& entry : field(file, "cases", Json::value_t::array, "a list")) {
+      place_ = fmt::format("in case {}, ", results.cases.size() + 1);
+      results.cases.push_back(read_case(entry));
+      if (!names.insert(results.cases.back().name).second) damaged("the name is that of an earlier case");
+    }
+    return results;
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view why) const { throw Error(fmt::format("{} {}", path_, why)); }
+  [[noreturn]] void damaged(std::string_view why) const { refuse(fmt::format("is damaged: {}{}", place_, why)); }
+
+  [[nodiscard]] Json parse() const {
+    const File file(std::fopen(path_.c_str(), "rb"));
+    if (!file) throw std::system_error(errno, std::generic_category(), "cannot read " + path_);
+    const auto limit_depth = [&](int depth, Json::parse_event_t, const Json&) {  // Copying a value recurses.
+      if (depth > max_depth) damaged(fmt::format("it is nested more than {} deep", max_depth));
+      return true;
+    };
+    try {
+      return Json::parse(file.get(), limit_depth);
+    } catch (const Json::exception& error) {
+      if (std::ferror(file.get()) != 0) throw std::system_error(errno, std::generic_category(), "cannot read " + path_);
+      if (std::ftell(file.get()) == 0) refuse("is empty");
+      const std::string_view why = error.what();
+      refuse(fmt::format("is damaged, or is not JSON: {:.200}", why.substr(why.find(' ') + 1)));
+    }
+  }
+
+  const Json& field(const Json& object, const std::string& key, Json::value_t type, std::string_view kind) const {
+    if (!object.contains(key)) damaged(fmt::format("'{}' is missing", key));
+    if (object[key].type() != type) damaged(fmt::format("'{}' is not {}", key, kind));
+    return object[key];
+  }
+
+  [[nodiscard]] std::string text(const Json& object, const std::string& key) const {
+    return field(object, key, Json::value_t::string, "text").get<std::string>();
+  }
+
+  CaseResult read_case(const Json& entry) {
+    CaseResult result{.name = text(entry, "name")};
+    place_ = fmt::format("in case '{}', ", result.name);
+    result.verdict = text(entry, "verdict");
+    result.unit = text(entry, "unit");
+    if (entry.contains("note")) result.note = text(entry, "note");
+    const Json& contestants = field(entry, "contestants", Json::value_t::array, "a list");
+    if (contestants.empty()) return result;
+    for (const Json& sample : field(contestants[0], "samples", Json::value_t::array, "a list")) {
+      if (!sample.is_number() || sample < 0) damaged("a sample is not a number of 0 or more");
+      result.samples.push_back(sample.get<double>());
+    }
+    if (result.samples.empty()) damaged("'samples' is empty");
+    return result;
+  }
+
+  const std::string& path_;
+  std::string place_;  // Where in the file, for messages.
+};
+
+}  // namespace
+
+void write_results(const std::string& path, const Results& results) {
+  Json file{{"format", format_name}, {"format_version", format_version}, {"command", results.command},
+            {"date", results.date},  {"hardware", results.hardware},     {"software", Json::object()},
+            {"cases", Json::array()}};
+  file["software"]["lanesort"] = results.version;
+  for (const CaseResult& result : results.cases) file["cases"].push_back(to_json(result));
+  // A driver's text and a file's name may be in any encoding.
+  write_file(path, {file.dump(1, ' ', false, Json::error_handler_t::replace), "\n"});
+}
+
+Results read_results(const std::string& path) { return Reader(path).read(); }
+
+}  // namespace lanesort::cli
