@@ -36,6 +36,10 @@ if(LANESORT_BUILD_COMMAND AND PROJECT_IS_TOP_LEVEL)
   add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()
 
+if(LANESORT_BUILD_COMMAND AND LANESORT_BUILD_TESTS AND NOT CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  add_subdirectory(scripts/figures)
+endif()
+
 if(LANESORT_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
