@@ -1,7 +1,7 @@
 # Each contestant is a module that the Python code here builds and loads on demand. An absent peer is left out.
 
 set(modules "")
-set(versions "compiler=${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\n")
+set(versions "lanesort=${PROJECT_VERSION}\ncompiler=${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\n")
 
 macro(bench_module name source)
   add_library(bench_${name} MODULE ${source})
@@ -10,8 +10,9 @@ macro(bench_module name source)
   string(APPEND modules "${name}\n")
 endmacro()
 
+find_package(hwy REQUIRED)
 bench_module(lanesort lanesort.cpp)
-target_link_libraries(bench_lanesort PRIVATE lanesort_command lanesort_internal)
+target_link_libraries(bench_lanesort PRIVATE lanesort_command lanesort_internal hwy::hwy)
 
 bench_module(grid grid.cpp)
 target_link_libraries(bench_grid PRIVATE lanesort lanesort_internal)
@@ -26,7 +27,8 @@ set(LANESORT_VQSORT_PREFIX "" CACHE PATH "Where Highway 1.2 or later is installe
 if(LANESORT_VQSORT_PREFIX AND EXISTS ${LANESORT_VQSORT_PREFIX}/lib/libhwy_contrib.so)
   bench_module(vqsort peers/vqsort.cpp)
   target_include_directories(bench_vqsort SYSTEM PRIVATE ${LANESORT_VQSORT_PREFIX}/include)
-  target_link_libraries(bench_vqsort PRIVATE ${LANESORT_VQSORT_PREFIX}/lib/libhwy_contrib.so)
+  target_link_libraries(bench_vqsort PRIVATE
+    ${LANESORT_VQSORT_PREFIX}/lib/libhwy_contrib.so ${LANESORT_VQSORT_PREFIX}/lib/libhwy.so)
   file(REAL_PATH ${LANESORT_VQSORT_PREFIX}/lib/libhwy_contrib.so vqsort_file)
   string(REGEX MATCH "[0-9][0-9.]*$" vqsort_version ${vqsort_file})
   string(APPEND versions "vqsort=${vqsort_version}\n")

@@ -3,18 +3,23 @@
 import argparse
 import collections
 import datetime
-import fnmatch
 import importlib.metadata
+import itertools
 import platform
-import subprocess
 import sys
-from collections.abc import Iterator
+import time
 from pathlib import Path
 
-from bench import binding, counted, cpu, gpu, grid, instructions, opencl, planning
+from bench import avx2, binding, counted, cpu, gpu, grid, instructions, opencl, planning
 from bench.native import Build
-from bench.race import WrongResult
-from bench.results import HEADER, Case, Row, Unavailable, markdown, write_json
+from bench.race import pace, rows_of
+from bench.results import HEADER, Results, is_named, markdown, write_json
+
+# What `--report` runs: the cases that have a target in docs/performance.md, and those of its plots.
+REPORTED = ["cpu", "avx2", "opencl/sort", "counted", "instructions", "plan", "python/short"]
+REPORTED += ["gpu/large", "gpu/small", "gpu/other", "gpu/slices", "gpu/segments"]
+SECONDS_A_REPORTED_RACE = 0.2
+SECONDS_BETWEEN_SAVES = 5
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -24,10 +29,12 @@ def make_parser() -> argparse.ArgumentParser:
         nargs="*",
         metavar="NAME",
         help="the start of the cases' names, with * for any text: cpu, cpu/sort/uint32, 'cpu/*/zipf'; the suites are "
-        "cpu, opencl, counted, instructions, plan, gpu and python. With no name, the quick set runs",
+        "cpu, avx2, opencl, counted, instructions, plan, gpu and python. With no name, the quick set runs",
     )
     parser.add_argument("--quick", action="store_true", help="of the named cases, only those in the quick set")
     parser.add_argument("--all", action="store_true", help="every case")
+    parser.add_argument("--report", action="store_true", help="only the cases that ./dev report needs, in short races")
+    parser.add_argument("--seconds", type=float, metavar="S", help=f"the length of a race; {pace.seconds} by default")
     parser.add_argument("--list", action="store_true", help="print the names, and run nothing")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here, as they come")
     parser.add_argument("--max-size", type=int, default=sys.maxsize, metavar="N", help="skip cases of more elements")
@@ -37,17 +44,9 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def is_named(case: Case, name: str) -> bool:
-    return fnmatch.fnmatchcase(case.name + "/", name.rstrip("/") + "/*")
-
-
-def rows_of(case: Case) -> Iterator[Row]:
-    try:
-        yield from case.run()
-    except Unavailable as reason:
-        yield Row(case.name, "skipped", note=str(reason))
-    except (WrongResult, RuntimeError, subprocess.CalledProcessError) as error:
-        yield Row(case.name, "FAILED", note=str(error))
+def command_line(words: list[str]) -> list[str]:
+    """As the user typed it, which is without the `--build FOLDER` that ./dev puts first."""
+    return ["./dev", "bench", *(words[2:] if words[0] == "--build" else words)]
 
 
 def main() -> int:
@@ -64,15 +63,21 @@ def main() -> int:
         *gpu.cases(build, arguments.gpu),
         *binding.cases(build, arguments.gpu),
         *grid.cases(build, "gpu", arguments.gpu),
+        *cpu.cases(build, "avx2"),
     ]
     for name in arguments.names:
-        if not any(is_named(case, name) for case in cases):
+        if not any(is_named(case.name, name) for case in cases):
             parser.error(f"no case is named '{name}'; --all --list shows the names")
     if arguments.json and not arguments.json.parent.is_dir():
         parser.error(f"there is no folder {arguments.json.parent}")
     if arguments.names:
-        cases = [case for case in cases if any(is_named(case, name) for name in arguments.names)]
-    only_quick = arguments.quick or not (arguments.names or arguments.all)
+        cases = [case for case in cases if is_named(case.name, *arguments.names)]
+    if arguments.report:
+        cases = [case for case in cases if case.reported and is_named(case.name, *REPORTED)]
+        pace.seconds = SECONDS_A_REPORTED_RACE
+    if arguments.seconds is not None:
+        pace.seconds = arguments.seconds
+    only_quick = arguments.quick or not (arguments.names or arguments.all or arguments.report)
     cases = [case for case in cases if case.size <= arguments.max_size and (case.quick or not only_quick)]
     if arguments.list:
         print(*(case.name for case in cases), sep="\n")
@@ -80,20 +85,29 @@ def main() -> int:
 
     devices = {name: text for name, text in build.devices().items() if not name.startswith("sim")}
     if not arguments.names and not any(name.startswith(arguments.gpu) for name in devices):
-        cases = [case for case in cases if not is_named(case, "gpu")]
+        cases = [case for case in cases if not is_named(case.name, "gpu")]
     today = datetime.datetime.now(datetime.UTC).date().isoformat()
-    environment = {"date": today, "system": f"{platform.system()} {platform.machine()}", **devices, **build.versions()}
-    environment |= {p.name: p.version for p in importlib.metadata.distributions() if p.name in {"numpy", "torch"}}
-    print(*(f"- {key}: {value}" for key, value in environment.items()), "", HEADER, sep="\n", flush=True)
+    hardware = {"system": f"{platform.system()} {platform.machine()}", **devices}
+    software = build.versions()
+    software |= {p.name: p.version for p in importlib.metadata.distributions() if p.name in {"numpy", "torch"}}
+    results = Results(command_line(sys.argv[1:]), today, hardware, software, [])
+    about = {"date": today, **hardware, **software}
+    print(*(f"- {key}: {value}" for key, value in about.items()), "", HEADER, sep="\n", flush=True)
 
-    rows = []
-    for case in cases:
-        for row in rows_of(case):
-            rows.append(row)
+    held_back = [case for case in cases if is_named(case.name, "avx2")]
+    here = (row for case in cases if not is_named(case.name, "avx2") for row in rows_of(case))
+    saved = time.monotonic()
+    try:
+        for row in itertools.chain(here, avx2.run_apart(build, held_back) if held_back else []):
+            results.rows.append(row)
             print(markdown(row), flush=True)
-            if arguments.json:
-                write_json(arguments.json, environment, rows)
-    verdicts = collections.Counter(row.verdict for row in rows)
+            if arguments.json and time.monotonic() > saved + SECONDS_BETWEEN_SAVES:
+                write_json(arguments.json, results)
+                saved = time.monotonic()
+    finally:
+        if arguments.json:
+            write_json(arguments.json, results)
+    verdicts = collections.Counter(row.verdict for row in results.rows)
     print("\n" + ", ".join(f"{number} {verdict}" for verdict, number in verdicts.items()))
     return 1 if verdicts["FAILED"] else 0
 

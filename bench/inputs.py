@@ -1,5 +1,7 @@
 """Seeded inputs, and the real data that LANESORT_TEST_DATA names."""
 
+import functools
+import math
 import os
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from bench.jobs import Array, Job, Operation
 from bench.results import Unavailable
 
 DISTRIBUTIONS = ["uniform", "normal", "few-distinct", "zipf", "sorted", "reversed", "nearly-sorted"]
+CLIFFS = ["few-distinct", "all-equal", "organ-pipe", "median-killer", "sawtooth"]
 AXIS_SHAPES = [(100, 100), (1024, 1024), (8192, 128), (128, 8192)]
 LOGIT_ROWS = [1, 4, 16, 64, 256]
 VOCABULARY = 131_072
@@ -30,6 +33,43 @@ def normal(random: np.random.Generator, dtype: str, shape: tuple[int, ...]) -> A
     return (np.clip(values, -7, 7) * ((limits.max - limits.min) / 16) + (limits.max + limits.min) / 2).astype(dtype)
 
 
+@functools.lru_cache(maxsize=1)
+def ascending(dtype: str, shape: tuple[int, ...]) -> Array:
+    keys = uniform(np.random.default_rng(1), dtype, shape)
+    return np.sort(keys.astype(np.float32) if dtype == "float16" else keys).astype(dtype, copy=False)
+
+
+@functools.lru_cache(maxsize=3)
+def zipf_ranks(shape: tuple[int, ...]) -> Array:
+    return (np.random.default_rng(2).zipf(1.3, shape) % 2**16).astype(np.uint16)
+
+
+def pattern(distribution: str, length: int) -> Array:
+    """For each place, the rank of the key that goes there."""
+    ranks = np.arange(length)
+    match distribution:
+        case "sorted":
+            pass
+        case "reversed":
+            ranks = ranks[::-1]
+        case "nearly-sorted":  # One key in a hundred is out of place.
+            random = np.random.default_rng(1)
+            strays = random.choice(length, length // 100, replace=False)
+            ranks[strays] = random.permutation(strays)
+        case "organ-pipe":
+            ranks = np.concatenate([ranks[::2], ranks[1::2][::-1]])
+        case "sawtooth":
+            tooth = math.isqrt(length)
+            ranks = ranks % tooth * (length // tooth)
+        case "median-killer":  # Musser's sequence, on which a median-of-3 quicksort takes quadratic time.
+            half = length // 4 * 2
+            ranks[1:half:2] += half - 1
+            ranks[half : 2 * half] = np.arange(1, 2 * half, 2)
+        case _:
+            raise ValueError(f"unknown distribution {distribution}")
+    return ranks
+
+
 def generate(distribution: str, dtype: str, shape: tuple[int, ...]) -> Array:
     """Orders such as `sorted` run along the last axis."""
     random = np.random.default_rng(1)
@@ -40,25 +80,16 @@ def generate(distribution: str, dtype: str, shape: tuple[int, ...]) -> Array:
             return normal(random, dtype, shape)
         case "few-distinct":
             return uniform(random, dtype, (16,))[random.integers(0, 16, shape)]
+        case "all-equal":
+            return np.full(shape, uniform(random, dtype, (1,))[0])
         case "zipf":
-            return uniform(random, dtype, (2**16,))[random.zipf(1.3, shape) % 2**16]
+            return uniform(random, dtype, (2**16,))[zipf_ranks(shape)]
         case "below-2^16":
             return random.integers(0, 2**16, shape).astype(dtype)
         case "clustered":  # Each byte is 0 or 1, so no digit is constant and none splits the keys well.
             keys = uniform(random, dtype, shape)
             return (keys.view(np.uint8) & 1).view(dtype)
-
-    ordered = np.sort(
-        uniform(random, dtype, shape).astype(np.promote_types(dtype, "f4") if "float" in dtype else dtype)
-    )
-    if distribution == "reversed":
-        ordered = ordered[..., ::-1]
-    elif distribution == "nearly-sorted":  # One key in a hundred is out of place.
-        strays = random.choice(shape[-1], shape[-1] // 100, replace=False)
-        ordered[..., strays] = ordered[..., random.permutation(strays)]
-    elif distribution != "sorted":
-        raise ValueError(f"unknown distribution {distribution}")
-    return np.ascontiguousarray(ordered, dtype)
+    return np.take(ascending(dtype, shape), pattern(distribution, shape[-1]), axis=-1)
 
 
 def random_job(operation: Operation, dtype: str, distribution: str, *shape: int, axis: int = -1, calls: int = 1) -> Job:

@@ -84,9 +84,10 @@ class Job:
             return [np.take_along_axis(keys, order, -1), order.astype(f"u{keys.itemsize}")]
         if self.count is not None:
             return [np.concatenate([np.sort(keys[:, : self.count], kind="stable"), keys[:, self.count :]], axis=-1)]
-        if self.offsets is not None or self.bfloat16 or keys.dtype == np.float16:
+        if self.offsets is not None or self.bfloat16 or has_ties_that_differ(self.comparable(keys)):
             return [np.take_along_axis(keys, self.stable_order(), self.axis)]
-        return [np.sort(keys, axis=self.axis, kind="stable" if keys.dtype.kind == "f" else None)]
+        kind: Literal["stable"] | None = "stable" if keys.itemsize == 1 else None  # Whichever is the faster.
+        return [np.sort(self.comparable(keys), axis=self.axis, kind=kind).astype(keys.dtype, copy=False)]
 
     def is_exact(self, results: list[Array]) -> bool:
         """Bit for bit, as lanesort promises."""
@@ -112,10 +113,21 @@ def bits(array: Array) -> Array:
     return array.view(f"u{array.itemsize}")
 
 
+def has_ties_that_differ(keys: Array) -> bool:
+    """Whether there is a NaN or a negative zero."""
+    return keys.dtype.kind == "f" and bool(np.isnan(keys).any() or np.signbit(keys[keys == 0]).any())
+
+
 def stable_argsort(keys: Array, axis: int) -> Array:
-    if keys.dtype != np.uint32 or axis != -1:
+    if keys.itemsize != 4 or axis != -1 or (keys.dtype.kind == "f" and np.isnan(keys).any()):
         return np.argsort(keys, axis=axis, kind="stable")
-    # The same answer ten times as fast, which counts at 2^28 keys.
-    tagged = keys.astype(np.uint64) << np.uint64(32) | np.arange(keys.shape[-1], dtype=np.uint64)
+    # The same answer ten times as fast, from a sort of each key with its position below it.
+    if keys.dtype.kind == "f":
+        signed = (keys + np.float32(0)).view(np.int32)  # The sum makes both zeros one.
+        keys = signed ^ (signed >> 31 & 0x7FFFFFFF)
+    tagged = keys.astype(np.int64) - (2**31 if keys.dtype.kind == "u" else 0)
+    tagged <<= 32
+    tagged |= np.arange(keys.shape[-1])
     tagged.sort()
-    return (tagged & np.uint64(2**32 - 1)).view(np.int64)
+    tagged &= 2**32 - 1
+    return tagged

@@ -3,6 +3,8 @@
 #include <span>
 #include <vector>
 
+#include <hwy/targets.h>
+
 #include <lanesort/lanesort.hpp>
 
 #include "api/prepared.hpp"
@@ -122,6 +124,8 @@ void run(const Request& request, Reply& reply) {
       reply.launches = cost.counted->launches;
       reply.global_bytes = cost.counted->global_bytes;
       reply.sector_bytes = cost.counted->global_sectors * sector_bytes;
+    }
+    if (cost.counted || device == Device()) {
       reply.scratch_bytes = detail::summarize(calls[0].call(), options).scratch_bytes;
     }
   }
@@ -129,3 +133,9 @@ void run(const Request& request, Reply& reply) {
 }
 
 }  // namespace lanesort::bench
+
+/// Returns whether it worked. Highway's better targets have the lower bits.
+extern "C" __attribute__((visibility("default"))) int bench_limit_to_avx2() {
+  hwy::DisableTargets(HWY_AVX2 - 1);
+  return lanesort::Device().description().find("AVX2") != std::string::npos ? 1 : 0;
+}

@@ -74,8 +74,9 @@ def load_apart(path: Path) -> ctypes.CDLL:
 class Build:
     """A configured build folder."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder.resolve()
+    def __init__(self, folder: Path, only_avx2: bool = False) -> None:
+        self.folder = folder.resolve()
+        self._only_avx2 = only_avx2
         self._made: set[str] = set()
         self._modules: dict[str, ctypes.CDLL] = {}
         self._devices: dict[str, str] = {}
@@ -83,7 +84,7 @@ class Build:
     def _make(self, target: str) -> None:
         if target not in self._made:
             jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(os.cpu_count()))
-            command = ["cmake", "--build", str(self._folder), "--parallel", jobs, "--target", target, "--", "--quiet"]
+            command = ["cmake", "--build", str(self.folder), "--parallel", jobs, "--target", target, "--", "--quiet"]
             result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
             if result.returncode != 0:
                 raise SystemExit(f"{result.stdout}{target} does not build")
@@ -91,18 +92,18 @@ class Build:
 
     def command(self) -> Path:
         self._make("lanesort_main")
-        return self._folder / "lanesort"
+        return self.folder / "lanesort"
 
     def program(self, name: str) -> Path:
         self._make(f"bench_{name}")
-        return self._folder / "bench" / name
+        return self.folder / "bench" / name
 
     def package(self) -> ModuleType:
         if "lanesort_python" not in self._made:
-            if not (self._folder / "python").is_dir():
+            if not (self.folder / "python").is_dir():
                 raise Unavailable("the build has no Python package, which needs nanobind")
             self._make("lanesort_python")
-            sys.path.insert(0, str(self._folder / "python"))
+            sys.path.insert(0, str(self.folder / "python"))
         return importlib.import_module("lanesort")
 
     def devices(self) -> dict[str, str]:
@@ -112,16 +113,19 @@ class Build:
         return self._devices
 
     def versions(self) -> dict[str, str]:
-        """Of the compiler and the peers."""
-        return dict(line.split("=") for line in (self._folder / "bench" / "versions.txt").read_text().splitlines())
+        """Of lanesort, the compiler and the peers."""
+        return dict(line.split("=") for line in (self.folder / "bench" / "versions.txt").read_text().splitlines())
 
     def module(self, name: str) -> ctypes.CDLL:
         if name not in self._modules:
-            if name not in (self._folder / "bench" / "modules.txt").read_text().split():
+            if name not in (self.folder / "bench" / "modules.txt").read_text().split():
                 raise Unavailable(f"no {name}, which needs {NEEDS[name]}")
             self._make(f"bench_{name}")
-            path = self._folder / "bench" / f"{name}.so"
-            self._modules[name] = load_apart(path) if name == "vqsort" else ctypes.CDLL(str(path))
+            path = self.folder / "bench" / f"{name}.so"
+            module = load_apart(path) if name == "vqsort" else ctypes.CDLL(str(path))
+            if self._only_avx2 and name in {"lanesort", "vqsort"} and not module.bench_limit_to_avx2():
+                raise RuntimeError(f"{name} could not be held to AVX2")
+            self._modules[name] = module
         return self._modules[name]
 
     def call(self, module: str, job: Job, algorithm: str, device: str, threads: int = 1) -> tuple[Reply, list[Array]]:
@@ -157,7 +161,7 @@ class Build:
             reply, results = self.call(module, job, algorithm, device)
             return reply.seconds, results
 
-        return Contestant(name, run, checked=checked)
+        return Contestant(name, run, checked=checked, essential=device != "cpu")
 
     def lanesort(self, device: str = "cpu", threads: int = 1, algorithm: str = "auto") -> Contestant:
         def run(job: Job) -> tuple[float, list[Array]]:

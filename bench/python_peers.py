@@ -35,7 +35,7 @@ def numpy_peer(kind: Literal["stable"] | None = None) -> Contestant:
         results = numpy_results(job, arrays, kind)
         return time.perf_counter() - start, results
 
-    return Contestant(f"NumPy {kind}" if kind else "NumPy", run)
+    return Contestant(f"NumPy {kind}" if kind else "NumPy", run, essential=False)
 
 
 def torch_peer(device: str) -> Contestant:
@@ -44,7 +44,7 @@ def torch_peer(device: str) -> Contestant:
     def run(job: Job) -> tuple[float, list[Array]]:
         try:
             import torch
-        except ImportError:
+        except (ImportError, OSError):
             raise Unavailable("no PyTorch") from None
         if device != "cpu" and not (device.startswith("cuda") and torch.cuda.is_available()):
             raise Unavailable(f"PyTorch does not run on {device}")
@@ -77,4 +77,4 @@ def torch_peer(device: str) -> Contestant:
             return seconds, [indices.cpu().numpy().reshape(host.shape)]
         return seconds, [values.cpu().view(torch.uint8).numpy().view(host.dtype).reshape(host.shape)]
 
-    return Contestant("PyTorch", run)
+    return Contestant("PyTorch", run, essential=device != "cpu")

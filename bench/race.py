@@ -1,9 +1,11 @@
 """Times lanesort beside its peers: in turn, on fresh input, with every result checked."""
 
+import dataclasses
 import functools
 import statistics
+import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from bench.jobs import Array, Job
@@ -11,7 +13,16 @@ from bench.results import Case, Row, Unavailable, judged, number
 
 MIN_ROUNDS = 3
 MAX_ROUNDS = 25
-SECONDS_A_RACE = 1.5
+OUTCLASSED = 3  # A peer that takes this many times as long as the fastest one cannot decide the ratio.
+SECONDS_A_PEER = 1.0  # A peer on the CPU runs no more once it has been timed for this long.
+
+
+@dataclass
+class Pace:
+    seconds: float = 1.5  # A race goes on for this long, or for its fewest rounds.
+
+
+pace = Pace()
 
 
 @dataclass(frozen=True)
@@ -20,6 +31,7 @@ class Contestant:
     run: Callable[[Job], tuple[float, list[Array]]]  # Gives the seconds and the results, from `job.fresh_arrays()`.
     exact: bool = False  # Its results must be the reference's bits, and a wrong one fails the benchmark.
     checked: bool = True  # Not so for a yardstick that does other work, such as a copy.
+    essential: bool = True  # If not, it is a peer with nothing to compile, and may sit out rounds when it is slow.
 
 
 class WrongResult(Exception):
@@ -33,26 +45,39 @@ def time_once(contestant: Contestant, job: Job) -> float:
     return seconds
 
 
-def race(job: Job, contestants: Sequence[Contestant]) -> tuple[dict[str, list[float]], list[str]]:
+def race(job: Job, contestants: Sequence[Contestant], rounds_for_all: bool) -> tuple[dict[str, list[float]], list[str]]:
     """Each contestant's seconds, and why any peer is left out."""
-    entered, notes = [], []
-    for contestant in contestants:  # An untimed round, in which kernels compile and pools grow.
+    first, notes = {}, []
+    for contestant in contestants:  # In this round kernels compile and pools grow, so it counts only for slow peers.
         try:
-            time_once(contestant, job)
-            entered.append(contestant)
+            first[contestant] = time_once(contestant, job)
         except (Unavailable, WrongResult) as reason:
-            if contestant.exact:
+            if contestant.exact or (isinstance(reason, WrongResult) and not contestant.checked):
                 raise
             notes.append(str(reason))
 
-    seconds: dict[str, list[float]] = {contestant.name: [] for contestant in entered}
-    deadline = time.monotonic() + SECONDS_A_RACE
+    fastest_peer = min((taken for who, taken in first.items() if not who.essential), default=0)
+    slow = {who for who, taken in first.items() if not who.essential and taken > SECONDS_A_PEER / 20}
+    outclassed = set() if rounds_for_all else {who for who in slow if first[who] > OUTCLASSED * fastest_peer}
+    seconds = {who: [taken] if who in slow else [] for who, taken in first.items()}
+    deadline = time.monotonic() + pace.seconds
     for finished in range(MAX_ROUNDS):
         if finished >= MIN_ROUNDS and time.monotonic() > deadline:
             break
-        for contestant in entered if finished % 2 else reversed(entered):
-            seconds[contestant.name].append(time_once(contestant, job))
-    return seconds, notes
+        for who in first if finished % 2 else reversed(first):
+            spent = who in slow and (sum(seconds[who]) > SECONDS_A_PEER or len(seconds[who]) > max(finished, 1))
+            if not spent and who not in outclassed:
+                seconds[who].append(time_once(who, job))
+    return {who.name: times for who, times in seconds.items()}, notes
+
+
+def rows_of(case: Case) -> Iterator[Row]:
+    try:
+        yield from case.run()
+    except Unavailable as reason:
+        yield Row(case.name, "skipped", note=str(reason))
+    except (WrongResult, RuntimeError, MemoryError, OSError, subprocess.CalledProcessError) as error:
+        yield Row(case.name, "FAILED", note=str(error))
 
 
 @dataclass(frozen=True)
@@ -65,9 +90,10 @@ class Match:
     others: Sequence[Contestant] = ()
     unit: str = "ns an element"  # Or "ns a call", or "µs a call".
     at_most: float | None = None
+    rounds_for_all: bool = False  # Outclassed peers keep running, because their own times are wanted.
 
     def row(self, name: str, job: Job) -> Row:
-        seconds, notes = race(job, [self.ours, *self.peers, *self.others])
+        seconds, notes = race(job, [self.ours, *self.peers, *self.others], self.rounds_for_all)
         calls = len(job.keys)
         scale = {"ns an element": 1e9 / job.elements, "ns a call": 1e9 / calls, "µs a call": 1e6 / calls}[self.unit]
         samples = {who: [scale * sample for sample in times] for who, times in seconds.items()}
@@ -77,7 +103,7 @@ class Match:
         theirs = medians.pop(best, None)
         note = "; ".join([*(f"{who} {number(median)}" for who, median in medians.items()), *dict.fromkeys(notes)])
         row = Row(name, "no target", self.unit, ours, best, theirs, None, self.at_least, self.at_most, note, samples)
-        return judged(row)
+        return judged(dataclasses.replace(row, elements=job.elements // calls))
 
     def case(self, name: str, size: int, make_job: Callable[[], Job], quick: bool = False) -> Case:
         return Case(name, functools.partial(self._rows, name, make_job), size, quick)

@@ -1,12 +1,15 @@
-"""What a benchmark gives, and its two forms: a Markdown table and a JSON file."""
+"""What a benchmark gives, and its two forms: a Markdown table, and the JSON file that `lanesort bench` also writes."""
 
 import dataclasses
+import fnmatch
 import json
+import statistics
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+FORMAT = "lanesort-bench"
 FORMAT_VERSION = 1
 
 Verdict = Literal["met", "missed", "no target", "skipped", "FAILED"]
@@ -24,7 +27,8 @@ class Row:
     at_least: float | None = None  # A target for `ratio`.
     at_most: float | None = None  # A target for `ours`.
     note: str = ""
-    samples: dict[str, list[float]] = field(default_factory=dict)  # Each contestant's, in `unit`.
+    samples: dict[str, list[float]] = field(default_factory=dict)  # Each contestant's in `unit`, lanesort's first.
+    elements: int = 0  # Of one call.
 
 
 def judged(row: Row) -> Row:
@@ -53,6 +57,12 @@ class Case:
     run: Callable[[], Iterable[Row]]
     size: int = 0  # Elements.
     quick: bool = False
+    reported: bool = True  # Whether `--report` has time for it.
+
+
+def is_named(name: str, *patterns: str) -> bool:
+    """Whether the name starts with the words of a pattern, in which * is any text."""
+    return any(fnmatch.fnmatchcase(name + "/", pattern.rstrip("/") + "/*") for pattern in patterns)
 
 
 HEADER = "| Case | lanesort | Peer | Peer's | Unit | Ratio | Target | Result | Notes |\n|-|-:|-|-:|-|-:|-|-|-|"
@@ -75,8 +85,66 @@ def markdown(row: Row) -> str:
     return "| " + " | ".join([row.name, *measured, ", ".join(targets), row.verdict, note]) + " |"
 
 
-def write_json(path: Path, environment: dict[str, str], rows: list[Row]) -> None:
-    report = {"format_version": FORMAT_VERSION, "environment": environment, "rows": list(map(dataclasses.asdict, rows))}
+@dataclass(frozen=True)
+class Results:
+    command: list[str]
+    date: str
+    hardware: dict[str, str]
+    software: dict[str, str]
+    rows: list[Row]
+
+
+class BadResults(Exception):
+    """A file cannot be used. The message names it and the cause."""
+
+
+def to_json(row: Row) -> dict[str, Any]:
+    lone_figures = {"lanesort": row.ours, row.peer: row.theirs}
+    samples = row.samples or {who: [figure] for who, figure in lone_figures.items() if figure is not None}
+    contestants = [{"name": who, "median": statistics.median(some), "samples": some} for who, some in samples.items()]
+    entry = {"name": row.name, "verdict": row.verdict, "note": row.note, "unit": row.unit, "contestants": contestants}
+    optional = {"peer": row.peer, "ratio": row.ratio, "at_least": row.at_least, "at_most": row.at_most}
+    optional["elements"] = row.elements or None
+    return entry | {key: value for key, value in optional.items() if value not in {None, ""}}
+
+
+def from_json(entry: dict[str, Any]) -> Row:
+    samples = {str(who["name"]): [float(sample) for sample in who["samples"]] for who in entry["contestants"]}
+    medians = {who: statistics.median(some) for who, some in samples.items()}
+    peer = str(entry.get("peer", ""))
+    ratio, at_least, at_most = (float(entry[key]) if key in entry else None for key in ["ratio", "at_least", "at_most"])
+    figures = (next(iter(medians.values()), None), peer, medians.get(peer), ratio, at_least, at_most)
+    note, elements = str(entry.get("note", "")), int(entry.get("elements", 0))
+    return Row(str(entry["name"]), entry["verdict"], str(entry["unit"]), *figures, note, samples, elements)
+
+
+def write_json(path: Path, results: Results) -> None:
+    """The file appears whole or not at all."""
+    about = {key: getattr(results, key) for key in ["command", "date", "hardware", "software"]}
+    whole = {"format": FORMAT, "format_version": FORMAT_VERSION, **about, "cases": list(map(to_json, results.rows))}
     draft = path.with_name(path.name + ".tmp")
-    draft.write_text(json.dumps(report, indent=1) + "\n")
+    draft.write_text(json.dumps(whole, indent=1) + "\n")
     draft.replace(path)
+
+
+def read_json(path: Path) -> Results:
+    try:
+        whole = json.loads(path.read_bytes())
+    except OSError as error:
+        raise BadResults(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise BadResults(f"{path} is damaged, or is not JSON: {error}") from error
+    if not isinstance(whole, dict) or whole.get("format") != FORMAT:
+        raise BadResults(f'{path} is not a file of benchmark results: it lacks "format": "{FORMAT}"')
+    try:
+        if (version := whole["format_version"]) > FORMAT_VERSION:
+            raise BadResults(f"{path} has format version {version}, which is newer than this one, {FORMAT_VERSION}")
+        hardware, software = (
+            {part: str(text) for part, text in whole[key].items()} for key in ["hardware", "software"]
+        )
+        rows = list(map(from_json, whole["cases"]))
+        return Results(list(map(str, whole["command"])), str(whole["date"]), hardware, software, rows)
+    except KeyError as error:
+        raise BadResults(f"{path} is damaged: {error} is missing") from error
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise BadResults(f"{path} is damaged: {error}") from error

@@ -215,7 +215,7 @@ class Check:
         passed, text = self.capture(Command(words))
         table = "\n".join(line for line in text.splitlines() if line.startswith("|"))
         self.add_to_report(f"## {stage}\n\n{table}")
-        rows = json.loads(results.read_text())["rows"] if results.exists() else []
+        rows = json.loads(results.read_text())["cases"] if results.exists() else []
         if passed and not rows:
             return "skipped", "no case is that small"
         counts = Counter(row["verdict"] for row in rows)

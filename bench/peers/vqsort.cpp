@@ -2,6 +2,8 @@
 #include <vector>
 
 #include <hwy/contrib/sort/vqsort.h>
+#include <hwy/per_target.h>
+#include <hwy/targets.h>
 
 #include "../request.hpp"
 
@@ -50,3 +52,9 @@ double time_any_sort(const Request& request) {
 void run(const Request& request, Reply& reply) { reply.seconds = time_any_sort(request); }
 
 }  // namespace lanesort::bench
+
+/// Returns whether it worked. Highway's better targets have the lower bits.
+extern "C" __attribute__((visibility("default"))) int bench_limit_to_avx2() {
+  hwy::DisableTargets(HWY_AVX2 - 1);
+  return hwy::VectorBytes() == 32 ? 1 : 0;
+}
