@@ -37,7 +37,8 @@ class Grouper {
   void add(std::size_t begin, std::size_t end) {
     if (end - begin > longest_) return sorter_.sort(from(begin), end - begin, 1, scratch_);
     if (begin == end) return;
-    if (begin != end_ || end - begin_ > SliceSorter::group_size) {
+    if (begin != end_ || count_ == ends_.size() ||
+        (end - begin_ > SliceSorter::group_size && !sorter_.sorts_in_lanes())) {
       finish();
       begin_ = begin;
     }

@@ -12,6 +12,7 @@
 #include "cpu/kernels.hpp"
 #include "cpu/prefetch.hpp"
 #include "cpu/simd/bitonic-inl.hpp"
+#include "cpu/simd/doubles-inl.hpp"
 #include "cpu/simd/network-inl.hpp"
 #include "cpu/simd/vector-inl.hpp"
 
@@ -73,7 +74,7 @@ void transpose(const T* in, std::ptrdiff_t in_stride, T* out, std::ptrdiff_t out
 
 /// Sorts groups of slices of up to `Rows` keys. Row `i` of a group holds element `i` of every slice, so the network
 /// compares whole rows and needs no shuffle.
-template <class T, std::size_t Rows>
+template <class T, std::size_t Rows, bool AsDoubles>
 class Across {
  public:
   static HWY_NOINLINE std::size_t sort(const T* in, Pitch in_pitch, T* out, Pitch out_pitch, std::ptrdiff_t slices,
@@ -99,9 +100,9 @@ class Across {
 
 #pragma GCC unroll 32
       for (std::ptrdiff_t i = 0; i < height; ++i) {
-        rows[i] = is_used(i, size) ? vectors.encode(rows[i]) : splat(Codec<T>::highest);
+        rows[i] = is_used(i, size) ? vectors.encode(rows[i]) : splat(greatest_code<T, AsDoubles>);
       }
-      Network<T, Rows>::sort_columns(rows, reinterpret_cast<const std::byte*>(from));
+      Network<T, Rows, AsDoubles>::sort_columns(rows, reinterpret_cast<const std::byte*>(from));
 #pragma GCC unroll 32
       for (Vec<T>& row : rows) row = vectors.decode(row);
 
@@ -157,7 +158,7 @@ class Across {
 };
 
 /// As `Across`, for contiguous slices that are too long for the registers.
-template <class T>
+template <class T, bool AsDoubles>
 HWY_NOINLINE std::size_t sort_long_across(const T* in, std::ptrdiff_t in_step, T* out, std::ptrdiff_t out_step,
                                           std::ptrdiff_t slices, std::ptrdiff_t size, const Codec<T>& codec) {
   constexpr std::ptrdiff_t width = lanes<T>;
@@ -165,7 +166,7 @@ HWY_NOINLINE std::size_t sort_long_across(const T* in, std::ptrdiff_t in_step, T
   const bool has_ties = codec.has_special_ties();
   const BitonicShape shape(size);
   HWY_ALIGN std::array<T, across_size * width> rows;
-  std::fill(rows.data() + size * width, rows.data() + shape.height() * width, Codec<T>::highest);
+  std::fill(rows.data() + size * width, rows.data() + shape.height() * width, greatest_code<T, AsDoubles>);
   Vectors<T, width> tile;
   Fetcher fetcher;
   std::ptrdiff_t done = 0;
@@ -185,7 +186,7 @@ HWY_NOINLINE std::size_t sort_long_across(const T* in, std::ptrdiff_t in_step, T
 #pragma GCC unroll 16
       for (std::ptrdiff_t i = 0; i < width; ++i) store(vectors.encode(tile[i]), rows.data() + (at + i) * width);
     }
-    Bitonic<T>(shape, fetcher).sort_columns(rows.data());
+    Bitonic<T, AsDoubles>(shape, fetcher).sort_columns(rows.data());
     for (std::ptrdiff_t next = 0; next < size; next += width) {
       const std::ptrdiff_t at = std::min(next, size - width);
       fetcher.tick();
@@ -199,19 +200,31 @@ HWY_NOINLINE std::size_t sort_long_across(const T* in, std::ptrdiff_t in_step, T
   return static_cast<std::size_t>(done);
 }
 
+template <class T, bool AsDoubles>
+HWY_INLINE std::size_t sort_across_as(const T* in, Pitch in_pitch, T* out, Pitch out_pitch, std::size_t slices,
+                                      std::size_t size, const Codec<T>& codec) {
+  if (size > 32) {
+    if (in_pitch.element != 1 || out_pitch.element != 1) return 0;
+    return sort_long_across<T, AsDoubles>(in, in_pitch.slice, out, out_pitch.slice, slices, size, codec);
+  }
+  const auto sort = size <= 4    ? Across<T, 4, AsDoubles>::sort
+                    : size <= 8  ? Across<T, 8, AsDoubles>::sort
+                    : size <= 16 ? Across<T, 16, AsDoubles>::sort
+                                 : Across<T, 32, AsDoubles>::sort;
+  return sort(in, in_pitch, out, out_pitch, static_cast<std::ptrdiff_t>(slices), static_cast<std::ptrdiff_t>(size),
+              codec);
+}
+
 template <class T>
 std::size_t sort_across(const T* in, Pitch in_pitch, T* out, Pitch out_pitch, std::size_t slices, std::size_t size,
                         const Codec<T>& codec) {
-  if (size > 32) {
-    if (in_pitch.element != 1 || out_pitch.element != 1) return 0;
-    return sort_long_across<T>(in, in_pitch.slice, out, out_pitch.slice, slices, size, codec);
+  std::ptrdiff_t done = 0;
+  if constexpr (doubles_are_quicker<T>) {
+    if (suits_doubles(codec))
+      done = sort_across_as<T, true>(in, in_pitch, out, out_pitch, slices, size, doubles_codec(codec));
   }
-  const auto sort = size <= 4    ? Across<T, 4>::sort
-                    : size <= 8  ? Across<T, 8>::sort
-                    : size <= 16 ? Across<T, 16>::sort
-                                 : Across<T, 32>::sort;
-  return sort(in, in_pitch, out, out_pitch, static_cast<std::ptrdiff_t>(slices), static_cast<std::ptrdiff_t>(size),
-              codec);
+  return done + sort_across_as<T, false>(in + done * in_pitch.slice, in_pitch, out + done * out_pitch.slice, out_pitch,
+                                         slices - done, size, codec);
 }
 
 }  // namespace lanesort::cpu::HWY_NAMESPACE

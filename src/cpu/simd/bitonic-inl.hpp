@@ -20,13 +20,10 @@ namespace lanesort::cpu::HWY_NAMESPACE {
 /// A bitonic sort of rows of one vector each. Nearly all its steps compare whole rows, and so need no shuffle.
 ///
 /// Its passes stay in the cache and leave the memory system idle, so it ticks an errand after each block of rows.
-/// With `AsDoubles`, codes must be the bits of positive normal doubles, which have the same order.
+/// `AsDoubles` is as in `order_pair`.
 template <class T, bool AsDoubles = false>
 class Bitonic {
  public:
-  static constexpr T least_code = AsDoubles ? static_cast<T>(0x001ULL << 52) : Codec<T>::lowest;
-  static constexpr T greatest_code = AsDoubles ? static_cast<T>(0x7FFULL << 52) : Codec<T>::highest;
-
   HWY_INLINE Bitonic(BitonicShape shape, Errand& errand) : shape_(shape), errand_(errand) {}
 
   /// Sorts each lane on its own.
@@ -36,7 +33,7 @@ class Bitonic {
   /// multiple of the number of lanes.
   HWY_INLINE void sort_all(T* rows, std::size_t size, T* out, const Codec<T>& codec, T bias = 0) const {
     const std::size_t padded = (shape_.height() + width - 1) / width * width * width;
-    const Vec<T> padding = splat(greatest_code);
+    const Vec<T> padding = splat(greatest_code<T, AsDoubles>);
     std::size_t i = size / width * width;
     if (i < size) {
       store(hn::IfThenElse(first_lanes<T>(size - i), load(rows + i), padding), rows + i);
@@ -51,16 +48,7 @@ class Bitonic {
  private:
   static constexpr std::size_t width = lanes<T>;
 
-  static HWY_INLINE void order(Vec<T>& low, Vec<T>& high) {
-    if constexpr (AsDoubles) {
-      const Vec<double> a = BitCast(Tag<double>(), low);
-      const Vec<double> b = BitCast(Tag<double>(), high);
-      low = BitCast(Tag<T>(), hn::Min(a, b));
-      high = BitCast(Tag<T>(), hn::Max(a, b));
-    } else {
-      order_pair<T>(low, high);
-    }
-  }
+  static HWY_INLINE void order(Vec<T>& low, Vec<T>& high) { order_pair<T, AsDoubles>(low, high); }
 
   template <std::size_t First, std::size_t Count, std::size_t Rows, std::size_t... I>
   static HWY_INLINE void sort_rows(Vectors<T, Rows>& rows, std::index_sequence<I...> /*pairs*/) {

@@ -36,7 +36,7 @@ constexpr LaneKernels<T> table = {
     .sort = Quicksort<T>::sort,
     .sort_short = sort_short<T>,
     .sort_across = sort_across<T>,
-    .sort_columns = Panels<T>::sort,
+    .sort_columns = sort_columns<T>,
     .transpose = transpose<T>,
     .find_tie = find_tie<T>,
 };

@@ -48,7 +48,7 @@ HWY_INLINE Vec<T> sort_vector(Vec<T> v) {
 }
 
 /// Sorts `Rows` vectors: first each column, then by bitonic merges of the columns.
-template <class T, std::size_t Rows>
+template <class T, std::size_t Rows, bool AsDoubles = false>
 class Network {
  public:
   using Block = Vectors<T, Rows>;
@@ -82,7 +82,7 @@ class Network {
 
   template <std::size_t Low, std::size_t High>
   static HWY_INLINE void order_rows(Block& rows) {
-    order_pair<T>(rows[Low], rows[High]);
+    order_pair<T, AsDoubles>(rows[Low], rows[High]);
   }
 
   template <std::size_t Begin, std::size_t End>
@@ -131,7 +131,7 @@ class Network {
 #pragma GCC unroll 32
     for (std::size_t pair = 0; pair < Rows / 2; ++pair) {
       const std::size_t row = first_row(pair, Distance);
-      order_pair<T>(rows[row], rows[row + Distance]);
+      order_pair<T, AsDoubles>(rows[row], rows[row + Distance]);
     }
   }
 

@@ -12,6 +12,7 @@
 #include "cpu/kernels.hpp"
 #include "cpu/prefetch.hpp"
 #include "cpu/simd/bitonic-inl.hpp"
+#include "cpu/simd/doubles-inl.hpp"
 #include "cpu/simd/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -21,7 +22,7 @@ namespace lanesort::cpu::HWY_NAMESPACE {
 ///
 /// Strided memory is about as slow as the sort. So there are two stages: while the panel in one is sorted, the other
 /// gives up the previous panel and takes in the next, row by row.
-template <class T>
+template <class T, bool AsDoubles>
 class Panels final : Errand {
  public:
   static std::size_t sort(const Columns<T>& columns, const Codec<T>& codec) { return Panels(columns, codec).run(); }
@@ -46,7 +47,7 @@ class Panels final : Errand {
     moving_ = sorting + columns_.strips * strip_step_;
     for (std::size_t strip = 0; strip < 2 * columns_.strips; ++strip) {
       T* const rows = sorting + strip * strip_step_;
-      std::fill(rows + columns_.size * width, rows + strip_step_, Codec<T>::highest);
+      std::fill(rows + columns_.size * width, rows + strip_step_, greatest_code<T, AsDoubles>);
     }
     const std::size_t ticks = columns_.strips * shape_.column_ticks();
     rows_per_step_ = (columns_.size + ticks - 1) / ticks;
@@ -59,7 +60,7 @@ class Panels final : Errand {
       row_ = 0;
       start();
       for (std::size_t strip = 0; strip * width < ready.count; ++strip) {
-        Bitonic<T>(shape_, *this).sort_columns(sorting + strip * strip_step_);
+        Bitonic<T, AsDoubles>(shape_, *this).sort_columns(sorting + strip * strip_step_);
       }
       move_rows(columns_.size);
       if (std::exchange(met_ties_, false)) {
@@ -136,6 +137,20 @@ class Panels final : Errand {
   std::size_t row_ = 0;
   bool met_ties_ = false;
 };
+
+template <class T>
+std::size_t sort_columns(const Columns<T>& columns, const Codec<T>& codec) {
+  std::size_t done = 0;
+  if constexpr (doubles_are_quicker<T>) {
+    if (suits_doubles(codec)) done = Panels<T, true>::sort(columns, doubles_codec(codec));
+    if (done == columns.count) return done;
+  }
+  Columns<T> rest = columns;
+  rest.in += done;
+  rest.out += done;
+  rest.count -= done;
+  return done + Panels<T, false>::sort(rest, codec);
+}
 
 }  // namespace lanesort::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -77,8 +77,10 @@ HWY_NOINLINE unsigned find_ties(const T* codes, std::size_t size, const Codec<T>
   Mask<T> nans = first_lanes<T>(0);
   Mask<T> zeros = nans;
   for (std::size_t i = 0; i < size; i += lanes<T>) {
-    const std::size_t count = std::min(size - i, lanes<T>);
-    const Vec<T> keys = hn::IfThenElseZero(first_lanes<T>(count), vectors.decode(load_first(codes + i, count)));
+    const std::size_t count = size - i;
+    const Vec<T> keys = count >= lanes<T>
+                            ? vectors.decode(load(codes + i))
+                            : hn::IfThenElseZero(first_lanes<T>(count), vectors.decode(load_first(codes + i, count)));
     nans = hn::Or(nans, vectors.is_other_nan(keys));
     zeros = hn::Or(zeros, vectors.is_other_zero(keys));
   }
@@ -86,7 +88,14 @@ HWY_NOINLINE unsigned find_ties(const T* codes, std::size_t size, const Codec<T>
          (hn::AllFalse(Tag<T>(), zeros) ? 0 : Ties::other_zero);
 }
 
-template <class T>
+template <class T, bool PastPlain>
+HWY_INLINE Mask<T> is_suspect(Vec<T> keys, const VectorCodec<T>& codec) {
+  return PastPlain ? codec.is_other_tie(keys) : codec.is_zero_or_nan(keys);
+}
+
+/// It looks again at a stretch with any zero or NaN, or with `PastPlain` at one with other ties, which takes more to
+/// see.
+template <class T, bool PastPlain>
 HWY_INLINE unsigned encode_stretch(const T* in, T* out, std::size_t size, const Codec<T>& codec) {
   const VectorCodec<T> vectors(codec);
   const std::size_t whole = size - size % lanes<T>;
@@ -97,10 +106,11 @@ HWY_INLINE unsigned encode_stretch(const T* in, T* out, std::size_t size, const 
     return 0;
   }
 
-  Mask<T> any = hn::And(vectors.is_zero_or_nan(tail), first_lanes<T>(size - whole));
+  Mask<T> any = hn::And(is_suspect<T, PastPlain>(tail, vectors), first_lanes<T>(size - whole));
   for (std::size_t i = 0; i < whole; i += lanes<T>) {
+    prefetch(in, i + 4096 / sizeof(T));
     const Vec<T> keys = load(in + i);
-    any = hn::Or(any, vectors.is_zero_or_nan(keys));
+    any = hn::Or(any, is_suspect<T, PastPlain>(keys, vectors));
     store(vectors.encode(keys), out + i);
   }
   if (whole != size) store_first(vectors.encode(tail), out + whole, size - whole);
@@ -112,8 +122,11 @@ HWY_NOINLINE unsigned encode(const T* in, T* out, std::size_t size, const Codec<
   // A stretch is still in the cache if it needs a second look.
   constexpr std::size_t stretch = 16384 / sizeof(T);
   unsigned ties = 0;
-  for (std::size_t i = 0; i < size; i += stretch)
-    ties |= encode_stretch(in + i, out + i, std::min(stretch, size - i), codec);
+  for (std::size_t i = 0; i < size; i += stretch) {
+    const std::size_t count = std::min(stretch, size - i);
+    ties |= ties == 0 ? encode_stretch<T, false>(in + i, out + i, count, codec)
+                      : encode_stretch<T, true>(in + i, out + i, count, codec);
+  }
   return ties;
 }
 

@@ -44,8 +44,9 @@ class Quicksort {
   // With 16 lanes, joining the columns costs so much that only a leaf with little padding pays.
   static constexpr std::size_t least_leaf_size = lanes<T> >= 16 ? leaf_size / 8 * 7 : 0;
 
-  // Where 64-bit integers have no minimum instruction, doubles have one.
-  static constexpr bool as_doubles = sizeof(T) == 8 && !is_avx512 && lanes<T> > 1 && HWY_HAVE_FLOAT64;
+  // A leaf's codes are then shifted onto the positive normal doubles, which have the order of their bits.
+  static constexpr bool as_doubles = doubles_are_quicker<T>;
+  static constexpr T least_code = as_doubles ? static_cast<T>(0x001ULL << 52) : Codec<T>::lowest;
 
   using Leaf = Bitonic<T, as_doubles>;
   using Unsigned = std::make_unsigned_t<T>;
@@ -98,7 +99,7 @@ class Quicksort {
   }
 
   static HWY_INLINE bool is_narrow(const Part& part) {
-    constexpr Unsigned room = static_cast<Unsigned>(Leaf::greatest_code) - static_cast<Unsigned>(Leaf::least_code);
+    constexpr Unsigned room = static_cast<Unsigned>(greatest_code<T, as_doubles>) - static_cast<Unsigned>(least_code);
     return static_cast<Unsigned>(part.high) - static_cast<Unsigned>(part.low) <= room;
   }
 
@@ -127,7 +128,7 @@ class Quicksort {
   }
 
   HWY_NOINLINE void finish_leaf(const Part& part) {
-    const Unsigned bias = as_doubles ? static_cast<Unsigned>(Leaf::least_code) - static_cast<Unsigned>(part.low) : 0;
+    const Unsigned bias = as_doubles ? static_cast<Unsigned>(least_code) - static_cast<Unsigned>(part.low) : 0;
     for (std::size_t next = 0; next < part.size; next += lanes<T>) {
       const std::size_t i = std::min(next, part.size - lanes<T>);
       store(add_wrapping<T>(load(part.codes + i), bias), rows_.data() + i);

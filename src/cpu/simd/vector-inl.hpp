@@ -224,12 +224,23 @@ HWY_INLINE void transpose_squares(Vectors<T, Rows>& rows) {
   }
 }
 
-/// Leaves the lesser of each pair of lanes in `low` and the greater in `high`.
+/// Where 64-bit integers have no minimum instruction, doubles have one.
 template <class T>
+inline constexpr bool doubles_are_quicker = sizeof(T) == 8 && !is_avx512 && lanes<T> > 1 && HWY_HAVE_FLOAT64;
+
+template <class T, bool AsDoubles>
+inline constexpr T greatest_code = AsDoubles ? static_cast<T>(0x7FFULL << 52) : Codec<T>::highest;
+
+/// Leaves the lesser of each pair of lanes in `low` and the greater in `high`. With `AsDoubles`, lanes hold the bits of
+/// doubles, of which none is a NaN and no two are equal in value alone.
+template <class T, bool AsDoubles = false>
 HWY_INLINE void order_pair(Vec<T>& low, Vec<T>& high) {
   const Vec<T> a = low;
   const Vec<T> b = high;
-  if constexpr (is_avx512) {
+  if constexpr (AsDoubles) {
+    low = BitCast(Tag<T>(), hn::Min(BitCast(Tag<double>(), a), BitCast(Tag<double>(), b)));
+    high = BitCast(Tag<T>(), hn::Max(BitCast(Tag<double>(), a), BitCast(Tag<double>(), b)));
+  } else if constexpr (is_avx512) {
     // Only one port takes a 512-bit minimum or maximum, and two take logic.
     low = hn::Min(a, b);
     high = hn::Xor3(a, b, low);
