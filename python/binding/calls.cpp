@@ -1,7 +1,6 @@
 // The calls. `lanesort/__init__.py` gives them their signatures and documents them.
 #include <fmt/core.h>
 
-#include <cstring>
 #include <utility>
 
 #include <lanesort/error.hpp>
@@ -55,18 +54,8 @@ nb::object sort(handle x, handle axis, handle descending, handle stable, handle 
   SegmentArrays bounds;
   bounds.parse(segments, in, job, options);
   const Output sorted = job.output(keys, keys.type, sorted_shape(in, options.axis, given), given, shifted);
-
-  // The library has a short way for a few contiguous keys, in place.
-  constexpr std::int64_t few = 512;
-  if (sorted.fresh && in.device == Device() && in.shape.size() == 1 && in.strides[0] == 1 && in.shape[0] > 0 &&
-      in.shape[0] <= few && in.memory != nullptr) {
-    std::memcpy(as_operand(sorted.view).host(), as_operand(in).host(), in.shape[0] * in.element.bytes);
-    options.axis = -1;
-    job.run({.operation = Operation::sort, .arrays = std::span(&sorted.view, 1)}, options);
-  } else {
-    const std::array arrays{in, sorted.view};
-    job.run({.operation = Operation::sort_copy, .arrays = arrays}, options);
-  }
+  const std::array arrays{in, sorted.view};
+  job.run({.operation = Operation::sort_copy, .arrays = arrays}, options);
   return job.finish(sorted);
 }
 

@@ -46,7 +46,8 @@ bool add_second(const Call& call, cpu::Records& records) {
 bool try_short_way(const Call& call, const SortOptions& options) {
   const bool alone = call.operation == Operation::sort;
   if (call.arrays.size() != (alone ? 1 : 2) || call.callable != nullptr) return false;
-  if (options.axis != -1 || options.bits != Bits{} || options.segments.begins() || options.count || options.queue ||
+  const bool only_axis = options.axis == -1 || options.axis == 0 || options.axis == all_axes;
+  if (!only_axis || options.bits != Bits{} || options.segments.begins() || options.count || options.queue ||
       options.scratch || options.threads < 0) {
     return false;
   }

@@ -4,6 +4,7 @@
 #include <hwy/targets.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -225,6 +226,14 @@ Problem make_problem(const Case& test, Arrays& arrays, std::vector<std::int64_t>
   return problem;
 }
 
+void flush_subnormals() {
+#ifdef __x86_64__
+  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
+#elif defined(__aarch64__)
+  __asm__ volatile("msr fpcr, %0" : : "r"(std::uint64_t{1} << 24));
+#endif
+}
+
 // Returns whether the call kept within its scratch.
 bool run_in_own_scratch(const Problem& problem, int threads) {
   const std::size_t size = cpu::outline(problem, threads).scratch_bytes;
@@ -259,8 +268,10 @@ std::string check(const Case& test) {
     Arrays arrays = before;
     std::vector<std::int64_t> bounds;
     const char* const name = cpu::lane_kernels<std::int32_t>().instruction_set;
+    if (test.flushes_subnormals) flush_subnormals();
     if (!run_in_own_scratch(make_problem(test, arrays, bounds), test.threads))
       faults += fmt::format("{}: scratch overrun. ", name);
+    std::fesetenv(FE_DFL_ENV);
     if (arrays.keys != after.keys || arrays.other != after.other) faults += fmt::format("{}: wrong result. ", name);
   }
   hwy::SetSupportedTargetsForTest(0);

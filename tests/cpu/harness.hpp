@@ -49,6 +49,7 @@ struct Case {
   Layout out = Layout::rows;  // Of the copy, the values or the indices.
   std::optional<std::vector<std::pair<std::int64_t, std::int64_t>>> segments;
   bool adjacent = false;
+  bool flushes_subnormals = false;  // The calling thread does, as in a program that was built with fast math.
 };
 
 /// The instruction sets that are compiled in and that this processor has.

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cfenv>
+
 #include <numeric>
 #include <random>
 #include <vector>
@@ -23,14 +23,6 @@ constexpr std::array every_type = {DType::boolean, DType::i8,  DType::u8,   DTyp
                                    DType::u128,    DType::f16, DType::bf16, DType::f32, DType::f64};
 constexpr std::array every_sort = {Operation::sort, Operation::sort_copy, Operation::argsort, Operation::sort_by_key};
 constexpr std::array every_layout = {Layout::rows, Layout::padded_rows, Layout::columns, Layout::backwards};
-
-void flush_subnormals() {
-#ifdef __x86_64__
-  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
-#elif defined(__aarch64__)
-  __asm__ volatile("msr fpcr, %0" : : "r"(std::uint64_t{1} << 24));
-#endif
-}
 
 /// Draws, from a fixed seed, whatever a test does not set itself.
 class CpuSort : public testing::Test {
@@ -213,21 +205,16 @@ TEST_F(CpuSort, LongSlicesSideBySide) {
 }
 
 TEST_F(CpuSort, SubnormalsKeepTheirOrderInAThreadThatFlushesThem) {
-  for (const bool flushes : {false, true}) {
-    std::fenv_t before;
-    ASSERT_EQ(std::fegetenv(&before), 0);
-    if (flushes) flush_subnormals();
-    for (const std::size_t size : {7, 32, 100, 1500}) {
-      for (const Layout layout : {Layout::rows, Layout::columns}) {
-        Case test = draw(Operation::sort, DType::f64, size);
-        test.pattern = Pattern::skewed;
-        test.slices = 40;
-        test.threads = 1;
-        test.in = layout;
-        EXPECT_EQ(check(test), "");
-      }
+  for (const std::size_t size : {7, 32, 100, 1500}) {
+    for (int round = 0; round < 4; ++round) {
+      Case test = draw(Operation::sort, DType::f64, size);
+      test.pattern = Pattern::skewed;
+      test.slices = 40;
+      test.threads = 1;
+      test.in = round % 2 == 0 ? Layout::rows : Layout::columns;
+      test.flushes_subnormals = round < 2;
+      ASSERT_EQ(check(test), "");
     }
-    ASSERT_EQ(std::fesetenv(&before), 0);
   }
 }
 
