@@ -1,4 +1,5 @@
 // lanesort as a contestant, on any device.
+#include <cstdio>
 #include <functional>
 #include <span>
 #include <vector>
@@ -59,10 +60,21 @@ struct Arguments {
   std::vector<Column> columns;
 };
 
+/// A name, and then any settings in the order of its fields: "radix", "merge/64/4" or "radix/0/0/8".
+Algorithm algorithm_named(std::string_view text) {
+  const std::string_view name = text.substr(0, text.find('/'));
+  Radix settings;
+  std::sscanf(std::string(text.substr(name.size())).c_str(), "/%d/%d/%d", &settings.block_size,
+              &settings.items_per_thread, &settings.digit_bits);
+  if (name == "bitonic") return Bitonic{settings.block_size, settings.items_per_thread};
+  if (name == "merge") return Merge{settings.block_size, settings.items_per_thread};
+  return name == "radix" ? settings : cli::look_up(cli::algorithm_names, name);
+}
+
 SortOptions options_for(const Request& request, Operation operation, cli::Stage& stage) {
   SortOptions options{.axis = static_cast<int>(request.axis),
                       .descending = operation == Operation::top_k,
-                      .algorithm = cli::look_up(cli::algorithm_names, request.algorithm),
+                      .algorithm = algorithm_named(request.algorithm),
                       .threads = static_cast<int>(request.threads)};
   if (request.offsets.data != nullptr) {
     options.segments = Segments(stage.add(array_of_call(request.offsets, 0), Use::read), std::nullopt);

@@ -1,25 +1,57 @@
-"""OpenCL beside Boost.Compute on the same device, and Auto beside each algorithm that it could have chosen."""
+"""OpenCL beside Boost.Compute on the same device, and Auto beside the explicit settings that it could have chosen."""
 
+import math
+import os
 import statistics
-from collections.abc import Iterator
+import subprocess
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from bench.inputs import power, random_job
 from bench.native import Build
 from bench.race import Match
-from bench.results import Case, Row, judged
+from bench.results import Case, Row, Unavailable, judged
+
+ALGORITHMS = ["bitonic", "merge", "radix"]
+# After each name: block_size, items_per_thread and digit_bits, where 0 means tuned.
+SETTINGS = [
+    *ALGORITHMS,
+    *(f"{name}/{shape}" for name in ["bitonic", "merge"] for shape in ["16/4", "64/4", "256/2", "128/8"]),
+    *(f"radix/0/0/{bits}" for bits in [4, 6, 8, 11]),
+    "radix/1/64/8",
+    "radix/1/64/11",
+    "radix/64/8/0",
+]
+HOPELESS = 10  # Times the best. On short arrays that may be the cost of launches alone, so those rule nothing out.
+SHORT = 2**13
+
+Shape = tuple[int, ...]
 
 
-def auto_sweep(build: Build, device: str, max_size: int) -> Iterator[Row]:
-    explicit = [build.lanesort(device, algorithm=algorithm) for algorithm in ["bitonic", "merge", "radix"]]
-    match = Match(build.lanesort(device), explicit, 1 / 1.3, unit="µs a call")
+def sweep(build: Build, device: str, name: str, settings: list[str], shapes: dict[str, Shape]) -> Iterator[Row]:
+    """Auto beside the best of `settings` on each of `shapes`, whose lengths rise, and then the geometric mean."""
     rows = []
-    for size in (2**exponent for exponent in range(6, 25) if 2**exponent <= max_size):
-        rows.append(match.row(f"opencl/auto/{power(size)}", random_job("sort", "uint32", "uniform", size)))
+    for label, shape in shapes.items():
+        explicit = [build.lanesort(device, algorithm=setting) for setting in settings]
+        match = Match(build.lanesort(device), explicit, 1 / 1.3, unit="µs a call")
+        rows.append(match.row(f"{name}/{label}", random_job("sort", "uint32", "uniform", *shape)))
         yield rows[-1]
-    ours = statistics.geometric_mean(row.ours for row in rows if row.ours)
-    theirs = statistics.geometric_mean(row.theirs for row in rows if row.theirs)
-    yield judged(Row("opencl/auto/geometric-mean", "no target", match.unit, ours, "the best", theirs, at_least=1 / 1.1))
+        if shape[-1] > SHORT:
+            medians = {setting: statistics.median(rows[-1].samples[setting]) for setting in settings}
+            settings = [setting for setting in settings if medians[setting] < HOPELESS * min(medians.values())]
+    if rows:
+        ours = statistics.geometric_mean(row.ours for row in rows if row.ours)
+        theirs = statistics.geometric_mean(row.theirs for row in rows if row.theirs)
+        yield judged(Row(f"{name}/geometric-mean", "no target", "µs a call", ours, "the best", theirs, None, 1 / 1.1))
+
+
+def tuned_sweep(build: Build, device: str, name: str, shapes: Sequence[Shape]) -> Iterator[Row]:
+    if not os.environ.get("LANESORT_TUNING"):
+        raise Unavailable(f"run `lanesort tune --device {device} -o FILE`, and name the file in LANESORT_TUNING")
+    question = [str(build.command()), "explain", "--device", device, "--dtype", "uint32", "--shape", "2"]
+    if complaint := subprocess.run(question, capture_output=True, text=True, check=False).stderr:
+        raise Unavailable(complaint)  # The file is damaged, or for another device.
+    yield from sweep(build, device, name, SETTINGS, {"x".join(map(str, shape)): shape for shape in shapes})
 
 
 def cases(build: Build, device: str, max_size: int) -> Iterator[Case]:
@@ -27,4 +59,18 @@ def cases(build: Build, device: str, max_size: int) -> Iterator[Case]:
     for size in [2**20, 2**24]:
         job = partial(random_job, "sort", "uint32", "uniform", size)
         yield match.case(f"opencl/sort/uint32/{power(size)}", size, job, quick=size == 2**20)
-    yield Case("opencl/auto", partial(auto_sweep, build, device, max_size), 2**6)
+    powers: dict[str, Shape] = {
+        power(2**exponent): (2**exponent,) for exponent in range(6, 25) if 2**exponent <= max_size
+    }
+    yield Case("opencl/auto", partial(sweep, build, device, "opencl/auto", ALGORITHMS, powers), 2**6)
+
+    # The tuner times lengths at or just under powers of two, and these lie midway between.
+    lengths = [round(2 ** (exponent + 0.5)) for exponent in range(5, 24)]
+    forms: dict[str, list[Shape]] = {
+        "arrays": [(length,) for length in lengths],
+        "slices": [(2**19 // length, length) for length in lengths[:11:2]],
+    }
+    for form, shapes in forms.items():
+        name = f"opencl/tuned/{form}"
+        fitting = [shape for shape in shapes if math.prod(shape) <= max_size]
+        yield Case(name, partial(tuned_sweep, build, device, name, fitting), math.prod(shapes[0]))

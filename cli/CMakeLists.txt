@@ -17,6 +17,11 @@ add_library(lanesort_command STATIC
   npy_header.cpp
   process_file.cpp
   staging.cpp
+  tune/device_meter.cpp
+  tune/search.cpp
+  tune/steps.cpp
+  tune/store.cpp
+  tune/tune.cpp
 )
 target_include_directories(lanesort_command INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lanesort_command PUBLIC lanesort PRIVATE lanesort_internal CLI11::CLI11 nlohmann_json::nlohmann_json)

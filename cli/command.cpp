@@ -16,6 +16,7 @@
 #include "bench/bench.hpp"
 #include "names.hpp"
 #include "requests.hpp"
+#include "tune/tune.hpp"
 
 namespace lanesort::cli {
 namespace {
@@ -180,10 +181,24 @@ void add_bench(CLI::App& app, BenchRequest& request) {
   });
 }
 
+void add_tune(CLI::App& app, TuneRequest& request) {
+  CLI::App& command = *app.add_subcommand("tune", "Find the settings that suit a GPU, and store them for later calls");
+  add_text(command, "--device", request.device, "A name that 'lanesort devices' lists, or auto (the default)");
+  add_text(command, "-o,--output", request.output, "By default the file that the library reads")->type_name("FILE");
+  command.add_option("--minutes", request.minutes, "Stop after this long")->capture_default_str();
+  command.callback([&request] {
+    if (!(request.minutes > 0 && request.minutes <= 1440)) {  // CLI::Range would let a NaN through.
+      throw CLI::ValidationError("--minutes", "it must be more than 0 and at most 1440");
+    }
+    tune(request);
+  });
+}
+
 int parse_and_run(int argc, const char* const* argv) {
   DevicesRequest devices;
   FileRequest file;
   ExplainRequest explanation;
+  TuneRequest tuning;
   BenchRequest benchmark;
   benchmark.version = LANESORT_VERSION;
   benchmark.command_line.assign(argv, argv + argc);
@@ -197,6 +212,7 @@ int parse_and_run(int argc, const char* const* argv) {
   add_file_command(app, "scan", "Find an array's running sums", file);
   add_explain(app, explanation);
   add_bench(app, benchmark);
+  add_tune(app, tuning);
 
   try {
     app.parse(argc, argv);

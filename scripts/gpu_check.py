@@ -72,6 +72,7 @@ class Check:
             "LANESORT_CACHE_DIR": str(self.build / "kernel-cache"),
             "LANESORT_COMMAND": str(self.command),
             "LANESORT_TEST_DEVICES": self.device,
+            "LANESORT_TUNING": "",
         }
         if (BUNDLED / "data").is_dir():
             self.environment["LANESORT_TEST_DATA"] = str(BUNDLED / "data")

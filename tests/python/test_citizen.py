@@ -136,3 +136,16 @@ def test_large_results_ask_for_huge_pages():
         elif inside and first == "VmFlags:":
             flags = rest
     assert "hg" in flags
+
+
+def test_the_tuning_file_is_read_when_a_device_opens():
+    run_python(f"""
+        import os
+        import lanesort, numpy as np, pytest
+        x = np.zeros(500, np.uint32)
+        os.environ["LANESORT_TUNING"] = "absent.json"
+        with pytest.raises(ValueError, match="absent.json"):
+            lanesort.sort(x, device="sim")
+        os.environ["LANESORT_TUNING"] = {str(Path(__file__).parents[1] / "tuning/version1.json")!r}
+        assert "version1.json" in lanesort.explain("sort", x, device="sim")
+    """)

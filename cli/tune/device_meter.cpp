@@ -1,0 +1,87 @@
+#include "device_meter.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+#include <lanesort/kernel.hpp>
+
+#include "../measure/statistics.hpp"
+#include "api/runtime.hpp"
+
+namespace lanesort::cli {
+namespace {
+
+constexpr std::size_t most_staged = 2;      // A candidate's probes.
+constexpr double seconds_a_timing = 0.010;  // Short calls are repeated for this long, and give their median.
+
+std::vector<Specimen> specimens_of(Workload workload) {
+  std::int64_t elements = 1;
+  for (const std::int64_t extent : workload.shape) elements *= extent;
+  std::vector<Specimen> specimens;
+  for (auto count = std::clamp<std::int64_t>((1 << 14) / elements, 1, 4); count > 0; --count, ++workload.seed) {
+    specimens.emplace_back(workload);
+  }
+  return specimens;
+}
+
+void copy_by_position(const detail::Call& call, const SortOptions& /*options*/) {
+  const View<std::uint32_t> in(call.arrays[0]);
+  const View<std::uint32_t> out(call.arrays[1]);
+  const auto kernel = [](auto at, auto to, auto from) { to[at] = from[at]; };
+  parallel_for(Items{call.arrays[0].shape}, kernel, out, in);
+}
+
+void copy_by_coordinates(const detail::Call& call, const SortOptions& /*options*/) {
+  const Shape& shape = call.arrays[0].shape;
+  const View<std::uint32_t> in(detail::reshape(call.arrays[0], {-1}));
+  const View<std::uint32_t> out(call.arrays[1]);
+  const auto kernel = [](auto at, auto to, auto from, auto height, auto width) {
+    to[at] = from[(at[0] * height + at[1]) * width + at[2]];
+  };
+  parallel_for(Items{shape}, kernel, out, in, static_cast<int>(shape[1]), static_cast<int>(shape[2]));
+}
+
+double time_once(Trial& trial, Probe::Kind kind) {
+  switch (kind) {
+    case Probe::Kind::merge_sort:
+      return trial.time(Merge{});
+    case Probe::Kind::copy_by_position:
+      return trial.time(Trial::Work(copy_by_position));
+    case Probe::Kind::copy_by_coordinates:
+      return trial.time(Trial::Work(copy_by_coordinates));
+    default:
+      return trial.time();
+  }
+}
+
+}  // namespace
+
+DeviceMeter::Staged::Staged(const Device& device, const Workload& workload)
+    : specimens(specimens_of(workload)), trial(device, specimens) {}
+
+Trial& DeviceMeter::trial_for(const Workload& workload) {
+  const auto found = std::ranges::find_if(staged_, [&](const Staged& staged) {
+    const Workload& own = staged.specimens[0].workload;
+    return own.operation == workload.operation && own.type == workload.type && own.shape == workload.shape;
+  });
+  if (found != staged_.end()) {
+    staged_.splice(staged_.begin(), staged_, found);
+  } else {
+    if (staged_.size() == most_staged) staged_.pop_back();
+    staged_.emplace_front(device_, workload);
+  }
+  return staged_.front().trial;
+}
+
+double DeviceMeter::time(const Probe& probe, const Tuning& tuning) {
+  detail::Access::runtime(device_)->retune(tuning);
+  Trial& trial = trial_for(probe.workload);
+  std::vector<double> samples;
+  const double end = now() + seconds_a_timing;
+  do {
+    samples.push_back(time_once(trial, probe.kind));
+  } while (now() < end);
+  return statistics_of(samples).median;
+}
+
+}  // namespace lanesort::cli

@@ -1,0 +1,153 @@
+#include "search.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "../measure/statistics.hpp"
+#include "../measure/trial.hpp"
+
+namespace lanesort::cli {
+namespace {
+
+constexpr int max_reach = 4;
+constexpr double share_of_a_visit = 0.1;  // Of the budget, so that a step that is slow to compile leaves some.
+constexpr double hopeless = 1.5;          // Times the holder's time on any one probe.
+constexpr int rounds_to_lose = 3;
+constexpr int rounds_to_win = 7;
+constexpr int max_rounds = 15;
+
+/// Why a contest ended with no verdict.
+struct OutOfTime {};
+struct CandidateFailed {};
+
+class Search {
+ public:
+  Search(Tuning start, double seconds, Meter& meter, Listener& listener)
+      : outcome_{std::move(start)}, deadline_(seconds), meter_(meter), listener_(listener) {}
+
+  Outcome run(std::span<const Step> steps) {
+    try {
+      for (int reach = 1; !outcome_.finished; reach = std::min(reach + 1, max_reach)) {
+        const int tried_before = outcome_.tried;
+        for (const Step& step : steps) visit(step, reach);
+        outcome_.finished = reach == max_reach && outcome_.tried == tried_before;
+      }
+    } catch (const OutOfTime&) {
+      outcome_.finished = false;
+    }
+    return outcome_;
+  }
+
+ private:
+  /// Follows each coordinate in turn for as long as it gains.
+  void visit(const Step& step, int reach) {
+    const double end = meter_.now() + share_of_a_visit * deadline_;
+    for (int coordinate = 0; coordinate < step.coordinates; ++coordinate) {
+      while (const std::optional<Candidate> candidate = next_candidate(step, coordinate, reach)) {
+        try_candidate(step, *candidate);
+        if (meter_.now() > end) return;
+      }
+    }
+  }
+
+  std::optional<Candidate> next_candidate(const Step& step, int coordinate, int reach) {
+    seen_.emplace(&step, step.current(outcome_.tuning).key);
+    for (Candidate& candidate : step.neighbours(outcome_.tuning, coordinate, reach)) {
+      if (seen_.emplace(&step, candidate.key).second) return std::move(candidate);
+    }
+    return std::nullopt;
+  }
+
+  void try_candidate(const Step& step, const Candidate& candidate) {
+    // A compiler cannot be interrupted, so the time to stop is before it starts.
+    if (meter_.now() + longest_timing_ >= deadline_) throw OutOfTime{};
+    const std::optional<double> speedup = contest(step, candidate);
+    ++outcome_.tried;
+    if (!speedup) return;
+    const Candidate before = step.current(outcome_.tuning);
+    outcome_.tuning = with_first(candidate.row, outcome_.tuning);
+    ++outcome_.kept;
+    listener_.kept(step, before, candidate, *speedup);
+  }
+
+  /// How many times as fast the candidate is, if that is beyond the noise.
+  std::optional<double> contest(const Step& step, const Candidate& candidate) {
+    const Tuning challenger = with_first(candidate.row, outcome_.tuning);
+    const auto time = [&](const Probe& probe, bool challenges) {
+      if (!challenges) return time_under(step, probe, outcome_.tuning);
+      try {
+        return time_under(step, probe, challenger);
+      } catch (const Error& error) {
+        if (dynamic_cast<const WrongResult*>(&error) != nullptr) ++outcome_.wrong;
+        listener_.failed(step, candidate, error.what());
+        throw CandidateFailed{};
+      }
+    };
+    try {
+      return race(candidate.probes, time);
+    } catch (const CandidateFailed&) {
+      return std::nullopt;
+    } catch (const OutOfMemory& error) {  // The probe is too large for what other programs leave.
+      listener_.failed(step, candidate, error.what());
+      return std::nullopt;
+    }
+  }
+
+  static std::optional<double> race(const std::vector<Probe>& probes,
+                                    const std::function<double(const Probe&, bool challenges)>& time) {
+    // The first run of each compiles. One that is far behind on a cheap probe is spared the dear ones.
+    for (const Probe& probe : probes) {
+      const double first_held = time(probe, false);
+      const double held = std::min(first_held, time(probe, false));
+      bool close = false;
+      for (int chance = 0; chance < 3 && !close; ++chance) close = time(probe, true) <= hopeless * held;
+      if (!close) return std::nullopt;
+    }
+
+    std::array<std::vector<double>, 2> scores;  // Of the holder and the challenger: geometric means over the probes.
+    for (int round = 1; round <= max_rounds; ++round) {
+      for (std::vector<double>& own : scores) own.push_back(1);
+      for (const Probe& probe : probes) {
+        for (const bool challenges : {round % 2 == 1, round % 2 == 0}) {
+          scores[challenges].back() *= std::pow(time(probe, challenges), 1.0 / static_cast<double>(probes.size()));
+        }
+      }
+      const Statistics held = statistics_of(scores[0]);
+      const Statistics challenged = statistics_of(scores[1]);
+      const bool is_ahead = faster_beyond_noise({challenged.median, 0, max_rounds}, {held.median, 0, max_rounds});
+      if (round >= rounds_to_lose && !is_ahead) break;  // It would lose even with no spread at all.
+      if (round >= rounds_to_win && faster_beyond_noise(challenged, held)) return held.median / challenged.median;
+    }
+    return std::nullopt;
+  }
+
+  double time_under(const Step& step, const Probe& probe, const Tuning& tuning) {
+    const double start = meter_.now();
+    if (start >= deadline_) throw OutOfTime{};
+    listener_.working(step);
+    const double seconds = meter_.time(probe, tuning);
+    longest_timing_ = std::max(longest_timing_, meter_.now() - start);
+    return seconds;
+  }
+
+  Outcome outcome_;
+  const double deadline_;
+  Meter& meter_;
+  Listener& listener_;
+  std::set<std::pair<const Step*, std::string>> seen_;
+  double longest_timing_ = 0;
+};
+
+}  // namespace
+
+Outcome search(std::span<const Step> steps, Tuning start, double seconds, Meter& meter, Listener& listener) {
+  return Search(std::move(start), seconds, meter, listener).run(steps);
+}
+
+}  // namespace lanesort::cli
