@@ -98,6 +98,7 @@ class Distribution {
     std::size_t begin;
     std::size_t size;
     int depth;
+    bool narrow = false;  // `values` has 32-bit positions, in place of the wider indices that they become.
   };
 
   /// The threads that work on a part, which own the workspaces from `first` on.
@@ -110,6 +111,14 @@ class Distribution {
     std::array<std::size_t, max_buckets + 1> starts;
     std::size_t count = 0;
     bool uniform = false;  // The keys within each bucket tie.
+
+    [[nodiscard]] std::size_t size(std::size_t i) const { return starts[i + 1] - starts[i]; }
+    [[nodiscard]] bool are_leaves() const {
+      for (std::size_t i = 0; i < count; ++i) {
+        if (size(i) > leaf_size) return false;
+      }
+      return !uniform;
+    }
   };
 
   [[nodiscard]] std::byte* memory_of(Team team, std::size_t member) const {
@@ -129,6 +138,7 @@ class Distribution {
   }
 
   void sort_part(const Part& part, Team team) {
+    if (part.narrow) return finish_narrow_leaf(part, team);
     if (part.size <= leaf_size) return finish_leaf(part, team);
     team.threads = threads_for(part.size, thread_grain, team.threads);
     if (follow_trend(format_, records_of(part), part.size, team.threads)) return;
@@ -138,7 +148,7 @@ class Distribution {
     if (buckets.uniform) return keep_order(records_of(moved), format_.bytes, moved.size, team.threads);
 
     const auto bucket = [&](std::size_t i) {
-      return Part{moved.keys, moved.values, buckets.starts[i], buckets.starts[i + 1] - buckets.starts[i], moved.depth};
+      return Part{moved.keys, moved.values, buckets.starts[i], buckets.size(i), moved.depth, moved.narrow};
     };
     // A bucket that would keep one thread busy for too long gets the whole team.
     const std::size_t share = std::max(2 * thread_grain, part.size / (2 * static_cast<std::size_t>(team.threads)));
@@ -167,6 +177,20 @@ class Distribution {
                                   {records.sorted_values, part.size * all_.value_bytes}}};
     sort_leaf(format_, records, {1, part.size}, key_at(spare_keys_, part.begin), value_at(spare_values_, part.begin),
               memory_of(team, 0), &lookahead);
+  }
+
+  void finish_narrow_leaf(const Part& part, Team team) const {
+    const auto* const positions = reinterpret_cast<const std::uint32_t*>(part.values) + part.begin;
+    std::byte* const indices = value_at(all_.sorted_values, part.begin);
+    const std::size_t end = part.begin + part.size;
+    const Lookahead lookahead = {{std::as_bytes(std::span(positions, part.size)),
+                                  {key_at(part.keys, end), std::min(part.size, size_ - end) * format_.bytes},
+                                  {indices, part.size * all_.value_bytes}}};
+    std::uint32_t* const order =
+        order_leaf(format_, key_at(part.keys, part.begin), {1, part.size}, memory_of(team, 0), &lookahead);
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < part.size; ++i) order[i] = positions[order[i]];
+    loop_kernels().widths.write_indices(order, part.size, all_.first_position, all_.value_bytes, indices);
   }
 
   Rank* ranks_in(Workspace& workspace) const { return reinterpret_cast<Rank*>(workspace.ranks.data()); }
@@ -270,19 +294,23 @@ class Distribution {
     std::byte* const keys = target(part.keys, spare_keys_, all_.sorted_keys);
     std::byte* const values = all_.value_bytes == 0 ? nullptr : target(part.values, spare_values_, all_.sorted_values);
     const std::uint16_t* const bucket_of = workspace_of(team, 0).buckets(window.last + 1);
+    // Positions that are dealt only once may as well be narrow.
+    static_assert(max_buckets * leaf_size <= std::uint64_t{1} << 32);
+    const bool narrow = part.values == nullptr && all_.sorted_keys == nullptr && buckets.are_leaves();
+    const std::size_t value_bytes = narrow ? sizeof(std::uint32_t) : all_.value_bytes;
     for_each_chunk(part, team, window, [&](Workspace& workspace, std::size_t begin, std::size_t size) {
-      workspace.dealer.deal({key_at(part.keys, begin), keys, format_.bytes},
-                            {values_of(part, begin, size, workspace), values, all_.value_bytes}, size, bucket_of);
+      const std::byte* from = value_at(part.values, begin);
+      if (from == nullptr && value_bytes != 0) {
+        auto* const positions = reinterpret_cast<std::byte*>(workspace.positions.data());
+        loop_kernels().widths.write_indices(nullptr, size, (narrow ? 0 : all_.first_position) + begin, value_bytes,
+                                            positions);
+        from = positions;
+      }
+      workspace.dealer.deal({key_at(part.keys, begin), keys, format_.bytes}, {from, values, value_bytes}, size,
+                            bucket_of);
     });
     if (keys == nullptr && !buckets.uniform) fetch_keys(part, values, team);
-    return {keys == nullptr ? spare_keys_ : keys, values, part.begin, part.size, part.depth + 1};
-  }
-
-  const std::byte* values_of(const Part& part, std::size_t begin, std::size_t size, Workspace& workspace) const {
-    if (part.values != nullptr || all_.value_bytes == 0) return value_at(part.values, begin);
-    auto* const positions = reinterpret_cast<std::byte*>(workspace.positions.data());
-    loop_kernels().widths.write_indices(nullptr, size, all_.first_position + begin, all_.value_bytes, positions);
-    return positions;
+    return {keys == nullptr ? spare_keys_ : keys, values, part.begin, part.size, part.depth + 1, narrow};
   }
 
   // With no output for keys, they had nowhere to go. Their positions tell where to read them again.

@@ -99,13 +99,26 @@ std::size_t descents(const Rank* ranks, std::size_t size) {
   return static_cast<std::size_t>(count);
 }
 
-template <class Rank>
-void cells(const Rank* HWY_RESTRICT ranks, std::size_t size, Window<Rank> window, std::uint32_t* HWY_RESTRICT out) {
+template <int Dropped, class Rank, class Kept>
+HWY_INLINE void cells_of(const Rank* HWY_RESTRICT ranks, std::size_t size, Window<Kept> window,
+                         std::uint32_t* HWY_RESTRICT out) {
   if (window.gap_size == 0) {
-    for (std::size_t i = 0; i < size; ++i) out[i] = window.cell_of(ranks[i]);
+    for (std::size_t i = 0; i < size; ++i) out[i] = window.cell_of(static_cast<Kept>(ranks[i] >> Dropped));
   } else {
-    for (std::size_t i = 0; i < size; ++i) out[i] = window.cell_of(window.close_gap(ranks[i]));
+    for (std::size_t i = 0; i < size; ++i)
+      out[i] = window.cell_of(window.close_gap(static_cast<Kept>(ranks[i] >> Dropped)));
   }
+}
+
+template <class Rank>
+void cells(const Rank* ranks, std::size_t size, Window<Rank> window, std::uint32_t* out) {
+  // Cells this wide depend on the top 32 bits alone, but for a nudge of their edges, and those fill more lanes.
+  constexpr int dropped = 8 * sizeof(Rank) - 32;
+  if (dropped == 0 || window.shift < dropped) return cells_of<0>(ranks, size, window, out);
+  const auto top = [](Rank rank) { return static_cast<std::uint32_t>(rank >> dropped); };
+  const Window<std::uint32_t> narrow = {top(window.low), window.shift - dropped, window.last, top(window.gap_begin),
+                                        top(window.gap_size)};
+  cells_of<dropped>(ranks, size, narrow, out);
 }
 
 template <class Rank, class Word>
