@@ -50,7 +50,7 @@ class Counter {
   void sort(const Key* in, Key* out, std::size_t size) {
     parallel_for(parts_, threads_, [&](std::size_t part, int /*worker*/) {
       const std::size_t begin = part_begin(size, parts_, part);
-      count(in + begin, part_begin(size, parts_, part + 1) - begin, counts_ + part * counters_for(sizeof(Key)));
+      count(in + begin, part_begin(size, parts_, part + 1) - begin, counts_of(part));
     });
     if constexpr (sizeof(Key) == 2) {
       if (codec_.has_special_ties()) return write_around_ties(in, out, size);
@@ -76,9 +76,12 @@ class Counter {
       }
     }
     for (std::size_t i = 4 * quarter; i < size; ++i) ++counts[static_cast<Bits>(keys[i])];
+    for (std::size_t value = 0; tables > 1 && value < values; ++value) {
+      for (std::size_t table = 1; table < tables; ++table) counts[value] += counts[table * values + value];
+    }
   }
 
-  [[nodiscard]] std::size_t tables() const { return parts_ * counters_for(sizeof(Key)) / values; }
+  [[nodiscard]] std::uint32_t* counts_of(std::size_t part) const { return counts_ + part * counters_for(sizeof(Key)); }
 
   // The bits of the value that comes at `place` in the order.
   [[nodiscard]] Bits value_at(std::size_t place) const {
@@ -88,15 +91,15 @@ class Counter {
 
   [[nodiscard]] std::size_t total(std::size_t first, std::size_t size) const {
     std::size_t sum = 0;
-    for (std::size_t table = 0; table < tables(); ++table) {
-      const std::uint32_t* counts = counts_ + table * values + first;
+    for (std::size_t part = 0; part < parts_; ++part) {
+      const std::uint32_t* counts = counts_of(part) + first;
       sum += std::accumulate(counts, counts + size, std::uint32_t{0});
     }
     return sum;
   }
 
   void forget(std::size_t first, std::size_t size) {
-    for (std::size_t table = 0; table < tables(); ++table) std::fill_n(counts_ + table * values + first, size, 0);
+    for (std::size_t part = 0; part < parts_; ++part) std::fill_n(counts_of(part) + first, size, 0);
   }
 
   void write(Key* out) const {
@@ -112,8 +115,8 @@ class Counter {
   // Within a page, the order is that of the low byte xor the first value's.
   void write_page(Bits first, Key* out, const Key* end) const {
     std::array<std::size_t, page_size> sums{};
-    for (std::size_t table = 0; table < tables(); ++table) {
-      const std::uint32_t* counts = counts_ + table * values + first / page_size * page_size;
+    for (std::size_t part = 0; part < parts_; ++part) {
+      const std::uint32_t* counts = counts_of(part) + first / page_size * page_size;
       for (std::size_t i = 0; i < page_size; ++i) sums[i] += counts[i];
     }
     // Writing a fixed number of copies, for later values to overwrite, saves a loop whose length is hard to predict.
