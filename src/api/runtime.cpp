@@ -90,9 +90,19 @@ Buffer Runtime::pooled_scratch(QueueHandle queue, std::uint64_t bytes) {
   return {pool_.back().memory, 0, bytes};
 }
 
+void Runtime::submit_in_pieces(const gpu::Schedule& schedule, QueueHandle queue) {
+  const auto release = [this](void* memory) { backend_->release(memory); };
+  std::vector<Buffer> pieces = schedule.scratch_pieces(backend_->facts().max_buffer_bytes);
+  std::vector<std::unique_ptr<void, decltype(release)>> owners;
+  owners.reserve(pieces.size());
+  for (Buffer& piece : pieces) piece.memory = owners.emplace_back(allocate_locked(piece.bytes), release).get();
+  schedule.enqueue_in_pieces(*backend_, queue, pieces);
+}
+
 void Runtime::submit(const gpu::Schedule& schedule, QueueHandle queue, const std::optional<Buffer>& scratch) {
   if (scratch || schedule.scratch_bytes() == 0) return schedule.enqueue(*backend_, queue, scratch.value_or(Buffer{}));
   const std::lock_guard lock(pool_mutex_);
+  if (schedule.scratch_bytes() > backend_->facts().max_buffer_bytes) return submit_in_pieces(schedule, queue);
   schedule.enqueue(*backend_, queue, pooled_scratch(queue, schedule.scratch_bytes()));
 }
 

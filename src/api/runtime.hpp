@@ -50,6 +50,8 @@ class Runtime final : public gpu::KernelStore {
   void* allocate_locked(std::uint64_t bytes);
   void empty_pool();
   Buffer pooled_scratch(QueueHandle queue, std::uint64_t bytes);
+  /// For scratch that is larger than one buffer may be. It is not kept.
+  void submit_in_pieces(const gpu::Schedule& schedule, QueueHandle queue);
 
   std::unique_ptr<Backend> backend_;
   mutable std::mutex tuning_mutex_;

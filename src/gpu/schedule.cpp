@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <iterator>
 
 #include <lanesort/error.hpp>
 
@@ -294,6 +295,39 @@ void Schedule::enqueue(Backend& backend, QueueHandle queue, const Buffer& scratc
     }
   }
   backend.flush(queue);
+}
+
+std::vector<Buffer> Schedule::scratch_pieces(std::uint64_t limit) const {
+  std::vector<Buffer> ranges = {{in_scratch, scratch_bytes_, zeroed_bytes_ + argument_bytes_}};
+  std::ranges::copy_if(buffers_, std::back_inserter(ranges), [](const Buffer& b) { return b.memory == in_scratch; });
+  // Joins neighbours for as long as `may_join(the joined range, the next)`.
+  const auto join = [&](const auto& may_join) {
+    std::vector<Buffer> joined;
+    for (const Buffer& next : ranges) {
+      const std::uint64_t end = next.offset + next.bytes;
+      if (joined.empty() || !may_join(joined.back(), next))
+        joined.push_back({nullptr, next.offset - next.offset % scratch_alignment});
+      joined.back().bytes = std::max({joined.back().bytes, end - joined.back().offset, std::uint64_t{4}});
+    }
+    ranges = std::move(joined);
+  };
+  std::ranges::sort(ranges, {}, &Buffer::offset);
+  join([](const Buffer& a, const Buffer& b) { return b.offset < a.offset + round_up(a.bytes, scratch_alignment); });
+  join([=](const Buffer& a, const Buffer& b) { return b.offset + b.bytes - a.offset <= limit; });
+  return ranges;
+}
+
+void Schedule::enqueue_in_pieces(Backend& backend, QueueHandle queue, std::span<const Buffer> pieces) const {
+  const auto piece_at = [&](std::uint64_t offset) {
+    return *std::prev(std::ranges::upper_bound(pieces, offset, {}, &Buffer::offset));
+  };
+  for (Buffer& buffer : buffers_) {
+    if (buffer.memory != in_scratch) continue;
+    const Buffer piece = piece_at(buffer.offset);
+    buffer = {piece.memory, buffer.offset - piece.offset, buffer.bytes};
+  }
+  const Buffer last = piece_at(scratch_bytes_);
+  enqueue(backend, queue, {last.memory, -last.offset});  // Only what follows the arrays is still to be placed.
 }
 
 ir::Kernel fit_to_device(ir::Kernel kernel, const DeviceFacts& facts) {

@@ -185,6 +185,11 @@ class Schedule {
 
   void enqueue(Backend& backend, QueueHandle queue, const Buffer& scratch) const;
 
+  /// Cuts the scratch between its arrays into as few ranges of at most `limit` bytes as it can. They have no memory.
+  [[nodiscard]] std::vector<Buffer> scratch_pieces(std::uint64_t limit) const;
+  /// Takes those pieces, each with memory of its own.
+  void enqueue_in_pieces(Backend& backend, QueueHandle queue, std::span<const Buffer> pieces) const;
+
  private:
   friend class Binder;
 
