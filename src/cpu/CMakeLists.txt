@@ -26,6 +26,7 @@ lanesort_part(cpu_composite HOT
   composite.cpp
   lexsort.cpp
   merge_sort.cpp
+  run_merge.cpp
   search.cpp
   select.cpp
   top_k.cpp
@@ -36,7 +37,7 @@ lanesort_part(cpu_composite HOT
 target_compile_options(lanesort_cpu_composite PRIVATE -fno-strict-aliasing)
 
 # The kernels, which Highway compiles once for each instruction set.
-lanesort_part(cpu_simd HOT simd/lane_kernels.cpp simd/loop_kernels.cpp simd/sum_kernels.cpp)
+lanesort_part(cpu_simd HOT simd/lane_kernels.cpp simd/loop_kernels.cpp simd/merge_kernels.cpp simd/sum_kernels.cpp)
 target_link_libraries(lanesort_cpu_simd PRIVATE hwy::hwy)
 target_link_libraries(lanesort PRIVATE hwy::hwy)
 

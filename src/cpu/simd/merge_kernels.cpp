@@ -1,0 +1,147 @@
+// The merge of two sorted arrays, compiled for each instruction set.
+
+#include "cpu/merge_kernels.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/merge_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/simd/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanesort::cpu::HWY_NAMESPACE {
+
+// With fewer vectors in a step, the processor would wait for one step's count before it could load the next.
+constexpr std::size_t step_rows = 4;
+template <class T>
+constexpr std::size_t step_size = lanes<T>* step_rows;
+
+/// An array that goes on for ever with the last of all keys, so that a step never needs to look for its end.
+template <class T>
+class Endless {
+ public:
+  /// `tail` has room for two steps.
+  Endless(std::span<const T> keys, T last, T* tail)
+      : next_(keys.data()), end_(keys.data() + keys.size()), last_(last), tail_(tail) {}
+
+  /// At least a step of keys.
+  HWY_INLINE const T* peek() {
+    const auto left = static_cast<std::size_t>(end_ - next_);
+    if (HWY_UNLIKELY(left < step_size<T>)) {
+      std::copy_n(next_, left, tail_);
+      std::fill(tail_ + left, tail_ + 2 * step_size<T>, last_);
+      next_ = tail_;
+      end_ = tail_ + 2 * step_size<T>;
+    }
+    return next_;
+  }
+
+  HWY_INLINE void skip(std::size_t count) { next_ += count; }
+
+ private:
+  const T* next_;
+  const T* end_;
+  T last_;
+  T* tail_;
+};
+
+/// Sorts each of two bitonic vectors. Trading lanes between them lets every comparison use both of its results.
+template <class T, unsigned Bits = lane_bits<T>>
+HWY_INLINE void sort_bitonic(Vec<T>& a, Vec<T>& b) {
+  if constexpr (Bits > 0) {
+    trade_lanes<T, Bits - 1>(a, b);
+    order_pair<T>(a, b);
+    sort_bitonic<T, Bits - 1>(a, b);
+  } else if constexpr (lanes<T> > 1) {
+    // One more trade gives each vector its own keys back, with those of even places in its lower half.
+    trade_lanes<T, lane_bits<T> - 1>(a, b);
+    static constexpr Shuffle<T> interleave = [] {
+      Shuffle<T> result;
+      for (std::size_t lane = 0; lane < lanes<T>; ++lane) result.take(lane, lane / 2 + lane % 2 * (lanes<T> / 2));
+      return result;
+    }();
+    a = interleave(a);
+    b = interleave(b);
+  }
+}
+
+/// Writes the first step of the merge of `first` and `second`. Returns how many of those keys came from `second`.
+///
+/// Pairing a step of one with a step of the other, reversed, leaves just those keys as the lesser of each pair, in
+/// bitonic order.
+template <class T>
+HWY_INLINE std::size_t merge_step(const T* first, const T* second, T* out, const VectorCodec<T>& codec) {
+  Vectors<T, step_rows> rows;
+  std::size_t from_second = 0;
+#pragma GCC unroll 4
+  for (std::size_t row = 0; row < step_rows; ++row) {
+    const Vec<T> a = codec.encode(load(first + row * lanes<T>));
+    const Vec<T> b = codec.encode(xor_lanes<T, lanes<T> - 1>(load(second + (step_rows - 1 - row) * lanes<T>)));
+    const Mask<T> is_lesser = hn::Lt(b, a);
+    from_second += hn::CountTrue(Tag<T>(), is_lesser);
+    rows[row] = hn::IfThenElse(is_lesser, b, a);
+  }
+  static_assert(step_rows == 4);
+  order_pair<T>(rows[0], rows[2]);
+  order_pair<T>(rows[1], rows[3]);
+#pragma GCC unroll 2
+  for (std::size_t row = 0; row < step_rows; row += 2) {
+    order_pair<T>(rows[row], rows[row + 1]);
+    sort_bitonic<T>(rows[row], rows[row + 1]);
+    store(codec.decode(rows[row]), out + row * lanes<T>);
+    store(codec.decode(rows[row + 1]), out + (row + 1) * lanes<T>);
+  }
+  return from_second;
+}
+
+template <class T>
+HWY_INLINE void merge(std::span<const T> first_keys, std::span<const T> second_keys, T* out, const Codec<T>& codec) {
+  constexpr std::size_t step = step_size<T>;
+  const VectorCodec<T> vectors(codec);
+  std::array<T, 2 * step> first_tail;
+  std::array<T, 2 * step> second_tail;
+  std::array<T, step> out_tail;
+  Endless<T> first(first_keys, codec.decode(Codec<T>::highest), first_tail.data());
+  Endless<T> second(second_keys, codec.decode(Codec<T>::highest), second_tail.data());
+  const std::size_t size = first_keys.size() + second_keys.size();
+  for (std::size_t done = 0; done < size; done += step) {
+    T* const to = size - done >= step ? out + done : out_tail.data();
+    const std::size_t from_second = merge_step(first.peek(), second.peek(), to, vectors);
+    first.skip(step - from_second);
+    second.skip(from_second);
+  }
+  std::copy_n(out_tail.data(), size % step, out + size / step * step);
+}
+
+void merge32(std::span<const std::int32_t> first, std::span<const std::int32_t> second, std::int32_t* out,
+             const Codec<std::int32_t>& codec) {
+  merge(first, second, out, codec);
+}
+
+void merge64(std::span<const std::int64_t> first, std::span<const std::int64_t> second, std::int64_t* out,
+             const Codec<std::int64_t>& codec) {
+  merge(first, second, out, codec);
+}
+
+}  // namespace lanesort::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lanesort::cpu {
+
+HWY_EXPORT(merge32);
+HWY_EXPORT(merge64);
+
+void merge_lanes(std::span<const std::int32_t> first, std::span<const std::int32_t> second, std::int32_t* out,
+                 const Codec<std::int32_t>& codec) {
+  HWY_DYNAMIC_DISPATCH(merge32)(first, second, out, codec);
+}
+
+void merge_lanes(std::span<const std::int64_t> first, std::span<const std::int64_t> second, std::int64_t* out,
+                 const Codec<std::int64_t>& codec) {
+  HWY_DYNAMIC_DISPATCH(merge64)(first, second, out, codec);
+}
+
+}  // namespace lanesort::cpu
+#endif
