@@ -73,9 +73,8 @@ class Suite:
                 judges, target = [self.numpy], 2.5
             match = Match(self.ours, judges, target, [peer for peer in peers if peer not in judges])
             quick = label == "1e6" and (distribution == "uniform" or dtype == "uint32")
-            reported = size < 10**7 or headline or dtype in {"uint32", "float64"}
             job = partial(sized_job, "sort", dtype, distribution, size)
-            yield self.case(match, f"sort/{dtype}/{distribution}/{label}", size, job, quick, reported)
+            yield self.case(match, f"sort/{dtype}/{distribution}/{label}", size, job, quick)
 
         match, size = Match(self.ours_on_two, [self.numpy], 1.4), SIZES["1.6e7"]
         for dtype, distribution in itertools.product(["uint32", "float32"], ["uniform", "normal"]):
@@ -115,7 +114,7 @@ class Suite:
         for (operation, dtype), (label, size), distribution in itertools.product(works, SIZES.items(), CLIFFS):
             wide_sort = operation == "sort" and np.dtype(dtype).itemsize >= 4
             match = Match(self.ours, [uniform], 0.5, [self.numpy, self.vqsort] if wide_sort and size < 10**7 else [])
-            reported = label == "1e6" or (wide_sort and (label == "1e3" or dtype == "uint32"))
+            reported = size < 10**7 or (operation, dtype) == ("sort", "uint32")
             job = partial(sized_job, operation, dtype, distribution, size)
             name = f"cliff/{WORDS[operation]}/{dtype}/{distribution}/{label}"
             yield self.case(match, name, size, job, reported=reported)
@@ -220,7 +219,7 @@ class Suite:
             ("sort_by_key", "uint32", [self.vqsort, self.std_sort]),
         ]
         for (operation, dtype, peers), label in itertools.product(works, SCALING_SIZES):
-            size, match = int(float(label)), Match(self.ours, peers, others=[on_two], rounds_for_all=True)
+            size, match = int(float(label)), Match(self.ours, peers, others=[on_two], plotted=True)
             job = partial(sized_job, operation, dtype, "uniform", size)
             yield self.case(match, f"scaling/{WORDS[operation]}/{dtype}/{label}", size, job)
 
@@ -228,11 +227,13 @@ class Suite:
 def is_reported_with_avx2(case: Case) -> bool:
     """Each target's own row at its usual size, and the patterns for the types that the vector quicksort takes."""
     _, kind, *words = case.name.split("/")
-    if not case.reported or kind in {"scaling", "scratch", "cliff"} or "1e3" in words:
+    if not case.reported or kind == "scaling" or "1e3" in words:
         return False
     if "1.6e7" in words:
         return kind == "2-threads" and "uniform" in words
-    patterned = any(word in DISTRIBUTIONS[1:] for word in words)
+    if kind == "cliff":
+        kind, *words = words
+    patterned = any(word in DISTRIBUTIONS[1:] + CLIFFS for word in words)
     return not patterned or (kind == "sort" and np.dtype(words[0]).itemsize >= 4)
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import random
 import statistics
 import subprocess
 import time
@@ -12,6 +13,7 @@ from bench.jobs import Array, Job
 from bench.results import Case, Row, Unavailable, judged, number
 
 MIN_ROUNDS = 3
+MIN_PLOTTED_ROUNDS = 7
 MAX_ROUNDS = 25
 OUTCLASSED = 3  # A peer that takes this many times as long as the fastest one cannot decide the ratio.
 SECONDS_A_PEER = 1.0  # A peer on the CPU runs no more once it has been timed for this long.
@@ -45,7 +47,7 @@ def time_once(contestant: Contestant, job: Job) -> float:
     return seconds
 
 
-def race(job: Job, contestants: Sequence[Contestant], rounds_for_all: bool) -> tuple[dict[str, list[float]], list[str]]:
+def race(job: Job, contestants: Sequence[Contestant], plotted: bool) -> tuple[dict[str, list[float]], list[str]]:
     """Each contestant's seconds, and why any peer is left out."""
     first, notes = {}, []
     for contestant in contestants:  # In this round kernels compile and pools grow, so it counts only for slow peers.
@@ -58,16 +60,23 @@ def race(job: Job, contestants: Sequence[Contestant], rounds_for_all: bool) -> t
 
     fastest_peer = min((taken for who, taken in first.items() if not who.essential), default=0)
     slow = {who for who, taken in first.items() if not who.essential and taken > SECONDS_A_PEER / 20}
-    outclassed = set() if rounds_for_all else {who for who in slow if first[who] > OUTCLASSED * fastest_peer}
+    outclassed = set() if plotted else {who for who in slow if first[who] > OUTCLASSED * fastest_peer}
     seconds = {who: [taken] if who in slow else [] for who, taken in first.items()}
-    deadline = time.monotonic() + pace.seconds
+
+    def runs_in(round_number: int, who: Contestant) -> bool:
+        rests = who in slow and (who in outclassed or sum(seconds[who]) > SECONDS_A_PEER)
+        return not rests and len(seconds[who]) <= round_number
+
+    deadline, shuffler, last = time.monotonic() + pace.seconds, random.Random(1), next(reversed(first))
     for finished in range(MAX_ROUNDS):
-        if finished >= MIN_ROUNDS and time.monotonic() > deadline:
+        if finished >= (MIN_PLOTTED_ROUNDS if plotted else MIN_ROUNDS) and time.monotonic() > deadline:
             break
-        for who in first if finished % 2 else reversed(first):
-            spent = who in slow and (sum(seconds[who]) > SECONDS_A_PEER or len(seconds[who]) > max(finished, 1))
-            if not spent and who not in outclassed:
-                seconds[who].append(time_once(who, job))
+        order = [who for who in shuffler.sample(list(first), len(first)) if runs_in(finished, who)]
+        if order[0] is last:  # Running twice in a row would find the caches and the branch predictor trained.
+            order.reverse()
+        for who in order:
+            seconds[who].append(time_once(who, job))
+        last = order[-1]
     return {who.name: times for who, times in seconds.items()}, notes
 
 
@@ -90,10 +99,10 @@ class Match:
     others: Sequence[Contestant] = ()
     unit: str = "ns an element"  # Or "ns a call", or "µs a call".
     at_most: float | None = None
-    rounds_for_all: bool = False  # Outclassed peers keep running, because their own times are wanted.
+    plotted: bool = False  # Every contestant's own time is wanted, so outclassed peers keep running.
 
     def row(self, name: str, job: Job) -> Row:
-        seconds, notes = race(job, [self.ours, *self.peers, *self.others], self.rounds_for_all)
+        seconds, notes = race(job, [self.ours, *self.peers, *self.others], self.plotted)
         calls = len(job.keys)
         scale = {"ns an element": 1e9 / job.elements, "ns a call": 1e9 / calls, "µs a call": 1e6 / calls}[self.unit]
         samples = {who: [scale * sample for sample in times] for who, times in seconds.items()}

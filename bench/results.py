@@ -118,13 +118,17 @@ def from_json(entry: dict[str, Any]) -> Row:
     return Row(str(entry["name"]), entry["verdict"], str(entry["unit"]), *figures, note, samples, elements)
 
 
-def write_json(path: Path, results: Results) -> None:
+def replace_file(path: Path, content: bytes) -> None:
     """The file appears whole or not at all."""
+    draft = path.with_name(path.name + ".tmp")
+    draft.write_bytes(content)
+    draft.replace(path)
+
+
+def write_json(path: Path, results: Results) -> None:
     about = {key: getattr(results, key) for key in ["command", "date", "hardware", "software"]}
     whole = {"format": FORMAT, "format_version": FORMAT_VERSION, **about, "cases": list(map(to_json, results.rows))}
-    draft = path.with_name(path.name + ".tmp")
-    draft.write_text(json.dumps(whole, indent=1) + "\n")
-    draft.replace(path)
+    replace_file(path, json.dumps(whole, indent=1).encode() + b"\n")
 
 
 def read_json(path: Path) -> Results:

@@ -145,7 +145,7 @@ void add_bench(CLI::App& app, BenchRequest& request) {
   add_list("--threads", request.threads, "On the cpu device; all by default");
   command.add_flag("--descending", request.descending, "Sort the largest first");
   command.add_option("--seed", request.seed, "Of the inputs")->capture_default_str();
-  command.add_option("--repeats,--repeat", request.repeats, "Time each case this often, however long it takes")
+  command.add_option("--repeats,--repeat", request.repeats, "Time each case this often")
       ->check(CLI::Range(1, 1'000'000));
   const CLI::Range amount(0.0, 1e6);
   command.add_option("--seconds", request.seconds, "Repeat each case for this long")

@@ -288,17 +288,7 @@ Results describe_run(const BenchRequest& request, const std::vector<BenchCase>& 
 
 }  // namespace
 
-void bench(const BenchRequest& request) {
-  for (const double amount : {request.seconds, request.max_seconds, request.tolerance}) {
-    if (std::isnan(amount)) throw WrongUsage("--seconds, --max-seconds and --tolerance take a number, and nan is none");
-  }
-  if (!request.compared.empty()) return compare(request.compared[0], request.compared[1], request.tolerance / 100);
-
-  const std::vector<BenchCase> cases = cases_for(request);
-  if (request.list) {
-    for (const BenchCase& c : cases) fmt::print("{}\n", c.name());
-    return;
-  }
+void run_cases(const BenchRequest& request, const std::vector<BenchCase>& cases) {
   if (request.output) check_writable(*request.output);
 
   Results results = describe_run(request, cases);
@@ -329,6 +319,20 @@ void bench(const BenchRequest& request) {
   std::fflush(stdout);
   if (request.output) write_results(*request.output, results);
   if (failures > 0) throw Error(fmt::format("{} of {} cases failed", failures, cases.size()));
+}
+
+void bench(const BenchRequest& request) {
+  for (const double amount : {request.seconds, request.max_seconds, request.tolerance}) {
+    if (std::isnan(amount)) throw WrongUsage("--seconds, --max-seconds and --tolerance take a number, and nan is none");
+  }
+  if (!request.compared.empty()) return compare(request.compared[0], request.compared[1], request.tolerance / 100);
+
+  const std::vector<BenchCase> cases = cases_for(request);
+  if (request.list) {
+    for (const BenchCase& c : cases) fmt::print("{}\n", c.name());
+    return;
+  }
+  run_cases(request, cases);
 }
 
 }  // namespace lanesort::cli

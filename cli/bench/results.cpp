@@ -1,7 +1,6 @@
 #include "results.hpp"
 
 #include <cerrno>
-#include <cmath>
 #include <cstdio>
 #include <set>
 #include <system_error>

@@ -24,4 +24,7 @@ struct BenchCase {
 /// Each once, with those of one workload next to each other. Throws `WrongUsage`, and what `Device::open` does.
 std::vector<BenchCase> cases_for(const BenchRequest& request);
 
+/// Prints a line for each, and writes the request's file. It goes on past a case that fails, and throws at the end.
+void run_cases(const BenchRequest& request, const std::vector<BenchCase>& cases);
+
 }  // namespace lanesort::cli

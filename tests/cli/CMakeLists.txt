@@ -5,7 +5,9 @@ endif()
 # The interpreter needs NumPy and pytest: `./dev test` gives it one that has them.
 find_package(Python REQUIRED COMPONENTS Interpreter)
 
-foreach(topic files devices tune)
+lanesort_test(measure measure_test.cpp LIBRARIES lanesort_command GTest::gmock)
+
+foreach(topic bench report files devices tune)
   add_test(NAME command_${topic}
     COMMAND Python::Interpreter -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
   set_tests_properties(command_${topic} PROPERTIES ENVIRONMENT LANESORT_COMMAND=$<TARGET_FILE:lanesort_main>)

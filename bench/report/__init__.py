@@ -1,0 +1,1 @@
+"""Turns files of results into the documentation's plots and tables."""

@@ -1,0 +1,162 @@
+// The parts that `bench` and `tune` time with: that the inputs are what they are called, and that no fault gets by.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <numeric>
+#include <set>
+#include <vector>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "api/devices.hpp"
+#include "backends/sim/sim.hpp"
+#include "bench/results.hpp"
+#include "bench/suite.hpp"
+#include "measure/statistics.hpp"
+#include "measure/trial.hpp"
+
+namespace lanesort::cli {
+namespace {
+
+using detail::Call;
+using detail::Operation;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+constexpr int length = 4000;
+
+std::vector<float> floats_in(const std::optional<detail::Allocation>& array) {
+  return to_host(View<float>(array->array));
+}
+
+std::vector<float> keys_of(Distribution distribution, std::uint64_t seed = 1) {
+  return floats_in(Specimen({.shape = {length}, .distribution = distribution, .seed = seed}).arrays[0].before);
+}
+
+std::size_t distinct(const std::vector<float>& keys) { return std::set(keys.begin(), keys.end()).size(); }
+
+TEST(Inputs, FollowTheSeed) {
+  for (const auto& [name, distribution] : distribution_names) {
+    EXPECT_EQ(keys_of(distribution), keys_of(distribution)) << name;
+    EXPECT_NE(keys_of(distribution), keys_of(distribution, 2)) << name;
+  }
+}
+
+TEST(Inputs, HaveTheirDistributionsValues) {
+  const auto mean_square = [](const std::vector<float>& keys) {
+    return std::inner_product(keys.begin(), keys.end(), keys.begin(), 0.0) / length;
+  };
+  EXPECT_NEAR(mean_square(keys_of(Distribution::uniform)), 1.0 / 3, 0.03);
+  EXPECT_NEAR(mean_square(keys_of(Distribution::normal)), 1, 0.1);
+  EXPECT_EQ(distinct(keys_of(Distribution::few_distinct)), 16U);
+  EXPECT_EQ(distinct(keys_of(Distribution::all_equal)), 1U);
+
+  const std::vector<float> zipf = keys_of(Distribution::zipf);
+  std::ptrdiff_t commonest = 0;
+  for (int i = 0; i < 50; ++i) commonest = std::max(commonest, std::count(zipf.begin(), zipf.end(), zipf[i]));
+  EXPECT_GT(commonest, length / 8);
+  EXPECT_GT(distinct(zipf), length / 8U);
+}
+
+TEST(Inputs, HaveTheirDistributionsOrder) {
+  std::vector<float> sorted = keys_of(Distribution::uniform);
+  std::sort(sorted.begin(), sorted.end());
+  EXPECT_EQ(keys_of(Distribution::sorted), sorted);
+  EXPECT_EQ(keys_of(Distribution::reversed), std::vector(sorted.rbegin(), sorted.rend()));
+
+  const std::vector<float> nearly = keys_of(Distribution::nearly_sorted);
+  int strays = 0;
+  for (int i = 0; i < length; ++i) strays += nearly[i] != sorted[i] ? 1 : 0;
+  EXPECT_NEAR(strays, 0.01 * length, 4);
+
+  const std::vector<float> pipe = keys_of(Distribution::organ_pipe);
+  EXPECT_TRUE(std::is_sorted(pipe.begin(), pipe.begin() + length / 2));
+  EXPECT_TRUE(std::is_sorted(pipe.rbegin(), pipe.rbegin() + length / 2));
+  EXPECT_EQ(distinct(pipe), distinct(sorted));
+}
+
+TEST(Trials, GiveEveryRepeatTheUnsortedInput) {
+  const Specimen specimen({.shape = {100}});
+  for (const Device& device : {Device(), Device::open("sim")}) {
+    Trial trial(device, specimen);
+    for (int repeat = 0; repeat < 2; ++repeat) {
+      trial.time([&](const Call& call, const SortOptions& options) {
+        EXPECT_EQ(to_host(View<float>(call.arrays[0])), floats_in(specimen.arrays[0].before));
+        detail::execute(call, options);
+      });
+    }
+  }
+}
+
+TEST(Trials, CatchACallThatDoesNothingAfterOneThatWorked) {
+  for (const Device& device : {Device(), Device::open("sim")}) {
+    for (const auto& [name, operation] : call_names) {
+      const Specimen specimen({.operation = operation, .shape = {50}});
+      Trial trial(device, specimen);
+      trial.time();
+      EXPECT_THROW(trial.time([](const Call&, const SortOptions&) {}), WrongResult) << name;
+    }
+  }
+}
+
+TEST(Trials, CatchTwoTiesSwappedAtTheEndOfTheLastCall) {
+  const Workload workload{Operation::sort_by_key, DType::u8, {100}, Distribution::all_equal};
+  const std::array specimens{Specimen(workload), Specimen(workload)};
+  Trial trial(Device(), specimens);
+  const Trial::Work unstable = [calls = 0](const Call& call, const SortOptions& options) mutable {
+    detail::execute(call, options);
+    auto* const values = static_cast<std::uint32_t*>(call.arrays[1].memory);
+    if (++calls == 2) std::swap(values[98], values[99]);
+  };
+  EXPECT_THAT([&] { trial.time(unstable); }, ThrowsMessage<WrongResult>(HasSubstr("element 98 of the call's array 2")));
+}
+
+/// A device that takes all its work and does none of it.
+class IdleBackend final : public Backend {
+ public:
+  [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
+  QueueHandle own_queue() override { return nullptr; }
+  void* allocate(std::uint64_t /*bytes*/) override { return reinterpret_cast<void*>(++allocations_ << 36); }
+  void release(void* /*memory*/) noexcept override {}
+  void upload(QueueHandle /*queue*/, const Buffer& /*to*/, const void* /*from*/) override {}
+  void download(QueueHandle /*queue*/, void* /*to*/, const Buffer& /*from*/) override {}
+  void copy(QueueHandle /*queue*/, const Buffer& /*to*/, const Buffer& /*from*/) override {}
+  void zero(QueueHandle /*queue*/, const Buffer& /*words*/) override {}
+  void launch(QueueHandle /*queue*/, const Launch& /*launch*/) override {}
+  std::unique_ptr<Program> compile(const ir::Kernel& /*kernel*/) override { return std::make_unique<Program>(); }
+  void wait(QueueHandle /*queue*/) override {}
+
+ private:
+  DeviceFacts facts_ = backends::sim::profile("nvidia").facts;
+  std::uintptr_t allocations_ = 0;
+};
+
+TEST(Bench, FailsForAWrongResultAndStillRunsTheRest) {
+  BenchRequest request;
+  request.repeats = 1;
+  request.output = "measure_test_results.json";
+  const Workload workload{.operation = Operation::argsort, .shape = {50}};
+  const std::vector<BenchCase> cases{{workload, detail::adopt(std::make_unique<IdleBackend>()), "auto"},
+                                     {workload, Device(), "auto"}};
+  EXPECT_THAT([&] { run_cases(request, cases); }, ThrowsMessage<Error>(HasSubstr("1 of 2 cases failed")));
+
+  const Results results = read_results(*request.output);
+  std::remove(request.output->c_str());
+  ASSERT_EQ(results.cases.size(), 2U);
+  EXPECT_EQ(results.cases[0].verdict, "FAILED");
+  EXPECT_THAT(results.cases[0].note, HasSubstr("wrong result"));
+  EXPECT_EQ(results.cases[0].samples.size(), 0U);
+  EXPECT_EQ(results.cases[1].samples.size(), 1U);
+}
+
+TEST(Noise, AnOutlierMovesNeitherTheMedianNorTheSpread) {
+  const Statistics statistics = statistics_of(std::array{11.0, 1000.0, 9.0, 10.0, 8.0});
+  EXPECT_DOUBLE_EQ(statistics.median, 10);
+  EXPECT_DOUBLE_EQ(statistics.spread, 0.1);
+  EXPECT_DOUBLE_EQ(statistics_of(std::array{1.0, 2.0}).median, 1.5);
+}
+
+}  // namespace
+}  // namespace lanesort::cli
