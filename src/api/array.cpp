@@ -7,7 +7,9 @@
 
 #include "api/binding.hpp"
 #include "api/describe.hpp"
+#include "api/exit.hpp"
 #include "api/runtime.hpp"
+#include "core/shortage.hpp"
 #include "cpu/cpu.hpp"
 #include "gpu/move.hpp"
 
@@ -54,20 +56,23 @@ void enqueue_copy(const ArrayRef& from, const ArrayRef& to, const Queue& queue) 
   if (runtime == nullptr) return cpu::copy(problem, 0);
 
   Backend& backend = runtime->backend();
-  if (is_row_major(from) && is_row_major(to))
-    return backend.copy(Access::handle(queue), buffer_of(to), buffer_of(from));
+  if (is_row_major(from) && is_row_major(to)) {
+    return changing_data([&] { backend.copy(Access::handle(queue), buffer_of(to), buffer_of(from)); });
+  }
   gpu::Schedule schedule;
   schedule.reset(backend.facts(), runtime->tuning().rows, runtime, gpu::outlook_of(problem, backend.facts()));
   gpu::plan_copy(schedule, problem);
   runtime->submit(schedule, Access::handle(queue), std::nullopt);
 }
 
-Allocation allocate(const Device& device, Element element, const Shape& shape) {
+Allocation allocate(const Device& device, Element element, const Shape& shape) try {
   Allocation result{.array = make_array(device, nullptr, 0, element, true, shape)};
   const std::uint64_t bytes = bytes_of(result.array);
   if (bytes == 0) return result;
   if (Runtime* runtime = Access::runtime(device)) {
-    result.owner = {runtime->allocate(bytes), [device, runtime](void* memory) { runtime->backend().release(memory); }};
+    result.owner = {runtime->allocate(bytes), [device, runtime](void* memory) {
+                      if (!drivers_may_be_gone()) runtime->backend().release(memory);
+                    }};
   } else {
     constexpr std::align_val_t alignment{scratch_alignment};
     void* memory = ::operator new(bytes, alignment, std::nothrow);
@@ -76,9 +81,11 @@ Allocation allocate(const Device& device, Element element, const Shape& shape) {
   }
   result.array.memory = result.owner.get();
   return result;
+} catch (const std::bad_alloc&) {
+  throw_host_shortage();
 }
 
-void copy(const ArrayRef& from, const ArrayRef& to) {
+void copy(const ArrayRef& from, const ArrayRef& to) try {
   const bool one_is_flat = from.shape.size() == 1 || to.shape.size() == 1;
   if (from.shape != to.shape && !(one_is_flat && from.size() == to.size())) {
     throw InvalidArgument(
@@ -94,6 +101,8 @@ void copy(const ArrayRef& from, const ArrayRef& to) {
   }
   const Shape& shape = from.shape.size() == 1 ? to.shape : from.shape;
   copy_checked(from.shape == shape ? from : reshape(from, shape), to.shape == shape ? to : reshape(to, shape));
+} catch (const std::bad_alloc&) {
+  throw_host_shortage();
 }
 
 }  // namespace lanesort::detail

@@ -8,6 +8,7 @@
 
 #include "api/devices.hpp"
 #include "core/arithmetic.hpp"
+#include "core/per_thread.hpp"
 
 namespace lanesort::detail {
 namespace {
@@ -276,8 +277,8 @@ class Describer {
 
   void lay_out_along(int axis) {
     // Kept between calls, so that running a plan allocates nothing.
-    thread_local std::vector<const ArrayRef*> arrays;
-    thread_local std::vector<Operand*> operands;
+    auto& arrays = per_thread<std::vector<const ArrayRef*>>();
+    auto& operands = per_thread<std::vector<Operand*>>();
     arrays.clear();
     operands.clear();
     for (std::size_t i = 0; i < call_.columns.size(); ++i) {

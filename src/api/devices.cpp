@@ -9,8 +9,10 @@
 
 #include <lanesort/error.hpp>
 
+#include "api/exit.hpp"
 #include "api/runtime.hpp"
 #include "backends/drivers.hpp"
+#include "core/shortage.hpp"
 #include "cpu/cpu.hpp"
 
 namespace lanesort {
@@ -51,7 +53,10 @@ Device open_listed(const Driver& driver, const std::string& which) {
   auto& [mutex, devices] = registry();
   const std::lock_guard lock(mutex);
   auto found = devices.find(name);
-  if (found == devices.end()) found = devices.emplace(name, device_of(driver.open(which))).first;
+  if (found == devices.end()) {
+    found = devices.emplace(name, device_of(driver.open(which))).first;
+    detail::prepare_for_exit(*detail::backend_of(found->second));
+  }
   return found->second;
 }
 
@@ -85,7 +90,11 @@ Device open_auto() {
 
 }  // namespace
 
-Device Device::open(std::string_view name) { return with_tuning(detail::open_untuned(name)); }
+Device Device::open(std::string_view name) try {
+  return with_tuning(detail::open_untuned(name));
+} catch (const std::bad_alloc&) {
+  throw_host_shortage();
+}
 
 Device detail::open_untuned(std::string_view name) {
   if (name == "cpu") return {};
@@ -126,7 +135,7 @@ Queue Device::queue() const {
 }
 
 void Queue::wait() const {
-  if (Backend* backend = detail::backend_of(device_)) backend->wait(handle_);
+  if (Backend* backend = detail::backend_of(device_)) changing_data([&] { backend->wait(handle_); });
 }
 
 std::vector<Device> devices() {

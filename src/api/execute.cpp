@@ -12,6 +12,8 @@
 #include "api/prepared.hpp"
 #include "api/runtime.hpp"
 #include "api/short_way.hpp"
+#include "core/per_thread.hpp"
+#include "core/shortage.hpp"
 #include "cpu/cpu.hpp"
 #include "gpu/move.hpp"
 #include "gpu/planner.hpp"
@@ -31,6 +33,7 @@ class Prepared {
  private:
   void check_array(const ArrayRef& array, const ArrayRef& planned, std::string_view name) const;
   void check_arguments(const Call& call, const SortOptions& options) const;
+  void run_planned_kernels(Call call, const SortOptions& options) const;
 
   Operation operation_;
   Side side_;
@@ -65,7 +68,7 @@ gpu::Outlook outlook_of(const Described& described, const DeviceFacts& facts, co
 
 void run_on_gpu(const Call& call, const SortOptions& options, const Described& described, const gpu::Outlook& outlook) {
   Runtime& runtime = *Access::runtime(described.device);
-  thread_local gpu::Schedule schedule;  // It keeps its capacity, so planning allocates nothing after the first time.
+  auto& schedule = per_thread<gpu::Schedule>();  // So that planning allocates nothing after the first time.
   schedule.reset(runtime.backend().facts(), runtime.tuning().rows, &runtime, outlook);
   plan_on_gpu(schedule, described);
   check_memory(call, options, described, schedule.scratch_bytes());
@@ -128,13 +131,13 @@ class Recycling {
 
  private:
   void exchange() {
-    thread_local Described spare;
-    described_.columns.swap(spare.columns);
-    described_.before.swap(spare.before);
-    described_.after.swap(spare.after);
+    described_.columns.swap(spare_.columns);
+    described_.before.swap(spare_.before);
+    described_.after.swap(spare_.after);
   }
 
   Described& described_;
+  Described& spare_ = per_thread<Described>();
 };
 
 class KernelCollector final : public gpu::KernelStore {
@@ -158,17 +161,24 @@ class KernelCollector final : public gpu::KernelStore {
 
 void execute(const Call& call, const SortOptions& options) {
   if (try_short_way(call, options)) return;
-  Described described;
-  const Recycling recycling(described);
-  describe(call, options, described);
-  const Runtime* runtime = Access::runtime(described.device);
-  if (described.empty) {
-    if (runtime == nullptr && described.problem.segments) read_host_arguments(described.problem);
-  } else if (runtime == nullptr) {
-    run_on_cpu(call, options, described);
-  } else {
-    const gpu::TracedCallable traced(call.callable, described.problem.in.element);
-    run_on_gpu(call, options, described, outlook_of(described, runtime->backend().facts(), traced));
+  bool runs_callers_code = false;
+  try {
+    Described described;
+    const Recycling recycling(described);
+    describe(call, options, described);
+    const Runtime* runtime = Access::runtime(described.device);
+    if (described.empty) {
+      if (runtime == nullptr && described.problem.segments) read_host_arguments(described.problem);
+    } else if (runtime == nullptr) {
+      runs_callers_code = call.callable != nullptr;
+      run_on_cpu(call, options, described);
+    } else {
+      const gpu::TracedCallable traced(call.callable, described.problem.in.element);
+      run_on_gpu(call, options, described, outlook_of(described, runtime->backend().facts(), traced));
+    }
+  } catch (const std::bad_alloc&) {
+    if (runs_callers_code) throw;  // It may be the callable's own, from the middle of the work.
+    throw_host_shortage();
   }
 }
 
@@ -178,7 +188,7 @@ std::uint64_t gpu_scratch_bytes(const Call& call, const SortOptions& options) {
   if (described.empty) return 0;
   Runtime& runtime = *Access::runtime(described.device);
   const gpu::TracedCallable traced(call.callable, described.problem.in.element);
-  thread_local gpu::Schedule schedule;
+  auto& schedule = per_thread<gpu::Schedule>();
   schedule.reset(runtime.backend().facts(), runtime.tuning().rows, &runtime,
                  outlook_of(described, runtime.backend().facts(), traced));
   plan_on_gpu(schedule, described);
@@ -275,7 +285,10 @@ void Prepared::run(Call call, const RunOptions& changes) const {
   options.scratch = changes.scratch;
   check_arguments(call, options);
   if (arrays_[0].device == Device()) return execute(call, options);
+  run_planned_kernels(call, options);
+}
 
+void Prepared::run_planned_kernels(Call call, const SortOptions& options) const try {
   // An array of one element may have any stride, and the planned one picks the planned kernels.
   std::array<ArrayRef, 3> arrays;
   for (std::size_t i = 0; i < arrays_.size(); ++i) {
@@ -296,6 +309,8 @@ void Prepared::run(Call call, const RunOptions& changes) const {
                     name_of(operation_)));
   }
   run_on_gpu(call, options, described, outlook_);
+} catch (const std::bad_alloc&) {
+  throw_host_shortage();
 }
 
 Summary summarize(const Call& call, const SortOptions& options) { return Prepared(call, options, nullptr).summary(); }

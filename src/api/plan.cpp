@@ -1,10 +1,14 @@
 #include <lanesort/plan.hpp>
 
 #include "api/prepared.hpp"
+#include "core/shortage.hpp"
 
 namespace lanesort {
 
-Plan::Plan(const detail::Call& call, const SortOptions& options) : prepared_(detail::prepare(call, options)) {}
+Plan::Plan(const detail::Call& call, const SortOptions& options) try : prepared_(detail::prepare(call, options)) {
+} catch (const std::bad_alloc&) {
+  throw_host_shortage();
+}
 
 std::uint64_t Plan::scratch_bytes() const { return summary_of(*prepared_).scratch_bytes; }
 

@@ -7,6 +7,7 @@
 #include <lanesort/error.hpp>
 
 #include "core/arithmetic.hpp"
+#include "core/shortage.hpp"
 
 namespace lanesort::detail {
 namespace {
@@ -96,14 +97,15 @@ void Runtime::submit_in_pieces(const gpu::Schedule& schedule, QueueHandle queue)
   std::vector<std::unique_ptr<void, decltype(release)>> owners;
   owners.reserve(pieces.size());
   for (Buffer& piece : pieces) piece.memory = owners.emplace_back(allocate_locked(piece.bytes), release).get();
-  schedule.enqueue_in_pieces(*backend_, queue, pieces);
+  changing_data([&] { schedule.enqueue_in_pieces(*backend_, queue, pieces); });
 }
 
 void Runtime::submit(const gpu::Schedule& schedule, QueueHandle queue, const std::optional<Buffer>& scratch) {
-  if (scratch || schedule.scratch_bytes() == 0) return schedule.enqueue(*backend_, queue, scratch.value_or(Buffer{}));
+  const auto enqueue = [&](const Buffer& room) { changing_data([&] { schedule.enqueue(*backend_, queue, room); }); };
+  if (scratch || schedule.scratch_bytes() == 0) return enqueue(scratch.value_or(Buffer{}));
   const std::lock_guard lock(pool_mutex_);
   if (schedule.scratch_bytes() > backend_->facts().max_buffer_bytes) return submit_in_pieces(schedule, queue);
-  schedule.enqueue(*backend_, queue, pooled_scratch(queue, schedule.scratch_bytes()));
+  enqueue(pooled_scratch(queue, schedule.scratch_bytes()));
 }
 
 }  // namespace lanesort::detail

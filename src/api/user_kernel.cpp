@@ -11,6 +11,7 @@
 
 #include "api/describe.hpp"
 #include "api/runtime.hpp"
+#include "core/shortage.hpp"
 #include "cpu/thread_pool.hpp"
 #include "gpu/user_kernel.hpp"
 
@@ -77,6 +78,11 @@ HostLayout host_layout(const ArrayRef& array, std::size_t number, const Shape& i
 
 void run_items_on_cpu(const KernelCall& call, const Shape& items, std::size_t count) {
   std::vector<HostLayout> layouts;
+  try {
+    layouts.reserve(call.arrays.size());
+  } catch (const std::bad_alloc&) {
+    throw_host_shortage();
+  }
   for (const ArrayRef& array : call.arrays) layouts.push_back(host_layout(array, layouts.size(), items));
   const bool dense = std::ranges::all_of(
       layouts, [](const HostLayout& layout) { return layout.covers_items && is_row_major(*layout.array); });
@@ -92,17 +98,11 @@ void submit_kernel(Runtime& runtime, const gpu::Schedule& schedule, const Kernel
   runtime.submit(schedule, call.queue != nullptr ? Access::handle(*call.queue) : runtime.backend().own_queue(), {});
 }
 
-}  // namespace
-
-void run_items(const KernelCall& call, const Shape& items, std::optional<GridKind> forced) {
-  const std::int64_t count = count_items(items);
-  Runtime* runtime = Access::runtime(device_of_kernel(call, "parallel_for"));
-  if (count == 0) return;
-  if (runtime == nullptr) return run_items_on_cpu(call, items, count);
-
-  const Backend& backend = runtime->backend();
+void run_items_on_gpu(Runtime& runtime, const KernelCall& call, const Shape& items, std::int64_t count,
+                      std::optional<GridKind> forced) try {
+  const Backend& backend = runtime.backend();
   const DeviceFacts& facts = backend.facts();
-  const Tuning& tuning = runtime->tuning().rows;
+  const Tuning& tuning = runtime.tuning().rows;
   const gpu::Outlook outlook = gpu::outlook_of(call, count, facts);
   const auto grid_for = [&](bool needs_coordinates) {
     TunedGrid row = grid_row(needs_coordinates, facts, tuning);
@@ -115,14 +115,26 @@ void run_items(const KernelCall& call, const Shape& items, std::optional<GridKin
     schedule.reset(facts, tuning, nullptr, outlook);
     grid = grid_for(gpu::plan_items(schedule, call, items, grid));
   }
-  schedule.reset(facts, tuning, runtime, outlook);
+  schedule.reset(facts, tuning, &runtime, outlook);
   gpu::plan_items(schedule, call, items, grid);
-  submit_kernel(*runtime, schedule, call);
+  submit_kernel(runtime, schedule, call);
+} catch (const std::bad_alloc&) {
+  throw_host_shortage();
+}
+
+}  // namespace
+
+void run_items(const KernelCall& call, const Shape& items, std::optional<GridKind> forced) {
+  const std::int64_t count = count_items(items);
+  Runtime* runtime = Access::runtime(device_of_kernel(call, "parallel_for"));
+  if (count == 0) return;
+  if (runtime == nullptr) return run_items_on_cpu(call, items, count);
+  run_items_on_gpu(*runtime, call, items, count, forced);
 }
 
 void run_items(const KernelCall& call, const Shape& items) { run_items(call, items, std::nullopt); }
 
-void run_groups(const KernelCall& call, std::int64_t count, std::int64_t size) {
+void run_groups(const KernelCall& call, std::int64_t count, std::int64_t size) try {
   Runtime* runtime = Access::runtime(device_of_kernel(call, "launch"));
   if (runtime == nullptr) throw Unsupported("launch: cpu has no groups; use parallel_for there, or a GPU, or sim");
   const DeviceFacts& facts = runtime->backend().facts();
@@ -137,6 +149,8 @@ void run_groups(const KernelCall& call, std::int64_t count, std::int64_t size) {
   schedule.reset(facts, runtime->tuning().rows, runtime, gpu::outlook_of(call, 0, facts));
   gpu::plan_groups(schedule, call, {static_cast<std::uint64_t>(count), static_cast<std::uint32_t>(size)});
   submit_kernel(*runtime, schedule, call);
+} catch (const std::bad_alloc&) {
+  throw_host_shortage();
 }
 
 void refuse_item_index(const ArrayRef& array, std::size_t number, const Shape& items) {

@@ -8,7 +8,7 @@
 namespace lanesort::backends {
 
 std::span<const Driver> drivers() {
-  static const std::vector<Driver> all{
+  static constexpr Driver all[] = {
       {"cuda", cuda::list_cuda, cuda::open_cuda},
       {"hip", cuda::list_hip, cuda::open_hip},
       {"opencl", opencl::list, opencl::open},

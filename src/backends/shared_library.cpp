@@ -1,5 +1,7 @@
 #include "backends/shared_library.hpp"
 
+#include <algorithm>
+
 #ifdef _WIN32
 #include <windows.h>
 #else
@@ -14,20 +16,32 @@ namespace lanesort::backends {
 namespace {
 
 #ifdef _WIN32
+bool is_loaded(const std::string& file) { return GetModuleHandleA(file.c_str()) != nullptr; }
 void* open_file(const std::string& file) { return LoadLibraryA(file.c_str()); }
 void* find_symbol(void* library, const std::string& symbol) {
   return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(library), symbol.c_str()));
 }
 std::string why_not(const std::string& file) { return fmt::format("{}: error {}", file, GetLastError()); }
 #else
+bool is_loaded(const std::string& file) { return dlopen(file.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr; }
 void* open_file(const std::string& file) { return dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL); }
 void* find_symbol(void* library, const std::string& symbol) { return dlsym(library, symbol.c_str()); }
 std::string why_not(const std::string& /*file*/) { return dlerror(); }
+
+/// The CPU's threads and the open devices last until the process ends, so a shared library that contains lanesort must
+/// not be unmapped by `dlclose`. For a program there is nothing to do, and nothing is found.
+[[gnu::constructor]] void stay_loaded() {
+  Dl_info own{};
+  if (dladdr(reinterpret_cast<void*>(&stay_loaded), &own) == 0) return;
+  dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  dlerror();
+}
 #endif
 
 }  // namespace
 
 SharedLibrary::SharedLibrary(std::string_view what, std::span<const std::string> files) {
+  if (const auto loaded = std::ranges::find_if(files, is_loaded); loaded != files.end()) files = {loaded, 1};
   std::string first_reason;
   for (const std::string& file : files) {
     handle_ = open_file(file);

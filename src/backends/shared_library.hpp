@@ -10,7 +10,8 @@ namespace lanesort::backends {
 /// A library that stays loaded until the process ends: drivers start threads, and do not survive being unloaded.
 class SharedLibrary {
  public:
-  /// Opens the first of `files`, each a name or a path, that loads. Throws `Unsupported`, naming `what`, if none does.
+  /// Opens the first of `files`, each a name or a path, that the process has loaded already, since two versions of a
+  /// runtime know nothing of each other's memory, or else the first that loads. Throws `Unsupported`, naming `what`.
   SharedLibrary(std::string_view what, std::span<const std::string> files);
 
   /// The one of the files that was opened.

@@ -54,6 +54,8 @@ bool subgroups_work(Backend& backend, std::uint32_t width) {
     backend.zero(backend.own_queue(), buffer);
     backend.launch(backend.own_queue(), {.program = program.get(), .buffers = {&buffer, 1}});
     backend.download(backend.own_queue(), verdicts.data(), buffer);
+  } catch (const OutOfMemory&) {
+    throw;  // That says nothing about subgroups, and the verdict lasts as long as the device.
   } catch (const Error& error) {
     log_line("{}: the probe for subgroups of {} failed: {}", backend.facts().name, width, error.what());
     return false;

@@ -207,12 +207,12 @@ typedef unsigned long long u64;
 }  // namespace
 
 const Dialect& cuda_dialect() {
-  static const Dialect dialect = make_cuda();
+  static const auto& dialect = *new Dialect(make_cuda());
   return dialect;
 }
 
 const Dialect& hip_dialect() {
-  static const Dialect dialect = make_hip();
+  static const auto& dialect = *new Dialect(make_hip());
   return dialect;
 }
 

@@ -1,0 +1,49 @@
+#include "api/exit.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <exception>
+#include <new>
+
+namespace lanesort::detail {
+namespace {
+
+/// A device whose driver works on threads of this process. Those crash if `exit` destroys their compiler under them.
+struct SoftwareDevice {
+  Backend& backend;
+  pid_t process;  // A child of `fork` has none of the threads, and would wait for ever.
+  const SoftwareDevice* next;
+};
+
+constinit std::atomic<const SoftwareDevice*> software_devices = nullptr;
+constinit std::atomic<bool> exiting = false;
+
+/// An `atexit` handler would be too late, as it runs after the destructors of all that a driver has made since. The
+/// exiting thread's own objects are destroyed before any of those.
+struct WaitAtThreadEnd {
+  ~WaitAtThreadEnd() {
+    for (const SoftwareDevice* each = software_devices; each != nullptr; each = each->next) {
+      try {
+        if (each->process == getpid()) each->backend.wait(each->backend.own_queue());
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): there is no one left to tell.
+      }
+    }
+  }
+};
+
+[[gnu::constructor]] void watch_the_loading_thread() { [[maybe_unused]] thread_local const WaitAtThreadEnd waiter; }
+
+}  // namespace
+
+void prepare_for_exit(Backend& backend) {
+  std::atexit([] { exiting = true; });  // It runs before the destructors of the driver, which is loaded already.
+  if (backend.facts().is_real_gpu) return;
+  const auto* device = new (std::nothrow) SoftwareDevice{backend, getpid(), software_devices};
+  if (device != nullptr) software_devices = device;
+}
+
+bool drivers_may_be_gone() { return exiting; }
+
+}  // namespace lanesort::detail
