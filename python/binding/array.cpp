@@ -77,6 +77,7 @@ nb::object dlpack_protocol(nb::handle self, nb::handle stream, nb::handle max_ve
   const nb::object array = copied ? copy_to_device(read(self, "x"), device) : nb::borrow(self);
   // With no stream it is the legacy one. With -1 the consumer wants no order.
   const std::int64_t consumer = stream.is_none() ? 0 : parse_integer(stream, "stream");
+  if (consumer < -1) throw InvalidArgument(fmt::format("stream is {}, but must be None, -1 or a stream", consumer));
   if (device != Device() && consumer != -1) order(device.queue(), stream_queue(device, consumer));
   const bool versioned = !max_version.is_none() && parse_integer(nb::object(max_version[0]), "max_version") >= 1;
   return make_capsule(nb::cast<const OwnArray&>(array), versioned, copied);

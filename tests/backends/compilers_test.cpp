@@ -85,7 +85,7 @@ class Compilers : public testing::TestWithParam<Card> {
  protected:
   void SetUp() override {
     try {
-      compiler = GetParam().is_amd() ? &Compiler::hiprtc() : &Compiler::nvrtc(13);
+      compiler = GetParam().is_amd() ? &Compiler::hiprtc(7) : &Compiler::nvrtc(13);
     } catch (const Unsupported& error) {
       GTEST_SKIP() << error.what() << "; " << (GetParam().is_amd() ? "ROCM_PATH" : "CUDA_HOME") << " says where it is";
     }
@@ -138,10 +138,12 @@ TEST_P(Compilers, ShowAPlantedSpill) {
 
 const Card cards[] = {
     {"sm_75", 32, 64 << 10, false},   {"sm_90", 32, 227 << 10, true},   {"sm_120", 32, 99 << 10, false},
-    {"gfx1010", 32, 64 << 10, false}, {"gfx1100", 32, 64 << 10, false}, {"gfx90a", 64, 64 << 10, false},
+    {"gfx1010", 32, 64 << 10, false}, {"gfx1100", 32, 64 << 10, false}, {"gfx90a:sramecc+:xnack-", 64, 64 << 10, false},
 };
-INSTANTIATE_TEST_SUITE_P(, Compilers, testing::ValuesIn(cards),
-                         [](const auto& info) { return info.param.architecture; });
+INSTANTIATE_TEST_SUITE_P(, Compilers, testing::ValuesIn(cards), [](const auto& info) {
+  const std::string name = info.param.architecture;
+  return name.substr(0, name.find(':'));
+});
 
 TEST(Nvrtc, MakesACubinForACardThatItKnowsAndPtxForALaterOne) {
   const Compiler* nvrtc = nullptr;

@@ -21,6 +21,8 @@ using test::same_call;
 static_assert(std::is_same_v<decltype(&lanesort::cuda::queue), Queue (*)(CUstream)>);
 static_assert(success == CUDA_SUCCESS && success == NVRTC_SUCCESS && error_out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
 static_assert(error_stub_library == CUDA_ERROR_STUB_LIBRARY && error_no_device == CUDA_ERROR_NO_DEVICE);
+static_assert(error_not_ready == CUDA_ERROR_NOT_READY && error_capture_implicit == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+static_assert(compiler_out_of_memory == NVRTC_ERROR_OUT_OF_MEMORY);
 static_assert(stream_default == CU_STREAM_DEFAULT && event_disable_timing == CU_EVENT_DISABLE_TIMING);
 static_assert(capture_status_none == CU_STREAM_CAPTURE_STATUS_NONE);
 static_assert(capture_mode_relaxed == CU_STREAM_CAPTURE_MODE_RELAXED);

@@ -1,8 +1,10 @@
 #include "kernel/disk_cache.hpp"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <fstream>
 #include <thread>
 #include <vector>
@@ -88,6 +90,23 @@ TEST_F(DiskCacheTest, AReadOnlyFolderIsReadAndLeftAlone) {
 
   EXPECT_EQ(found, binary);
   EXPECT_EQ(files().size(), 1);
+}
+
+// A limit on the size of files makes writes fail part of the way, as a full disk does.
+TEST_F(DiskCacheTest, AFullDiskKeepsTheOldEntryAndNoPartOfANewOne) {
+  cache.store(key, binary);
+  rlimit before{};
+  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &before), 0);
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  for (const rlim_t room : {0, 100, 20000}) {
+    const rlimit full{room, before.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &full);
+    cache.store(key, std::string(30000, 'n'));
+    setrlimit(RLIMIT_FSIZE, &before);
+    EXPECT_EQ(cache.load(key), binary) << room;
+    EXPECT_EQ(files().size(), 1) << room;
+  }
+  std::signal(SIGXFSZ, handler);
 }
 
 TEST_F(DiskCacheTest, AFolderThatCannotBeMadeKeepsNothing) {

@@ -1,5 +1,6 @@
 // What shows only in a fresh process: finding drivers, and finding kernels in the disk cache.
 #include <fstream>
+#include <thread>
 
 #include <gmock/gmock.h>
 
@@ -65,6 +66,29 @@ TEST(Drivers, AnAbsentDeviceSaysWhatIsMissing) {
   const TemporaryFolder no_vendors;
   EXPECT_THAT(run("OCL_ICD_FILENAMES= OCL_ICD_VENDORS='" + no_vendors.path().string() + "'", "opencl"),
               HasSubstr("unsupported: the OpenCL loader "));
+}
+
+TEST(Drivers, AnOlderDriverGetsACubinButNoPtx) {
+  EXPECT_THAT(run(stand_in + "STAND_IN_DRIVER=13000 STAND_IN_CARDS=90", "cuda"), HasSubstr("sorted: 1 2 3"));
+  EXPECT_THAT(run(stand_in + "STAND_IN_DRIVER=13000 STAND_IN_CARDS=130", "cuda"),
+              AllOf(HasSubstr("unsupported: "), HasSubstr("of a later version than the driver reads")));
+}
+
+TEST(Drivers, AVersionThatTheProcessHasLoadedComesFirst) {
+  const std::string files[] = {STAND_IN_FOLDER "/libstand_in.so", "libc.so.6"};
+  EXPECT_EQ(backends::SharedLibrary("a runtime", files).file(), "libc.so.6");
+}
+
+TEST(Cache, ProcessesMayRaceToFillIt) {
+  const TemporaryFolder cache;
+  const std::string settings = stand_in + "LANESORT_CACHE_DIR='" + (cache.path() / "new").string() + "'";
+  {
+    std::vector<std::jthread> racers;
+    for (int i = 0; i < 3; ++i)
+      racers.emplace_back([&] { EXPECT_THAT(run(settings, "cuda"), HasSubstr("sorted: 1 2 3")); });
+  }
+  EXPECT_THAT(run(settings, "cuda"), AllOf(Not(HasSubstr(": compiled ")), HasSubstr("sorted: 1 2 3")));
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(cache.path() / "new"), {}), 1);
 }
 
 TEST(Drivers, NvrtcIsFoundWherePythonsWheelsPutIt) {

@@ -60,6 +60,7 @@ struct MoreCalls {
     library.bind(launch_graph, prefix + "GraphLaunch");
     library.bind(destroy_graph, prefix + "GraphDestroy");
     library.bind(destroy_runnable, prefix + "GraphExecDestroy");
+    library.bind_optional(create_context, "cuCtxCreate_v2");
   }
 
   gpu::Status (*begin_capture)(Stream, int mode) = nullptr;
@@ -68,6 +69,7 @@ struct MoreCalls {
   gpu::Status (*launch_graph)(void* runnable, Stream) = nullptr;
   gpu::Status (*destroy_graph)(void*) = nullptr;
   gpu::Status (*destroy_runnable)(void*) = nullptr;
+  gpu::Status (*create_context)(gpu::Context*, unsigned flags, int device) = nullptr;
 };
 
 class Streams : public testing::TestWithParam<Vendor> {
@@ -271,10 +273,49 @@ TEST_P(Streams, ACaptureSurvivesOtherWorkAndARefusedCall) {
     unrelated.emplace(device, Shape{10});
     prepare_sort(*unrelated);
     device.queue().wait();
+    EXPECT_THROW(queue_of(stream).wait(), InvalidArgument);
+    EXPECT_THROW(gpu::order(device.queue(), queue_of(stream)), InvalidArgument);
+    EXPECT_THROW(gpu::order(queue_of(stream), device.queue()), InvalidArgument);
+    backend->compile(ir::Tracer("never_launched", {1, 1, 1}, 1).finish()).reset();  // As when two threads compile one.
     EXPECT_TRUE(gpu::is_idle(device.queue()));
     EXPECT_FALSE(gpu::is_idle(queue_of(stream)));
     sort(keys, {.queue = queue_of(stream), .scratch = scratch});
   });
+}
+
+TEST_P(Streams, TheLegacyStreamIsRefusedWhileABlockingStreamIsCaptured) {
+  Array<std::uint32_t> keys(device, {many});
+  auto scratch = prepare_sort(keys);
+  const gpu::CurrentContext current(*api, backend->context());
+  api->stream_destroy(stream);
+  ASSERT_EQ(api->stream_create(&stream, gpu::stream_default), gpu::success);
+  expect_replays(keys, descending(many), ascending(many), [&] {
+    EXPECT_THROW(sort(keys, {.queue = queue_of(nullptr)}), InvalidArgument);
+    EXPECT_THROW(queue_of(nullptr).wait(), InvalidArgument);
+    sort(keys, {.queue = queue_of(stream), .scratch = scratch});
+  });
+}
+
+TEST_P(Streams, TheDefaultStreamsOfAnotherContextAreRefused) {
+  if (!on_stand_in() || GetParam() != Vendor::cuda) GTEST_SKIP() << "it needs a context that may be left behind";
+  std::thread([&] {
+    gpu::Context other = nullptr;
+    ASSERT_EQ(more->create_context(&other, 0, 0), gpu::success);
+    for (const std::uintptr_t special : {0, 1, 2}) {
+      EXPECT_THAT([&] { queue_of(reinterpret_cast<Stream>(special)); },
+                  ThrowsMessage<InvalidArgument>(HasSubstr("not in the primary context")));
+    }
+  }).join();
+}
+
+TEST_P(Streams, OurFailuresAreNotLeftAsTheProgramsLastError) {
+  if (api->get_last_error == nullptr) GTEST_SKIP() << "CUDA's driver remembers none";
+  api->get_last_error();
+  Words host(4);
+  EXPECT_THROW(view_of(host.data(), Shape{4}), InvalidArgument);
+  EXPECT_EQ(api->get_last_error(), gpu::success);
+  EXPECT_THROW(backend->allocate(std::uint64_t{1} << 50), OutOfMemory);
+  EXPECT_EQ(api->get_last_error(), gpu::success);
 }
 
 TEST_P(Streams, OnlyHandlesThatMeanOneStreamShareScratch) {
@@ -349,10 +390,15 @@ TEST_P(Streams, AKernelsFaultComesFromTheWait) {
       device.queue().wait();
     } catch (const DeviceError& error) {
       std::fputs(error.what(), stderr);
+    }
+    try {
+      const Array<std::uint32_t> later(device, {1});
+    } catch (const DeviceError&) {
       std::_Exit(0);
     }
   };
-  EXPECT_EXIT(fault(), testing::ExitedWithCode(0), "failed to finish its work: .*not memory of its device");
+  EXPECT_EXIT(fault(), testing::ExitedWithCode(0),
+              "failed to finish its work: .*not memory of its device.*cannot use the card again");
 }
 
 TEST_P(Streams, TheStandInEnforcesTheDriversRules) {

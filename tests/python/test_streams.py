@@ -99,6 +99,11 @@ def test_an_unknown_producer_is_ordered_by_dlpack(card):
     assert x.exports[0]() is None
 
 
+def test_a_stream_that_is_no_stream_is_refused():
+    with pytest.raises(ValueError, match="stream is -2"):
+        ls.asarray(SHORT, device="cuda").__dlpack__(stream=-2)
+
+
 def test_nvrtc_is_found_where_wheels_put_it(tmp_path):
     """The card is too old for NVRTC 13, so a toolkit of that version is passed over."""
     stand_in = Path(os.environ["LD_LIBRARY_PATH"], "libstand_in.so")

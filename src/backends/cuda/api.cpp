@@ -1,5 +1,6 @@
 #include "backends/cuda/api.hpp"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -62,6 +63,8 @@ Api bind_hip(const SharedLibrary& library) {
           .attributes = {56, {29, 30, 31}, 87, 63, 74, 23, 61},
           .threads_fit_32_bits = true};
   bind_shared(api, library);
+  library.bind(api.device_get_properties, "hipGetDevicePropertiesR0600");
+  library.bind(api.get_last_error, "hipGetLastError");
 
   static Status (*get_device)(int*) = nullptr;
   static Status (*set_device)(int) = nullptr;
@@ -113,6 +116,12 @@ Api load_hip() {
   return api;
 }
 
+/// After a kernel's fault, or one of the hardware, every call in the context fails.
+bool is_lasting(Status status) {
+  constexpr Status lasting[] = {214, 700, 702, 710, 714, 715, 716, 717, 718, 719};
+  return std::ranges::count(lasting, status) != 0;
+}
+
 }  // namespace
 
 Api bind_cuda(const SharedLibrary& library) {
@@ -134,7 +143,11 @@ Api bind_cuda(const SharedLibrary& library) {
 void Api::fail(Status status, std::string_view action) const {
   const char* meaning = nullptr;
   if (get_error_string(status, &meaning) != success || meaning == nullptr) meaning = "the driver refused";
-  throw DeviceError(fmt::format("{} failed to {}: {} (error {})", title, action, meaning, status));
+  succeeded(status);
+  const std::string message = fmt::format("{} failed to {}: {} (error {}){}", title, action, meaning, status,
+                                          is_lasting(status) ? "; this process cannot use the card again" : "");
+  if (status == error_out_of_memory) throw OutOfMemory(message);
+  throw DeviceError(message);
 }
 
 void Api::start() const {
@@ -154,12 +167,13 @@ void Api::start() const {
   }
 }
 
+// The tables are not constants, since tests replace their entries.
 const Api& api(Vendor vendor) {
   if (vendor == Vendor::cuda) {
-    static const Api cuda = load_cuda();
+    static Api cuda = load_cuda();
     return cuda;
   }
-  static const Api hip = load_hip();
+  static Api hip = load_hip();
   return hip;
 }
 

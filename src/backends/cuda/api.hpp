@@ -24,6 +24,7 @@ using Function = void*;
 
 // CUDA and HIP agree on these.
 inline constexpr Status success = 0, error_out_of_memory = 2, error_stub_library = 34, error_no_device = 100;
+inline constexpr Status error_not_ready = 600, error_capture_implicit = 906;
 inline constexpr std::uintptr_t legacy_stream = 1, per_thread_stream = 2;
 inline constexpr unsigned stream_default = 0, event_disable_timing = 2;
 inline constexpr int capture_status_none = 0, capture_mode_relaxed = 2;
@@ -38,6 +39,13 @@ struct Attributes {
   int local_bytes;
   int major;
   int minor;
+};
+
+/// `hipDeviceProp_tR0600`, the only place that names an AMD card's architecture.
+struct alignas(8) HipProperties {
+  std::array<std::byte, 1160> before;
+  std::array<char, 256> architecture;  // Such as "gfx90a:sramecc+:xnack-".
+  std::array<std::byte, 56> after;
 };
 
 struct Api {
@@ -56,6 +64,8 @@ struct Api {
   Status (*device_get_name)(char*, int length, int device);
   Status (*device_get_attribute)(int*, int attribute, int device);
   Status (*device_total_mem)(std::size_t*, int device);
+  Status (*device_get_properties)(HipProperties*, int device);  // These two are null for CUDA.
+  Status (*get_last_error)();
 
   // HIP has a current device in place of contexts, and these five are adapted to that.
   Status (*primary_context_retain)(Context*, int device);
@@ -92,7 +102,14 @@ struct Api {
   Status (*launch_kernel)(Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned shared_bytes,
                           Stream, void** arguments, void** extra);
 
-  /// Throws `DeviceError` for a failure. `action` follows "CUDA failed to".
+  /// For a failure that is not reported. HIP remembers a thread's last error, and would hand ours to the program's next
+  /// `hipGetLastError`, so it is taken back.
+  bool succeeded(Status status) const {
+    if (status != success && status != error_not_ready && get_last_error != nullptr) get_last_error();
+    return status == success;
+  }
+
+  /// Throws `OutOfMemory` or `DeviceError` for a failure. `action` follows "CUDA failed to".
   void check(Status status, std::string_view action) const {
     if (status != success) fail(status, action);
   }
@@ -117,7 +134,7 @@ class CurrentContext {
   CurrentContext(const CurrentContext&) = delete;
   CurrentContext& operator=(const CurrentContext&) = delete;
   ~CurrentContext() {
-    if (previous_ != context_) api_.context_set_current(previous_);
+    if (previous_ != context_) api_.succeeded(api_.context_set_current(previous_));
   }
 
  private:

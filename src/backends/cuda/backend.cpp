@@ -7,6 +7,8 @@
 
 #include "backends/cached_compile.hpp"
 #include "core/log.hpp"
+#include "core/per_thread.hpp"
+#include "core/shortage.hpp"
 #include "kernel/printer.hpp"
 
 namespace lanesort::backends::cuda {
@@ -23,12 +25,23 @@ class ApartFromCapture {
   }
   ApartFromCapture(const ApartFromCapture&) = delete;
   ApartFromCapture& operator=(const ApartFromCapture&) = delete;
-  ~ApartFromCapture() { api_.thread_exchange_capture_mode(&mode_); }
+  ~ApartFromCapture() { api_.succeeded(api_.thread_exchange_capture_mode(&mode_)); }
 
  private:
   const Api& api_;
   int mode_ = capture_mode_relaxed;
 };
+
+/// For a destructor. It does nothing if the driver has shut down, and has taken all that it owned with it.
+template <class Free>
+void free_quietly(CudaBackend& backend, const Free& free) noexcept {
+  try {
+    const CurrentContext current(backend.api(), backend.context());
+    const ApartFromCapture apart(backend.api());
+    backend.api().succeeded(free());
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
 
 struct CudaProgram final : Program {
   CudaProgram(CudaBackend& owner, const ir::Kernel& kernel, std::uint32_t dynamic_bytes)
@@ -39,12 +52,12 @@ struct CudaProgram final : Program {
 
   ~CudaProgram() override {
     if (module == nullptr) return;
-    try {
-      const CurrentContext current(backend.api(), backend.context());
-      backend.api().context_synchronize();  // A launch may still be in flight.
-      backend.api().module_unload(module);
-    } catch (const Error&) {  // The driver has shut down, and the module with it.
-    }
+    free_quietly(backend, [&] {
+      // Waiting for the context spoils every capture, in any mode. The programs that go while a device is in use,
+      // having failed to load or lost a race to be compiled, have never run.
+      if (launched) backend.api().succeeded(backend.api().context_synchronize());
+      return backend.api().module_unload(module);
+    });
   }
 
   CudaBackend& backend;
@@ -53,6 +66,13 @@ struct CudaProgram final : Program {
   std::string launching;
   Module module = nullptr;
   Function function = nullptr;
+  mutable std::atomic<bool> launched = false;
+};
+
+/// Kept from launch to launch, so that one allocates nothing. The driver copies the values, also into a graph.
+struct LaunchArguments {
+  std::vector<Address> addresses;
+  std::vector<void*> pointers;
 };
 
 Address address_of(const Buffer& buffer) { return reinterpret_cast<std::uintptr_t>(buffer.memory) + buffer.offset; }
@@ -67,7 +87,7 @@ std::vector<std::string> list(Vendor vendor) {
     try {
       const CudaBackend trial(driver, ordinal);
       usable.push_back(std::to_string(ordinal));
-    } catch (const Unsupported& error) {
+    } catch (const Error& error) {  // One broken card does not hide the others.
       log_line("passing over {}:{}: {}", driver.prefix, ordinal, error.what());
       refusal = error.what();
     }
@@ -111,7 +131,7 @@ CudaBackend::CudaBackend(const Api& api, int ordinal) : api_(api) {
 
 // The primary context stays retained: memory that the caller allocated in it may outlive us.
 CudaBackend::~CudaBackend() {
-  if (context_ != nullptr) api_.stream_destroy(stream_);
+  if (context_ != nullptr) free_quietly(*this, [&] { return api_.stream_destroy(stream_); });
 }
 
 int CudaBackend::attribute(int number) const {
@@ -122,7 +142,10 @@ int CudaBackend::attribute(int number) const {
 
 void CudaBackend::choose_compiler(int driver_version, int capability) {
   if (api_.vendor == Vendor::hip) {
-    compiler_ = &Compiler::hiprtc();
+    HipProperties properties{};
+    api_.check(api_.device_get_properties(&properties, device_), "describe the device");
+    target_.architecture = properties.architecture.data();
+    compiler_ = &Compiler::hiprtc(driver_version / 10'000'000);  // A later one's code may be of a format unknown to it.
     return;
   }
   // A driver loads nothing from a later major version, and each major version drops some old cards.
@@ -130,12 +153,16 @@ void CudaBackend::choose_compiler(int driver_version, int capability) {
   for (int major = driver_version / 1000; major >= oldest_nvrtc; --major) {
     try {
       const Compiler& compiler = Compiler::nvrtc(major);
-      if (const std::optional<Target> target = compiler.target_for(capability)) {
+      const std::optional<Target> target = compiler.target_for(capability);
+      if (!target) {
+        reasons += fmt::format("; NVRTC {} is too new for the card", major);
+      } else if (target->portable && compiler.version() > driver_version) {
+        reasons += fmt::format("; NVRTC {} has only PTX for the card, of a later version than the driver reads", major);
+      } else {
         compiler_ = &compiler;
         target_ = *target;
         return;
       }
-      reasons += fmt::format("; NVRTC {} is too new for the card", major);
     } catch (const Unsupported& error) {
       reasons += fmt::format("; {}", error.what());
     }
@@ -164,13 +191,17 @@ QueueHandle CudaBackend::own_queue() {
   return stream_;
 }
 
+bool CudaBackend::is_captured(Stream stream) const {
+  int capture = capture_status_none;
+  const Status status = api_.stream_is_capturing(stream, &capture);
+  if (status != error_capture_implicit) api_.check(status, "inspect the stream");
+  return !api_.succeeded(status) || capture != capture_status_none;
+}
+
 std::uint64_t CudaBackend::queue_identity(QueueHandle queue) {
   const CurrentContext current(api_, context());
-  int capture = capture_status_none;
-  api_.check(api_.stream_is_capturing(queue, &capture), "inspect the stream");
-  if (capture != capture_status_none) {
+  if (is_captured(queue))
     throw InvalidArgument("queue is being captured in a graph, so the call needs the option scratch");
-  }
 
   // Created streams get the odd identities.
   const auto handle = reinterpret_cast<std::uintptr_t>(queue);
@@ -191,7 +222,7 @@ void* CudaBackend::allocate(std::uint64_t bytes) {
   const ApartFromCapture apart(api_);
   Address address = 0;
   const Status status = api_.mem_alloc(&address, bytes);
-  if (status == error_out_of_memory) {
+  if (!api_.succeeded(status) && status == error_out_of_memory) {
     throw OutOfMemory(
         fmt::format("cannot allocate {} bytes on {}, which has {} in all", bytes, facts_.name, facts_.memory_bytes));
   }
@@ -200,24 +231,29 @@ void* CudaBackend::allocate(std::uint64_t bytes) {
 }
 
 void CudaBackend::release(void* memory) noexcept {
-  try {
-    const CurrentContext current(api_, context());
-    const ApartFromCapture apart(api_);
-    api_.mem_free(reinterpret_cast<std::uintptr_t>(memory));  // The driver waits for the device's work.
-  } catch (const Error&) {                                    // The driver has shut down, and the memory is gone.
-  }
+  // The driver waits for the device's work.
+  free_quietly(*this, [&] { return api_.mem_free(reinterpret_cast<std::uintptr_t>(memory)); });
+}
+
+// Nothing that can fail comes between the start of a copy and the wait, since page-locked memory is touched only when
+// the copy runs.
+template <class Start>
+void CudaBackend::finish(Stream stream, const Start& start) {
+  const CurrentContext current(api_, context());
+  if (is_captured(stream)) throw InvalidArgument("queue is being captured in a graph, so it cannot be waited for");
+  const ApartFromCapture apart(api_);
+  start();
+  changing_data([&] { api_.check(api_.stream_synchronize(stream), "finish its work"); });
 }
 
 void CudaBackend::upload(QueueHandle queue, const Buffer& to, const void* from) {
-  const CurrentContext current(api_, context());
-  api_.check(api_.memcpy_htod_async(address_of(to), from, to.bytes, queue), "copy to the device");
-  wait(queue);  // Page-locked memory is read only when the copy runs.
+  finish(queue,
+         [&] { api_.check(api_.memcpy_htod_async(address_of(to), from, to.bytes, queue), "copy to the device"); });
 }
 
 void CudaBackend::download(QueueHandle queue, void* to, const Buffer& from) {
-  const CurrentContext current(api_, context());
-  api_.check(api_.memcpy_dtoh_async(to, address_of(from), from.bytes, queue), "copy to the host");
-  wait(queue);
+  finish(queue,
+         [&] { api_.check(api_.memcpy_dtoh_async(to, address_of(from), from.bytes, queue), "copy to the host"); });
 }
 
 void CudaBackend::copy(QueueHandle queue, const Buffer& to, const Buffer& from) {
@@ -232,9 +268,7 @@ void CudaBackend::zero(QueueHandle queue, const Buffer& words) {
 
 void CudaBackend::launch(QueueHandle queue, const Launch& launch) {
   const auto& program = static_cast<const CudaProgram&>(*launch.program);
-  // Kept from launch to launch, so that one allocates nothing. The driver copies the values, also into a graph.
-  thread_local std::vector<Address> addresses;
-  thread_local std::vector<void*> arguments;
+  auto& [addresses, arguments] = per_thread<LaunchArguments>();
   addresses.clear();
   arguments.clear();
   for (const Buffer& buffer : launch.buffers) addresses.push_back(address_of(buffer));
@@ -242,6 +276,7 @@ void CudaBackend::launch(QueueHandle queue, const Launch& launch) {
   for (const std::uint32_t& scalar : launch.scalars) arguments.push_back(const_cast<std::uint32_t*>(&scalar));
 
   const CurrentContext current(api_, context());
+  if (!program.launched) program.launched = true;
   const auto& groups = launch.groups;
   const auto& shape = program.group_shape;
   api_.check(api_.launch_kernel(program.function, groups[0], groups[1], groups[2], shape[0], shape[1], shape[2],
@@ -251,16 +286,14 @@ void CudaBackend::launch(QueueHandle queue, const Launch& launch) {
 
 std::unique_ptr<Program> CudaBackend::compile(const ir::Kernel& kernel) {
   const std::string source = ir::print(kernel, compiler_->dialect());
-  const CurrentContext current(api_, context());  // hiprtc compiles for the current device.
+  const CurrentContext current(api_, context());
   const ApartFromCapture apart(api_);
 
   const auto load = [&](const std::string& binary) -> std::unique_ptr<Program> {
     auto program = std::make_unique<CudaProgram>(*this, kernel, ir::dynamic_local_bytes(kernel, compiler_->dialect()));
     const std::string loading = "load " + kernel.name;
     Module module = nullptr;
-    const Status status = api_.module_load_data(&module, binary.c_str());
-    if (status == error_out_of_memory) throw OutOfMemory(fmt::format("{} has no memory to {}", facts_.name, loading));
-    api_.check(status, loading);
+    api_.check(api_.module_load_data(&module, binary.c_str()), loading);
     program->module = module;
     api_.check(api_.module_get_function(&program->function, module, ir::entry_point(kernel).c_str()), loading);
     if (program->local_bytes != 0) {
@@ -278,22 +311,24 @@ std::unique_ptr<Program> CudaBackend::compile(const ir::Kernel& kernel) {
 }
 
 void CudaBackend::wait(QueueHandle queue) {
-  const CurrentContext current(api_, context());
-  const ApartFromCapture apart(api_);
-  api_.check(api_.stream_synchronize(queue), "finish its work");
+  finish(queue, [] {});
 }
 
 bool CudaBackend::is_idle(QueueHandle queue) {
   const CurrentContext current(api_, context());
   const ApartFromCapture apart(api_);
   int capture = capture_status_none;  // Querying a stream would spoil its capture.
-  return api_.stream_is_capturing(queue, &capture) == success && capture == capture_status_none &&
-         api_.stream_query(queue) == success;
+  return api_.succeeded(api_.stream_is_capturing(queue, &capture)) && capture == capture_status_none &&
+         api_.succeeded(api_.stream_query(queue));
 }
 
 void CudaBackend::order(QueueHandle earlier, QueueHandle later) {
   if (earlier == later) return;
   const CurrentContext current(api_, context());
+  // The driver would spoil the capture, or draw the other stream into it.
+  if (is_captured(earlier) != is_captured(later)) {
+    throw InvalidArgument("a stream that is being captured in a graph cannot be ordered with one that is not");
+  }
   Event event = nullptr;
   api_.check(api_.event_create(&event, event_disable_timing), "create an event");
   const std::unique_ptr<void, Status (*)(Event)> owner(event, api_.event_destroy);  // It lives on until it has passed.

@@ -23,9 +23,11 @@ class CudaBackend final : public Backend {
   ~CudaBackend() override;
 
   [[nodiscard]] const Api& api() const { return api_; }
+  [[nodiscard]] const Compiler& compiler() const { return *compiler_; }
   Context context();
 
   /// Work that is put on `later` from now on starts after the work that is on `earlier` now. The host does not wait.
+  /// Throws `InvalidArgument` if only one of them is being captured.
   void order(QueueHandle earlier, QueueHandle later);
   /// Whether all work on the queue has ended. One that is being captured is not idle.
   bool is_idle(QueueHandle queue);
@@ -46,6 +48,11 @@ class CudaBackend final : public Backend {
 
  private:
   [[nodiscard]] int attribute(int number) const;
+  /// The legacy stream counts as captured while a stream that orders with it is. A context must be current.
+  [[nodiscard]] bool is_captured(Stream stream) const;
+  /// Enqueues what `start` does, and waits for it.
+  template <class Start>
+  void finish(Stream stream, const Start& start);
   void choose_compiler(int driver_version, int capability);
 
   const Api& api_;

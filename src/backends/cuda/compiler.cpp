@@ -18,13 +18,15 @@ namespace {
 #ifdef _WIN32
 std::string nvrtc_name(int major) { return fmt::format("nvrtc64_{}{}_0.dll", major, major == 11 ? 2 : 0); }
 std::string builtins_name(int major, int minor) { return fmt::format("nvrtc-builtins64_{}{}.dll", major, minor); }
-std::vector<std::string> hiprtc_names() {
-  return {"hiprtc0701.dll", "hiprtc0700.dll", "hiprtc0604.dll", "hiprtc0602.dll", "hiprtc0601.dll"};
+std::vector<std::string> hiprtc_names(int major) {
+  std::vector<std::string> names;
+  for (int minor = 9; minor >= 0; --minor) names.push_back(fmt::format("hiprtc{:02}{:02}.dll", major, minor));
+  return names;
 }
 #else
 std::string nvrtc_name(int major) { return fmt::format("libnvrtc.so.{}{}", major, major == 11 ? ".2" : ""); }
 std::string builtins_name(int major, int minor) { return fmt::format("libnvrtc-builtins.so.{}.{}", major, minor); }
-std::vector<std::string> hiprtc_names() { return {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so"}; }
+std::vector<std::string> hiprtc_names(int major) { return {fmt::format("libhiprtc.so.{}", major), "libhiprtc.so"}; }
 #endif
 
 /// NVRTC opens its second library by name alone, which finds one outside the loader's path only if it is loaded
@@ -56,6 +58,7 @@ Compiler::Compiler(Vendor vendor, const SharedLibrary& library)
   int major = 0;
   int minor = 0;
   calls_.version(&major, &minor);
+  version_ = 1000 * major + 10 * minor;
   title_ = fmt::format("{} {}.{}", vendor == Vendor::cuda ? "NVRTC" : "hiprtc", major, minor);
   if (vendor != Vendor::cuda) return;
   library.bind(calls_.get_ptx_size, "nvrtcGetPTXSize");
@@ -65,22 +68,18 @@ Compiler::Compiler(Vendor vendor, const SharedLibrary& library)
   preload_builtins(library, major, minor);
 }
 
-const Compiler& Compiler::nvrtc(int major) {
+const Compiler& Compiler::open(Vendor vendor, int major) {
   static std::mutex mutex;
-  static auto& opened = *new std::map<int, Compiler>;  // Never destroyed, like the back ends that refer to it.
+  // Never destroyed, like the back ends that refer to it.
+  static auto& opened = *new std::map<std::pair<Vendor, int>, Compiler>;
   const std::lock_guard lock(mutex);
-  if (!opened.contains(major)) {
-    const std::string names[] = {nvrtc_name(major)};
-    const SharedLibrary library(fmt::format("NVRTC {}", major), candidate_files(Vendor::cuda, names));
-    opened.emplace(major, Compiler(Vendor::cuda, library));
+  if (!opened.contains({vendor, major})) {
+    const bool cuda = vendor == Vendor::cuda;
+    const SharedLibrary library(fmt::format("{} {}", cuda ? "NVRTC" : "hiprtc", major),
+                                candidate_files(vendor, cuda ? std::vector{nvrtc_name(major)} : hiprtc_names(major)));
+    opened.emplace(std::pair(vendor, major), Compiler(vendor, library));
   }
-  return opened.at(major);
-}
-
-const Compiler& Compiler::hiprtc() {
-  static const Compiler& opened =
-      *new Compiler(Vendor::hip, SharedLibrary("hiprtc", candidate_files(Vendor::hip, hiprtc_names())));
-  return opened;
+  return opened.at({vendor, major});
 }
 
 std::optional<Target> Compiler::target_for(int capability) const {
@@ -99,9 +98,9 @@ std::optional<Target> Compiler::target_for(int capability) const {
 
 std::vector<std::string> Compiler::options_for(const Target& target) const {
   if (vendor_ == Vendor::cuda) return {"--gpu-architecture=" + target.architecture, "--std=c++17", "--fmad=false"};
-  std::vector<std::string> options{"-O3", "-std=c++17", "-ffp-contract=off", "-fno-gpu-flush-denormals-to-zero"};
-  if (!target.architecture.empty()) options.push_back("--offload-arch=" + target.architecture);
-  return options;
+  // Without an architecture hiprtc would open "libamdhip64.so", which may be absent or a second runtime, to ask it.
+  return {"--offload-arch=" + target.architecture, "-O3", "-std=c++17", "-ffp-contract=off",
+          "-fno-gpu-flush-denormals-to-zero"};
 }
 
 std::string Compiler::toolchain(const Target& target) const {
@@ -115,6 +114,8 @@ Compiler::Output Compiler::compile(const std::string& name, const std::string& s
   Output output;
   const auto check = [&](Status status) {
     if (status == success) return;
+    if (status == compiler_out_of_memory)
+      throw OutOfMemory(fmt::format("{} has no memory to compile {}", title_, name));
     throw DeviceError(
         fmt::format("{} failed to compile {}: {}\n{}", title_, name, calls_.get_error_string(status), output.log));
   };

@@ -11,9 +11,11 @@
 
 namespace lanesort::backends::cuda {
 
+inline constexpr Status compiler_out_of_memory = 1;
+
 /// What to compile for.
 struct Target {
-  std::string architecture;  // Such as "sm_90", "compute_90" or "gfx1100". Empty for HIP's current device.
+  std::string architecture;  // Such as "sm_90", "compute_90" or "gfx1100".
   bool portable = false;     // Gives PTX, which the driver compiles further.
 };
 
@@ -45,14 +47,17 @@ class Compiler {
     std::string log;
   };
 
-  /// NVRTC of this major version of CUDA, or any hiprtc. Both throw `Unsupported` if it is not found.
-  static const Compiler& nvrtc(int major);
-  static const Compiler& hiprtc();
+  /// The compiler of this major version of CUDA or ROCm. Both throw `Unsupported` if it is not found.
+  static const Compiler& nvrtc(int major) { return open(Vendor::cuda, major); }
+  static const Compiler& hiprtc(int major) { return open(Vendor::hip, major); }
+
+  /// NVRTC's, as the driver numbers its own: 12080 for 12.8.
+  [[nodiscard]] int version() const { return version_; }
 
   /// The best that NVRTC can make for a card of this compute capability, such as 90. Nothing if the card is too old.
   [[nodiscard]] std::optional<Target> target_for(int capability) const;
 
-  /// Throws `DeviceError`, with the compiler's log, if the source is refused.
+  /// Throws `DeviceError`, with the compiler's log, if the source is refused, or `OutOfMemory`.
   [[nodiscard]] Output compile(const std::string& name, const std::string& source, const Target& target,
                                const std::vector<std::string>& more_options = {}) const;
 
@@ -63,12 +68,14 @@ class Compiler {
 
  private:
   Compiler(Vendor vendor, const SharedLibrary& library);
+  static const Compiler& open(Vendor vendor, int major);
 
   [[nodiscard]] std::vector<std::string> options_for(const Target& target) const;
 
   Vendor vendor_;
   const ir::Dialect& dialect_;
   Calls calls_{};
+  int version_ = 0;
   std::string title_;
 };
 

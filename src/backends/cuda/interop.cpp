@@ -22,14 +22,14 @@ CudaBackend& backend_of(const Device& device) {
 /// As for the runtime API, a thread that has chosen no device is on the first.
 Device current_device(const Api& driver) {
   int ordinal = 0;
-  if (driver.context_get_device(&ordinal) != success) ordinal = 0;
+  if (!driver.succeeded(driver.context_get_device(&ordinal))) ordinal = 0;
   return device_of_ordinal(driver.vendor, ordinal);
 }
 
 std::optional<int> ordinal_of(const Api& driver, Address address) {
   int ordinal = -1;
   const Status status = driver.pointer_get_attribute(&ordinal, pointer_attribute_device_ordinal, address);
-  return status == success && ordinal >= 0 ? std::optional(ordinal) : std::nullopt;
+  return driver.succeeded(status) && ordinal >= 0 ? std::optional(ordinal) : std::nullopt;
 }
 
 detail::ArrayRef place(Vendor vendor, detail::ArrayRef array) {
@@ -50,10 +50,12 @@ detail::ArrayRef place(Vendor vendor, detail::ArrayRef array) {
 
 Queue queue_of(Vendor vendor, Stream stream) {
   const Api& driver = api(vendor);
-  if (reinterpret_cast<std::uintptr_t>(stream) <= per_thread_stream) return queue_on(current_device(driver), stream);
-
   Context context = nullptr;
-  if (driver.stream_get_context(stream, &context) != success) {
+  if (reinterpret_cast<std::uintptr_t>(stream) <= per_thread_stream) {
+    // Such a handle means a stream of whichever context is current.
+    driver.check(driver.context_get_current(&context), "find the current context");
+    if (context == nullptr) return queue_on(current_device(driver), stream);
+  } else if (!driver.succeeded(driver.stream_get_context(stream, &context))) {
     throw InvalidArgument(fmt::format("stream {} is not a {} stream", stream, driver.title));
   }
   const CurrentContext current(driver, context);

@@ -16,7 +16,7 @@ struct AddedFolders {
 };
 
 AddedFolders& added() {
-  static AddedFolders folders;
+  static auto& folders = *new AddedFolders;
   return folders;
 }
 

@@ -6,6 +6,7 @@
 namespace stand_in {
 
 char* Card::allocate(std::size_t bytes) {
+  refuse_after_fault();
   require(bytes != 0, invalid_value, "an allocation of no bytes");
   require(bytes <= memory_bytes - allocated_, out_of_memory, "out of memory");
   auto pages = std::make_unique<Pages>((bytes + 255) / 256 * 256);
@@ -61,7 +62,7 @@ Stream& Card::stream(void* handle) {
 }
 
 void Card::enqueue(Stream& stream, Action action, std::shared_ptr<Work> also_needs) {
-  if (!fault_.empty()) throw Refusal{launch_failed, fault_};
+  refuse_after_fault();
   if (stream.capture) {
     require(!stream.capture->spoiled, capture_invalidated, "the capture was spoiled by an earlier call");
     stream.capture->actions.push_back(std::move(action));
@@ -78,10 +79,20 @@ void Card::enqueue(Stream& stream, Action action, std::shared_ptr<Work> also_nee
   stream.last = std::make_shared<Work>(Work{next_number_++, std::move(action), std::move(needs)});
 }
 
+void Card::refuse_implicit_capture(const Stream& stream) const {
+  const auto is_in_the_way = [](const Stream& other) { return other.blocking && other.capture; };
+  require(&stream != &legacy_ || std::ranges::none_of(streams_, is_in_the_way), capture_implicit,
+          "a blocking stream is being captured");
+}
+
+void Card::refuse_after_fault() const {
+  if (!fault_.empty()) throw Refusal{launch_failed, fault_};
+}
+
 void Card::synchronize(Stream& stream) {
   if (&stream == &legacy_) enqueue(stream, [] {});
   run({stream.last});
-  if (!fault_.empty()) throw Refusal{launch_failed, fault_};
+  refuse_after_fault();
 }
 
 void Card::synchronize() {

@@ -28,6 +28,7 @@ enum Status {
   invalid_image = 200,
   invalid_context = 201,
   no_binary_for_gpu = 209,
+  unsupported_ptx_version = 222,
   invalid_handle = 400,
   not_found = 500,
   not_ready = 600,
@@ -35,6 +36,7 @@ enum Status {
   launch_failed = 719,
   capture_unsupported = 900,
   capture_invalidated = 901,
+  capture_isolation = 905,
   capture_implicit = 906,
 };
 
@@ -97,6 +99,10 @@ class Card {
   [[nodiscard]] bool owns(const void* handle) const;
 
   void enqueue(Stream& stream, Action action, std::shared_ptr<Work> also_needs = nullptr);
+  /// Refuses the legacy stream while a stream that orders with it is being captured, and spoils nothing.
+  void refuse_implicit_capture(const Stream& stream) const;
+  /// Every call that needs the context fails once a kernel has.
+  void refuse_after_fault() const;
   void synchronize(Stream& stream);
   void synchronize();
   /// Refuses, and spoils the graphs, if one is being captured. A relaxed capture minds only if `always`.

@@ -172,8 +172,8 @@ int give(const std::string& bytes, char* to) {
 extern "C" {
 
 int nvrtcVersion(int* major, int* minor) {
-  *major = 13;
-  *minor = 999;  // No real one's binaries are then taken from a shared cache.
+  *major = cuda_version / 1000;
+  *minor = cuda_version % 1000 / 10;
   return no_error;
 }
 
@@ -212,7 +212,10 @@ int nvrtcCompileProgram(Program* program, int count, const char* const* options)
                  {fmt::format("-D__CUDA_ARCH__={}0", architecture), "-DSTAND_IN_STATIC_BYTES=49152"});
 }
 
-int hiprtcCompileProgram(Program* program, int, const char* const*) {
+// The real one, given no architecture, needs "libamdhip64.so", which only ROCm's development packages have.
+int hiprtcCompileProgram(Program* program, int count, const char* const* options) {
+  if (std::count(options, options + count, std::string("--offload-arch=") + amd_architecture) == 0)
+    return invalid_option;
   return compile(*program, {}, {"-D__HIPCC_RTC__", "-DSTAND_IN_STATIC_BYTES=65536"});
 }
 

@@ -1,6 +1,7 @@
 // Stands in for libcuda and libamdhip64, and refuses whatever their documentation forbids.
 //
 // STAND_IN_CARDS lists the compute capabilities of the NVIDIA cards, such as "90,61"; by default there is one of 90.
+// STAND_IN_DRIVER is the version of their driver, such as 13000; by default it is that of the stand-in NVRTC.
 // There are always two AMD cards, with waves of 64.
 #include <dlfcn.h>
 
@@ -48,6 +49,12 @@ Vendor& hip = *new Vendor{true};
 std::mutex& driver_mutex = *new std::mutex;
 thread_local std::string last_reason;
 thread_local int capture_mode = 0;
+thread_local int last_hip_error = success;  // It stays until `hipGetLastError` takes it.
+
+bool has_shut_down = false;
+const struct ShutDown {
+  ~ShutDown() { has_shut_down = true; }
+} shut_down;
 
 struct Event {
   Card* card;
@@ -76,10 +83,19 @@ int guarded(Body body) {
 
 template <class Body>
 int call(Vendor& vendor, Body body) {
-  return guarded([&] {
+  const int status = guarded([&] {
+    // A real driver may crash.
+    if (has_shut_down) std::abort();
     require(vendor.started, not_initialized, "the driver has not been started");
     body();
   });
+  if (vendor.is_hip && status != success && status != not_ready) last_hip_error = status;
+  return status;
+}
+
+int cuda_driver_version() {
+  const char* setting = std::getenv("STAND_IN_DRIVER");
+  return setting != nullptr ? std::stoi(setting) : cuda_version;
 }
 
 void init(Vendor& vendor, unsigned flags) {
@@ -154,6 +170,7 @@ Module* load_module(Card& card, const char* image) {
   require(
       header.architecture <= card.capability && (header.portable || header.architecture / 10 == card.capability / 10),
       no_binary_for_gpu, "the image is for another card");
+  require(!header.portable || cuda_driver_version() >= cuda_version, unsupported_ptx_version, "the PTX is too new");
 
   // The loader knows an object by its name, so no name is used twice.
   static int loads = 0;
@@ -222,22 +239,27 @@ int cuGetErrorString(int /*status*/, const char** text) {
   *text = last_reason.c_str();
   return success;
 }
+int hipGetLastError() { return std::exchange(last_hip_error, success); }
 int hipDrvGetErrorString(int status, const char** text) { return cuGetErrorString(status, text); }
 }
 #pragma GCC visibility pop
 
 // clang-format off
-ENTRY(cuDriverGetVersion, hipRuntimeGetVersion, (int* version), *version = vendor.is_hip ? 60342134 : 13000)
+ENTRY(cuDriverGetVersion, hipRuntimeGetVersion, (int* version), *version = vendor.is_hip ? 70051831 : cuda_driver_version())
 ENTRY(cuDeviceGetCount, hipGetDeviceCount, (int* count), *count = vendor.cards.size())
 ENTRY(cuDeviceGet, hipDeviceGet, (int* device, int ordinal), *device = vendor.card(ordinal).ordinal)
 ENTRY(cuDeviceGetName, hipDeviceGetName, (char* name, int length, int), std::strncpy(name, "Stand-in GPU", length))
 ENTRY(cuDeviceTotalMem_v2, hipDeviceTotalMem, (std::size_t* bytes, int), *bytes = Card::memory_bytes)
 ENTRY(cuDeviceGetAttribute, hipDeviceGetAttribute, (int* value, int number, int device),
       *value = attribute(vendor.card(device), number))
+ONE_ENTRY(hipGetDevicePropertiesR0600, hip, (char* properties, int),
+          std::memset(properties, 0, 1472); std::memcpy(properties + 1160, amd_architecture, sizeof amd_architecture))
 
 ONE_ENTRY(cuDevicePrimaryCtxRetain, cuda, (Card** context, int device), (*context = &cuda.card(device))->retained = true)
 ONE_ENTRY(cuDevicePrimaryCtxGetState, cuda, (int device, unsigned* flags, int* active),
           *flags = 0; *active = cuda.card(device).retained)
+ONE_ENTRY(cuCtxCreate_v2, cuda, (Card** context, unsigned, int device),
+          *context = cuda.current() = new Card(device, cuda.card(device).capability))
 ONE_ENTRY(cuCtxGetCurrent, cuda, (Card** context), *context = cuda.current())
 ONE_ENTRY(cuCtxSetCurrent, cuda, (Card* context), cuda.current() = context)
 ONE_ENTRY(cuStreamGetCtx, cuda, (void* stream, Card** context), *context = &card_of_stream(cuda, stream))
@@ -285,12 +307,16 @@ ENTRY(cuEventRecord, hipEventRecord, (Event* event, void* handle),
       event->work = stream.last)
 ENTRY(cuStreamWaitEvent, hipStreamWaitEvent, (void* handle, Event* event, unsigned),
       Stream& stream = stream_of(vendor, handle);
-      require(stream.card == event->card && !stream.capture, invalid_value, "the stand-in has no such waits");
+      if (stream.capture) stream.capture->spoiled = true;
+      require(!stream.capture, capture_isolation, "a stream that is being captured waits for work outside its graph");
+      require(stream.card == event->card, invalid_value, "the stand-in has no such waits");
       stream.card->enqueue(stream, [] {}, event->work))
 
 ENTRY(cuThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode, (int* mode), std::swap(*mode, capture_mode))
 ENTRY(cuStreamIsCapturing, hipStreamIsCapturing, (void* stream, int* status),
-      const auto& graph = stream_of(vendor, stream).capture;
+      const Stream& asked = stream_of(vendor, stream);
+      asked.card->refuse_implicit_capture(asked);
+      const auto& graph = asked.capture;
       *status = !graph ? 0 : graph->spoiled ? 2 : 1)
 ENTRY(cuStreamBeginCapture_v2, hipStreamBeginCapture, (void* stream, int mode),
       require(reinterpret_cast<std::uintptr_t>(stream) > 1, capture_unsupported, "the legacy stream cannot be captured");
