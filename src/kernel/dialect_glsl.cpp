@@ -4,7 +4,6 @@
 //
 //   NARROW_ADDRESSES    the device has no 64-bit integers, and no buffer past 4 GiB
 //   SPILLED_ARGUMENTS   the arguments are in memory, and only their address is pushed
-//   FLOAT_MODES         declares the execution modes for floats that the device offers, and DOUBLE_MODES for doubles
 //   UNROLL              the attribute of a loop that should be unrolled
 #include "kernel/dialect.hpp"
 
@@ -16,7 +15,6 @@ constexpr std::string_view preamble = R"(#version 450
 #extension GL_EXT_buffer_reference_uvec2 : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_shader_explicit_arithmetic_types : require
-#extension GL_EXT_spirv_intrinsics : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_ballot : require
 #extension GL_KHR_shader_subgroup_shuffle : require
@@ -59,18 +57,13 @@ constexpr std::string_view coherent = R"(// Threads of this kernel read what oth
 #undef COHERENCE
 #define COHERENCE coherent)";
 
-constexpr std::string_view floats = R"(#ifdef FLOAT_MODES
-FLOAT_MODES
-#endif
-float sum(float a, float b) { precise float unfused = a + b; return unfused; }
+constexpr std::string_view floats = R"(float sum(float a, float b) { precise float unfused = a + b; return unfused; }
 float difference(float a, float b) { precise float unfused = a - b; return unfused; }
 float product(float a, float b) { precise float unfused = a * b; return unfused; }
 float quotient(float a, float b) { precise float unfused = a / b; return unfused; })";
 
-constexpr std::string_view double_floats = R"(#ifdef DOUBLE_MODES
-DOUBLE_MODES
-#endif
-double sum(double a, double b) { precise double unfused = a + b; return unfused; }
+constexpr std::string_view double_floats =
+    R"(double sum(double a, double b) { precise double unfused = a + b; return unfused; }
 double difference(double a, double b) { precise double unfused = a - b; return unfused; }
 double product(double a, double b) { precise double unfused = a * b; return unfused; }
 double quotient(double a, double b) { precise double unfused = a / b; return unfused; })";
@@ -216,7 +209,7 @@ Dialect make_glsl() {
 }  // namespace
 
 const Dialect& glsl_dialect() {
-  static const Dialect dialect = make_glsl();
+  static const auto& dialect = *new Dialect(make_glsl());
   return dialect;
 }
 

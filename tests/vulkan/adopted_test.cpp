@@ -120,6 +120,12 @@ TEST(Adopted, BadHandlesAndViewsAreRefusedByName) {
               ThrowsMessage<InvalidArgument>(HasSubstr("queue_family is 99")));
   EXPECT_THAT(adopt_with(&vulkan::Handles::enabled_features, &none),
               ThrowsMessage<Unsupported>(HasSubstr("bufferDeviceAddress")));
+  VkPhysicalDeviceVulkan12Features model{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+                                         .bufferDeviceAddress = VK_TRUE,
+                                         .vulkanMemoryModel = VK_TRUE};
+  const VkPhysicalDeviceFeatures2 with_model{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &model};
+  EXPECT_THAT(adopt_with(&vulkan::Handles::enabled_features, &with_model),
+              ThrowsMessage<Unsupported>(HasSubstr("vulkanMemoryModelDeviceScope")));
 
   const Device device = vulkan::device(engine.handles());
   VkBuffer buffer = engine.make_buffer<float>(1024).handle;

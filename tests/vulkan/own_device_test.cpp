@@ -11,6 +11,8 @@
 #include "api/devices.hpp"
 #include "backends/rig.hpp"
 #include "backends/vulkan/driver.hpp"
+#include "backends/vulkan/float_modes.hpp"
+#include "backends/vulkan/shader.hpp"
 #include "frame_loop_engine.hpp"
 #include "kernel/tracer.hpp"
 #include "support/sort_case.hpp"
@@ -116,6 +118,37 @@ TEST(OwnDevice, AKernelMayHaveMoreArgumentsThanCanBePushed) {
   for (std::uint32_t i = 0; i < count; ++i) {
     EXPECT_EQ(rig.get<std::uint32_t>(buffers[i])[0], i % 5 == 0 ? i : i + 1000 * (count - i));
   }
+}
+
+TEST(FloatModes, AreDeclaredForEveryWidthThatIsUsedOrTiedToOne) {
+  using namespace backends::vulkan;
+  const auto widths_that_keep_subnormals = [](bool doubles, VkShaderFloatControlsIndependence independence,
+                                              VkBool32 halves) {
+    ir::Tracer tracer("floats", {1, 1, 1}, 1);
+    tracer.buffer<float>(0)[0] += 1.F;
+    if (doubles) tracer.buffer<double>(1)[0] += 1.;
+    std::vector<std::uint32_t> spirv = compile_to_spirv(make_shader(tracer.finish(), "", 128));
+    declare_float_modes(spirv, float_modes_of({.denormBehaviorIndependence = independence,
+                                               .shaderDenormPreserveFloat16 = halves,
+                                               .shaderDenormPreserveFloat32 = VK_TRUE,
+                                               .shaderDenormPreserveFloat64 = VK_TRUE}));
+    std::vector<std::uint32_t> widths;
+    for (std::size_t at = 5; at < spirv.size(); at += spirv[at] >> 16) {
+      if (spirv[at] == 0x40010 && spirv[at + 2] == 4459)
+        widths.push_back(spirv[at + 3]);  // OpExecutionMode DenormPreserve
+    }
+    return widths;
+  };
+  using testing::ElementsAre;
+  EXPECT_THAT(widths_that_keep_subnormals(true, VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL, VK_TRUE),
+              ElementsAre(32, 64));
+  EXPECT_THAT(widths_that_keep_subnormals(false, VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_32_BIT_ONLY, VK_TRUE),
+              ElementsAre(32));
+  EXPECT_THAT(widths_that_keep_subnormals(true, VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_32_BIT_ONLY, VK_TRUE),
+              ElementsAre(32, 16, 64));
+  EXPECT_THAT(widths_that_keep_subnormals(false, VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE, VK_TRUE),
+              ElementsAre(16, 32, 64));
+  EXPECT_THAT(widths_that_keep_subnormals(false, VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE, VK_FALSE), ElementsAre());
 }
 
 // Neither loop alone reaches lavapipe's cap.

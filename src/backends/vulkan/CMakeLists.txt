@@ -34,6 +34,7 @@ lanesort_part(vulkan
   backend.cpp
   devices.cpp
   features.cpp
+  float_modes.cpp
   interop.cpp
   loop_check.cpp
   recorder.cpp

@@ -69,7 +69,7 @@ void check(VkResult result, std::string_view action) {
 }
 
 const Loader& loader() {
-  static const Loader loaded = load();
+  static Loader loaded = load();  // Not a constant, since tests replace its entries.
   return loaded;
 }
 

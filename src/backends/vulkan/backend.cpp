@@ -3,6 +3,7 @@
 #include <cstring>
 #include <new>
 #include <unordered_map>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -13,6 +14,7 @@
 #include "backends/vulkan/loop_check.hpp"
 #include "backends/vulkan/recorder.hpp"
 #include "backends/vulkan/timeline.hpp"
+#include "core/shortage.hpp"
 
 namespace lanesort::backends::vulkan {
 namespace {
@@ -43,6 +45,7 @@ OwnedDevice create_device(VkPhysicalDevice physical, const Features& features, s
 
 /// A buffer with memory of its own.
 struct Block {
+  std::shared_ptr<void> counted;  // First, so that it goes after the memory.
   Owned<VkDeviceMemory> memory;
   Owned<VkBuffer> buffer;
   void* mapped = nullptr;
@@ -152,8 +155,9 @@ class OwnBackend final : public Backend {
   }
 
  private:
-  /// The first of the `allowed` types that is all that `place` wants, or else all that it needs.
-  [[nodiscard]] std::uint32_t memory_type(std::uint32_t allowed, Place place) const {
+  /// The first type that suits the buffer and is all that `place` wants, or else all that it needs. A heap may not be
+  /// asked for more than its whole size.
+  [[nodiscard]] std::uint32_t memory_type(const VkMemoryRequirements& buffer, Place place) const {
     constexpr VkMemoryPropertyFlags mappable =
         VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
     const VkMemoryPropertyFlags needed = place == Place::host ? mappable : 0;
@@ -161,10 +165,14 @@ class OwnBackend final : public Backend {
         needed | (place == Place::host ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
     for (const VkMemoryPropertyFlags flags : {wanted, needed}) {
       for (std::uint32_t i = 0; i < memory_types_.memoryTypeCount; ++i) {
-        if ((allowed >> i & 1) != 0 && (memory_types_.memoryTypes[i].propertyFlags & flags) == flags) return i;
+        const VkMemoryType& type = memory_types_.memoryTypes[i];
+        if ((buffer.memoryTypeBits >> i & 1) != 0 && (type.propertyFlags & flags) == flags &&
+            memory_types_.memoryHeaps[type.heapIndex].size >= buffer.size) {
+          return i;
+        }
       }
     }
-    throw DeviceError(facts().name + " has no type of memory for a buffer");
+    throw OutOfMemory(fmt::format("{} has no heap for a buffer of {} bytes", facts().name, buffer.size));
   }
 
   [[nodiscard]] Block make_block(std::uint64_t bytes, Place place) const {
@@ -179,8 +187,7 @@ class OwnBackend final : public Backend {
                                                 .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     block.memory = device_.make(
         device_.allocate_memory, device_.free_memory,
-        {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &addressable, needs.size, memory_type(needs.memoryTypeBits, place)},
-        action);
+        {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &addressable, needs.size, memory_type(needs, place)}, action);
     check(device_.bind_buffer_memory(device_.handle, block.buffer.get(), block.memory.get(), 0), action);
     if (place == Place::host) {
       check(device_.map_memory(device_.handle, block.memory.get(), 0, VK_WHOLE_SIZE, 0, &block.mapped), action);
@@ -190,13 +197,14 @@ class OwnBackend final : public Backend {
 
   void* allocate_now(std::uint64_t bytes) {
     const std::lock_guard lock(blocks_mutex_);
-    if (blocks_.size() + own_allocations >= report_.max_allocations) {
+    if (census_.use_count() - 1 + own_allocations >= report_.max_allocations) {
       throw OutOfMemory(fmt::format("cannot allocate on {}, which allows {} allocations at once", facts().name,
                                     report_.max_allocations));
     }
     auto block = std::make_shared<Block>(make_block(bytes, Place::device));
+    block->counted = census_;
     void* const handle = block->buffer.get();
-    blocks_.emplace(handle, std::move(block));
+    blocks_.emplace(handle, Timeline::Kept{std::move(block)});
     return handle;
   }
 
@@ -205,9 +213,12 @@ class OwnBackend final : public Backend {
   void through_staging(const Buffer& whole, Move move) {
     const std::lock_guard lock(staging_mutex_);
     if (staging_.mapped == nullptr) staging_ = make_block(staging_bytes, Place::host);
+    if (std::exchange(staging_in_use_, true)) timeline_.finish();  // A copy that failed may still be in flight.
     for (std::uint64_t done = 0; done < whole.bytes; done += staging_bytes) {
-      move(Buffer{whole.memory, whole.offset + done, std::min(staging_bytes, whole.bytes - done)}, done);
+      const Buffer part{whole.memory, whole.offset + done, std::min(staging_bytes, whole.bytes - done)};
+      changing_data([&] { move(part, done); });
     }
+    staging_in_use_ = false;
   }
 
   DeviceReport report_;
@@ -220,8 +231,10 @@ class OwnBackend final : public Backend {
   Block loop_check_;
   std::mutex staging_mutex_;
   Block staging_;
+  bool staging_in_use_ = false;
   std::mutex blocks_mutex_;
-  std::unordered_map<void*, std::shared_ptr<Block>> blocks_;
+  std::unordered_map<void*, Timeline::Kept> blocks_;
+  std::shared_ptr<void> census_ = std::make_shared<char>();  // Shared by the blocks, released ones in flight included.
   Timeline timeline_;  // Last, so that it waits for the device before anything is destroyed.
 };
 

@@ -66,7 +66,8 @@ VkInstance create_instance() {
 std::vector<VkPhysicalDevice> find_devices() {
   static const std::vector<VkPhysicalDevice> all = [] {
     try {
-      return devices_of(create_instance());
+      static const auto instance = create_instance();  // Listing is tried again after a failure, and this is not.
+      return devices_of(instance);
     } catch (const DeviceError& error) {
       throw Unsupported(
           fmt::format("{}; install the GPU vendor's Vulkan driver, or lavapipe for the CPU", error.what()));
@@ -133,6 +134,12 @@ std::uint64_t device_memory_of(VkPhysicalDevice physical) {
   return largest;
 }
 
+std::uint64_t largest_buffer_of(VkPhysicalDevice physical) {
+  return more_properties_of<VkPhysicalDeviceMaintenance4Properties>(
+             physical, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES)
+      .maxBufferSize;
+}
+
 void choose_subgroups(VkPhysicalDevice physical, const Features& enabled, const VkPhysicalDeviceVulkan11Properties& v11,
                       DeviceReport& report) {
   constexpr VkSubgroupFeatureFlags needed =
@@ -159,36 +166,10 @@ void choose_subgroups(VkPhysicalDevice physical, const Features& enabled, const 
       facts.max_group_size, std::uint64_t{control.maxComputeWorkgroupSubgroups} * facts.subgroup_width));
 }
 
-/// Asks for IEEE arithmetic as far as the device lets a kernel ask.
-std::string float_mode_macros(const VkPhysicalDeviceVulkan12Properties& v12, bool doubles) {
-  const struct {
-    int capability, mode;  // As SPIR-V numbers them.
-    VkBool32 for_floats, for_doubles;
-    bool one_for_both;
-  } modes[] = {
-      {4464, 4459, v12.shaderDenormPreserveFloat32, v12.shaderDenormPreserveFloat64,
-       v12.denormBehaviorIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE},
-      {4466, 4461, v12.shaderSignedZeroInfNanPreserveFloat32, v12.shaderSignedZeroInfNanPreserveFloat64, false},
-      {4467, 4462, v12.shaderRoundingModeRTEFloat32, v12.shaderRoundingModeRTEFloat64,
-       v12.roundingModeIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE},
-  };
-  std::string for_floats;
-  std::string for_doubles;
-  for (const auto& row : modes) {
-    if (doubles && row.one_for_both && row.for_floats != row.for_doubles) continue;
-    const auto declare = [&](int bits) {
-      return fmt::format(" spirv_execution_mode(capabilities = [{}], {}, {});", row.capability, row.mode, bits);
-    };
-    if (row.for_floats != VK_FALSE) for_floats += declare(32);
-    if (row.for_doubles != VK_FALSE) for_doubles += declare(64);
-  }
-  return fmt::format("#define FLOAT_MODES{}\n#define DOUBLE_MODES{}\n", for_floats, for_doubles);
-}
-
 }  // namespace
 
 const std::vector<VkPhysicalDevice>& usable_devices() {
-  static const std::vector<VkPhysicalDevice> devices = find_devices();
+  static const auto& devices = *new std::vector(find_devices());
   return devices;
 }
 
@@ -255,11 +236,14 @@ DeviceReport report_on(VkPhysicalDevice physical, const Features& enabled) {
   }
   facts.memory_bytes = device_memory_of(physical);
   facts.max_buffer_bytes = std::min<std::uint64_t>(v11.maxMemoryAllocationSize, facts.memory_bytes);
+  if (has_extension(physical, VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) {
+    facts.max_buffer_bytes = std::min<std::uint64_t>(facts.max_buffer_bytes, largest_buffer_of(physical));
+  }
   if (!facts.wide_integers) facts.max_buffer_bytes = std::min<std::uint64_t>(facts.max_buffer_bytes, 0xfffffffc);
   choose_subgroups(physical, enabled, v11, report);
 
-  report.macros =
-      fmt::format("#define NARROW_ADDRESSES {:d}\n", !facts.wide_integers) + float_mode_macros(v12, facts.doubles);
+  report.float_modes = float_modes_of(v12);
+  report.macros = fmt::format("#define NARROW_ADDRESSES {:d}\n", !facts.wide_integers);
   // lavapipe compiles a loop several times as fast as its unrolled form, and runs it no slower.
   if (report.caps_loops) report.macros += "#define UNROLL dont_unroll\n";
   report.toolchain = fmt::format("{}\n{} {} {}\n{:02x}\n{} {}", facts.description, v12.driverName, v12.driverInfo,

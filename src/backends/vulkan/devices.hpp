@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/vulkan/features.hpp"
+#include "backends/vulkan/float_modes.hpp"
 #include "core/backend.hpp"
 
 namespace lanesort::backends::vulkan {
@@ -28,6 +29,7 @@ struct DeviceReport {
   bool caps_loops = false;         // The driver may silently leave a loop that has run for long.
   std::uint32_t push_bytes = 0;
   std::uint32_t max_allocations = 0;
+  std::vector<FloatMode> float_modes;
   std::string macros;     // For the GLSL dialect.
   std::string toolchain;  // The driver's part of a `DiskCache::Key`.
 };

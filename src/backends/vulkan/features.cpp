@@ -33,6 +33,8 @@ Features features_in(const VkPhysicalDeviceFeatures2& chain) {
       find_in<VkPhysicalDevice16BitStorageFeatures>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES);
   const auto subgroups = find_in<VkPhysicalDeviceSubgroupSizeControlFeaturesEXT>(
       chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT);
+  const auto model = find_in<VkPhysicalDeviceVulkanMemoryModelFeatures>(
+      chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES);
   return {.buffer_addresses = v12.bufferDeviceAddress || addresses.bufferDeviceAddress,
           .int8 = v12.shaderInt8 || int8.shaderInt8,
           .int16 = chain.features.shaderInt16 != VK_FALSE,
@@ -41,7 +43,9 @@ Features features_in(const VkPhysicalDeviceFeatures2& chain) {
           .int64 = chain.features.shaderInt64 != VK_FALSE,
           .float64 = chain.features.shaderFloat64 != VK_FALSE,
           .subgroup_size_control = v13.subgroupSizeControl || subgroups.subgroupSizeControl,
-          .full_subgroups = v13.computeFullSubgroups || subgroups.computeFullSubgroups};
+          .full_subgroups = v13.computeFullSubgroups || subgroups.computeFullSubgroups,
+          .forbids_device_scope = (v12.vulkanMemoryModel || model.vulkanMemoryModel) &&
+                                  !(v12.vulkanMemoryModelDeviceScope || model.vulkanMemoryModelDeviceScope)};
 }
 
 Features features_offered(VkPhysicalDevice physical) {

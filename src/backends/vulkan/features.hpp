@@ -17,6 +17,7 @@ struct Features {
   bool float64 = false;
   bool subgroup_size_control = false;
   bool full_subgroups = false;
+  bool forbids_device_scope = false;  // The Vulkan memory model is enabled, and its device scope is not.
 };
 
 /// Those that are set in a chain of structures, whether by the structures of a version or by those of an extension.

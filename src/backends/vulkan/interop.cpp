@@ -106,6 +106,10 @@ Device vulkan::device(const Handles& handles) {
   if (!enabled.buffer_addresses) {
     throw Unsupported("enabled_features lacks bufferDeviceAddress; vulkan::requirements lists what to enable");
   }
+  if (enabled.forbids_device_scope) {
+    throw Unsupported(
+        "enabled_features has vulkanMemoryModel, so the kernels' atomics need vulkanMemoryModelDeviceScope");
+  }
   return detail::adopt(std::make_unique<AdoptedBackend>(handles.device, report_on(handles.physical, enabled)));
 }
 

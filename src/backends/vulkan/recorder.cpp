@@ -79,10 +79,12 @@ std::unique_ptr<Pipeline> Recorder::build(const ir::Kernel& kernel, const std::v
   Owned<VkPipeline> owner(made, {device_.handle, device_.destroy_pipeline});
 
   std::size_t bytes = 0;
-  check(device_.get_pipeline_cache_data(device_.handle, cache.get(), &bytes, nullptr), "read a pipeline cache");
-  cached.resize(bytes);
-  check(device_.get_pipeline_cache_data(device_.handle, cache.get(), &bytes, cached.data()), "read a pipeline cache");
-  cached.resize(bytes);
+  const auto read_cache = [&](void* to) {  // Without it, the next process only takes longer.
+    const bool read = device_.get_pipeline_cache_data(device_.handle, cache.get(), &bytes, to) == VK_SUCCESS;
+    cached.resize(read ? bytes : 0);
+    return read;
+  };
+  if (read_cache(nullptr)) read_cache(cached.data());
 
   auto pipeline = std::make_unique<Pipeline>();
   pipeline->handle = std::move(owner);
@@ -97,6 +99,7 @@ std::unique_ptr<Pipeline> Recorder::compile(const ir::Kernel& kernel) const {
   }
   const auto from_source = [&] {
     Binary binary{compile_to_spirv(shader)};
+    declare_float_modes(binary.spirv, report_.float_modes);
     return Compiled{build(kernel, binary.spirv, binary.pipeline_cache), binary.bytes()};
   };
   const auto from_binary = [&](const std::string& bytes) {

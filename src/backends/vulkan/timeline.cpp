@@ -1,6 +1,9 @@
 #include "backends/vulkan/timeline.hpp"
 
+#include <algorithm>
 #include <limits>
+
+#include "core/shortage.hpp"
 
 namespace lanesort::backends::vulkan {
 
@@ -19,44 +22,55 @@ Timeline::Timeline(const LogicalDevice& device, std::uint32_t queue_family) : de
 
 Timeline::~Timeline() { device_.device_wait_idle(device_.handle); }
 
-void Timeline::collect() {
+void Timeline::collect() noexcept {
   std::uint64_t done = 0;
   // A lost device is reported by whatever next submits or waits.
   if (batches_.empty() || device_.get_semaphore_counter_value(device_.handle, done_.get(), &done) != VK_SUCCESS) return;
-  for (; !batches_.empty() && batches_.front().number <= done; batches_.pop_front()) {
-    idle_.push_back(batches_.front().commands);
+  while (!batches_.empty() && batches_.front().number <= done) {
+    batches_.front().kept.clear();
+    idle_.splice(idle_.begin(), batches_, batches_.begin());
   }
 }
 
 Timeline::Batch& Timeline::open_batch() {
-  if (has_open_batch()) return batches_.back();
-  collect();
-  if (idle_.empty()) {
-    const VkCommandBufferAllocateInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                           .commandPool = pool_.get(),
-                                           .level = VK_COMMAND_BUFFER_LEVEL_PRIMARY,
-                                           .commandBufferCount = 1};
-    VkCommandBuffer commands = nullptr;
-    check(device_.allocate_command_buffers(device_.handle, &info, &commands), "create a command buffer");
-    idle_.push_back(commands);
+  if (!has_open_batch()) {
+    collect();
+    if (idle_.empty()) idle_.emplace_back();
+    Batch& batch = idle_.front();
+    if (batch.commands == nullptr) {
+      const VkCommandBufferAllocateInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                             .commandPool = pool_.get(),
+                                             .level = VK_COMMAND_BUFFER_LEVEL_PRIMARY,
+                                             .commandBufferCount = 1};
+      check(device_.allocate_command_buffers(device_.handle, &info, &batch.commands), "create a command buffer");
+    }
+    const VkCommandBufferBeginInfo once{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                        .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+    check(device_.begin_command_buffer(batch.commands, &once), "begin a command buffer");
+    batch.number = submitted_ + 1;
+    batches_.splice(batches_.end(), idle_, idle_.begin());
   }
-  const VkCommandBufferBeginInfo once{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                      .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-  check(device_.begin_command_buffer(idle_.back(), &once), "begin a command buffer");
-  batches_.push_back({idle_.back(), submitted_ + 1});
-  idle_.pop_back();
+  const std::thread::id author = std::this_thread::get_id();
+  if (std::ranges::count(authors_, author) == 0) authors_.push_back(author);
   return batches_.back();
 }
 
-void Timeline::retire(std::shared_ptr<void> object) {
+void Timeline::retire(Kept objects) noexcept {
   const std::lock_guard lock(mutex_);
   collect();
-  if (!batches_.empty()) batches_.back().kept.push_back(std::move(object));
+  if (!batches_.empty()) batches_.back().kept.splice(batches_.back().kept.end(), objects);
 }
 
 std::uint64_t Timeline::submit() {
   const std::lock_guard lock(mutex_);
-  if (!has_open_batch()) return submitted_;
+  const VkResult result = has_open_batch() ? start_open_batch() : VK_SUCCESS;
+  const bool lost_work = bereft_.remove(std::this_thread::get_id()) != 0;
+  changing_data([&] { check(result, "submit work"); });
+  if (lost_work) throw DeviceError("Vulkan failed to submit this call's work, along with another thread's");
+  return submitted_;
+}
+
+VkResult Timeline::start_open_batch() {
   Batch& batch = batches_.back();
   VkSemaphore semaphore = done_.get();
   const VkTimelineSemaphoreSubmitInfo values{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
@@ -70,9 +84,14 @@ std::uint64_t Timeline::submit() {
                           .pSignalSemaphores = &semaphore};
   VkResult result = device_.end_command_buffer(batch.commands);
   if (result == VK_SUCCESS) result = device_.queue_submit(queue_, 1, &info, nullptr);
-  if (result != VK_SUCCESS) batch.number = submitted_;  // It never runs, and is collected with the one before it.
-  check(result, "submit work");
-  return ++submitted_;
+  if (result == VK_SUCCESS) {
+    ++submitted_;
+    authors_.clear();
+  } else {
+    batch.number = submitted_;  // It never runs, and is collected with the one before it.
+    bereft_.splice(bereft_.end(), authors_);
+  }
+  return result;
 }
 
 void Timeline::finish() {
@@ -80,7 +99,8 @@ void Timeline::finish() {
   VkSemaphore semaphore = done_.get();
   const VkSemaphoreWaitInfo info{
       .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1, .pSemaphores = &semaphore, .pValues = &last};
-  check(device_.wait_semaphores(device_.handle, &info, std::numeric_limits<std::uint64_t>::max()), "finish its work");
+  const VkResult result = device_.wait_semaphores(device_.handle, &info, std::numeric_limits<std::uint64_t>::max());
+  changing_data([&] { check(result, "finish its work"); });
   const std::lock_guard lock(mutex_);
   collect();
 }

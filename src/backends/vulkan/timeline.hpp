@@ -2,10 +2,10 @@
 // done.
 #pragma once
 
-#include <deque>
+#include <list>
 #include <memory>
 #include <mutex>
-#include <vector>
+#include <thread>
 
 #include "backends/vulkan/api.hpp"
 
@@ -14,6 +14,9 @@ namespace lanesort::backends::vulkan {
 /// Any thread may call any method.
 class Timeline {
  public:
+  /// Lists, so that objects pass from owner to owner with no allocation that could fail.
+  using Kept = std::list<std::shared_ptr<void>>;
+
   Timeline(const LogicalDevice& device, std::uint32_t queue_family);
   Timeline(const Timeline&) = delete;
   Timeline& operator=(const Timeline&) = delete;
@@ -28,10 +31,11 @@ class Timeline {
     record(batch.commands);
   }
 
-  /// Drops `object` once all that has been recorded so far is done.
-  void retire(std::shared_ptr<void> object);
+  /// Drops `objects` once all that has been recorded so far is done.
+  void retire(Kept objects) noexcept;
 
-  /// Starts the open batch, if there is one. Returns the number of batches that have been started.
+  /// Starts the open batch, if there is one. Returns the number of batches that have been started. Throws `DeviceError`
+  /// if anything that this thread recorded will never run, whichever thread failed to start it.
   std::uint64_t submit();
 
   /// Returns when all that has been recorded so far is done.
@@ -41,12 +45,14 @@ class Timeline {
   struct Batch {
     VkCommandBuffer commands = nullptr;
     std::uint64_t number = 0;  // From 1.
-    std::vector<std::shared_ptr<void>> kept;
+    Kept kept;
   };
+  using Threads = std::list<std::thread::id>;
 
   [[nodiscard]] bool has_open_batch() const { return !batches_.empty() && batches_.back().number > submitted_; }
   Batch& open_batch();
-  void collect();
+  VkResult start_open_batch();
+  void collect() noexcept;
 
   const LogicalDevice& device_;
   VkQueue queue_ = nullptr;
@@ -54,8 +60,10 @@ class Timeline {
   Owned<VkSemaphore> done_;
   std::mutex mutex_;
   std::uint64_t submitted_ = 0;
-  std::deque<Batch> batches_;  // Those that are not known to be done, oldest first.
-  std::vector<VkCommandBuffer> idle_;
+  std::list<Batch> batches_;  // Those that are not known to be done, oldest first.
+  std::list<Batch> idle_;
+  Threads authors_;  // Of the open batch.
+  Threads bereft_;   // Of batches that were lost, until they are told.
 };
 
 }  // namespace lanesort::backends::vulkan
