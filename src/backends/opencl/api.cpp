@@ -80,7 +80,7 @@ std::string_view meaning_of(Status status) {
 }  // namespace
 
 const Api& api() {
-  static const Api loaded = load();
+  static Api loaded = load();  // Not a constant, since tests replace its entries.
   return loaded;
 }
 

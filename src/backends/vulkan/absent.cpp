@@ -16,6 +16,8 @@ namespace {
 std::vector<std::string> backends::vulkan::list() { refuse(); }
 std::unique_ptr<Backend> backends::vulkan::open(std::string_view /*which*/) { refuse(); }
 
+std::unique_ptr<Backend> backends::vulkan::open_minimal(std::string_view /*which*/) { refuse(); }
+
 vulkan::Requirements vulkan::requirements(VkPhysicalDevice_T* /*physical*/) { refuse(); }
 Device vulkan::device(const Handles& /*handles*/) { refuse(); }
 Queue vulkan::queue(const Device& /*device*/, VkCommandBuffer_T* /*command_buffer*/) { refuse(); }

@@ -1,0 +1,48 @@
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  return()
+endif()
+set(on_stand_in LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/backends/stand_in)
+
+lanesort_test(faults faults_test.cpp hooks.cpp injection.cpp)
+target_link_options(faults_test PRIVATE LINKER:--wrap=mmap)
+set_target_properties(faults_test PROPERTIES UNITY_BUILD ON)
+set_tests_properties(faults PROPERTIES ENVIRONMENT GTEST_FILTER=*/cpu:*/sim:Callables.*)
+if(NOT CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  add_dependencies(faults_test stand_in)
+endif()
+add_test(NAME faults_stand_in COMMAND faults_test --gtest_brief=1 --gtest_filter=*/cuda:*/hip)
+set_tests_properties(faults_stand_in PROPERTIES ENVIRONMENT ${on_stand_in})
+add_test(NAME faults_opencl COMMAND faults_test --gtest_brief=1 --gtest_filter=*/opencl)
+if(LANESORT_HAS_VULKAN)
+  target_sources(faults_test PRIVATE vulkan_hooks.cpp)
+  target_include_directories(faults_test SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
+  add_test(NAME faults_vulkan COMMAND faults_test --gtest_brief=1 --gtest_filter=*/vulkan:Vulkan*)
+  validate_vulkan(faults_vulkan 8)
+endif()
+
+# Eight threads compile each kernel eight times, so the stand-in is left to ThreadSanitizer's run.
+lanesort_test(cpu_sim_and_cuda_threads threads_test.cpp)
+add_dependencies(cpu_sim_and_cuda_threads_test stand_in)
+set_tests_properties(cpu_sim_and_cuda_threads PROPERTIES
+  ENVIRONMENT "${on_stand_in};GTEST_FILTER=$<IF:$<CONFIG:Sanitize>,*,*/cpu:*/sim>")
+
+if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  return()
+endif()
+add_library(ending_plugin MODULE plugin.cpp)
+target_link_libraries(ending_plugin PRIVATE lanesort)
+target_compile_options(ending_plugin PRIVATE -O0)
+# A library that exports one of GCC's unique symbols is never unloaded, which would hide a fault.
+file(CONFIGURE OUTPUT plugin.map CONTENT "{ global: start_work; local: *; };")
+target_link_options(ending_plugin PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/plugin.map)
+add_executable(ending ending.cpp)
+target_link_libraries(ending PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(ending ending_plugin stand_in)
+foreach(case "exit;cuda" "exit;opencl" "exit;vulkan" "unload;sim" "unload;hip")
+  list(GET case 0 how)
+  list(GET case 1 device)
+  add_test(NAME ${how}_${device} COMMAND ending $<TARGET_FILE:ending_plugin> ${device} ${how})
+  # With their caches off, the drivers are still compiling when the process ends.
+  set_tests_properties(${how}_${device} PROPERTIES SKIP_RETURN_CODE 77
+    ENVIRONMENT "${on_stand_in};LANESORT_CACHE_DIR=;POCL_KERNEL_CACHE=0;MESA_SHADER_CACHE_DISABLE=true")
+endforeach()
