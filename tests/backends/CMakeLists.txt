@@ -3,7 +3,7 @@ set(stand_in_folder ${CMAKE_CURRENT_BINARY_DIR}/stand_in)
 
 # On whatever drivers are installed.
 lanesort_test(opencl_and_cuda conformance_test.cpp opencl_test.cpp opencl_declarations_test.cpp streams_test.cpp
-  LIBRARIES GTest::gmock)
+  LIBRARIES test_support GTest::gmock)
 find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 target_include_directories(opencl_and_cuda_test SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 
@@ -18,6 +18,9 @@ add_test(NAME cuda_stand_in_calls COMMAND calls_test --gtest_brief=1
   --gtest_filter=*/Sorts.WholeArrays/*:*/Sorts.Segments/*:*/Sorts.OnlyTheCountedElements/*:*Faults.MoreRows*)
 set_tests_properties(cuda_stand_in_calls PROPERTIES ENVIRONMENT
   "LD_LIBRARY_PATH=${stand_in_folder};LANESORT_CACHE_DIR=;LANESORT_TEST_DEVICES=cuda")
+
+add_test(NAME no_vendor_in_algorithms
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/gpu -P ${CMAKE_CURRENT_SOURCE_DIR}/no_vendor.cmake)
 
 lanesort_test(printer_and_cache printer_test.cpp disk_cache_test.cpp LIBRARIES GTest::gmock)
 

@@ -11,6 +11,7 @@ namespace ours = lanesort::backends::opencl;
 
 static_assert(ours::cl::success == CL_SUCCESS);
 static_assert(ours::cl::mem_object_allocation_failure == CL_MEM_OBJECT_ALLOCATION_FAILURE);
+static_assert(ours::cl::out_of_resources == CL_OUT_OF_RESOURCES);
 static_assert(ours::cl::out_of_host_memory == CL_OUT_OF_HOST_MEMORY);
 static_assert(ours::cl::device_type_cpu == CL_DEVICE_TYPE_CPU);
 static_assert(ours::cl::device_type_gpu == CL_DEVICE_TYPE_GPU);
@@ -29,6 +30,7 @@ static_assert(ours::cl::device_max_compute_units == CL_DEVICE_MAX_COMPUTE_UNITS)
 static_assert(ours::cl::device_max_work_group_size == CL_DEVICE_MAX_WORK_GROUP_SIZE);
 static_assert(ours::cl::device_max_work_item_sizes == CL_DEVICE_MAX_WORK_ITEM_SIZES);
 static_assert(ours::cl::device_max_mem_alloc_size == CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+static_assert(ours::cl::device_max_parameter_size == CL_DEVICE_MAX_PARAMETER_SIZE);
 static_assert(ours::cl::device_single_fp_config == CL_DEVICE_SINGLE_FP_CONFIG);
 static_assert(ours::cl::device_global_mem_size == CL_DEVICE_GLOBAL_MEM_SIZE);
 static_assert(ours::cl::device_local_mem_size == CL_DEVICE_LOCAL_MEM_SIZE);
@@ -51,6 +53,8 @@ static_assert(ours::cl::context_platform == CL_CONTEXT_PLATFORM);
 static_assert(ours::cl::queue_context == CL_QUEUE_CONTEXT);
 static_assert(ours::cl::queue_device == CL_QUEUE_DEVICE);
 static_assert(ours::cl::queue_properties == CL_QUEUE_PROPERTIES);
+static_assert(ours::cl::mem_object_buffer == CL_MEM_OBJECT_BUFFER);
+static_assert(ours::cl::mem_type == CL_MEM_TYPE);
 static_assert(ours::cl::mem_flags == CL_MEM_FLAGS);
 static_assert(ours::cl::mem_size == CL_MEM_SIZE);
 static_assert(ours::cl::mem_context == CL_MEM_CONTEXT);
@@ -60,6 +64,7 @@ static_assert(ours::cl::program_devices == CL_PROGRAM_DEVICES);
 static_assert(ours::cl::program_binary_sizes == CL_PROGRAM_BINARY_SIZES);
 static_assert(ours::cl::program_binaries == CL_PROGRAM_BINARIES);
 static_assert(ours::cl::program_build_log == CL_PROGRAM_BUILD_LOG);
+static_assert(ours::cl::kernel_work_group_size == CL_KERNEL_WORK_GROUP_SIZE);
 
 static_assert(std::is_same_v<decltype(ours::Api::get_platform_ids), decltype(&clGetPlatformIDs)>);
 static_assert(std::is_same_v<decltype(ours::Api::get_device_ids), decltype(&clGetDeviceIDs)>);
@@ -89,6 +94,7 @@ static_assert(std::is_same_v<decltype(ours::Api::build_program), decltype(&clBui
 static_assert(std::is_same_v<decltype(ours::Api::get_program_build_info), decltype(&clGetProgramBuildInfo)>);
 static_assert(std::is_same_v<decltype(ours::Api::release_program), decltype(&clReleaseProgram)>);
 static_assert(std::is_same_v<decltype(ours::Api::create_kernel), decltype(&clCreateKernel)>);
+static_assert(std::is_same_v<decltype(ours::Api::get_kernel_work_group_info), decltype(&clGetKernelWorkGroupInfo)>);
 static_assert(std::is_same_v<decltype(ours::Api::release_kernel), decltype(&clReleaseKernel)>);
 static_assert(std::is_same_v<decltype(ours::Api::set_kernel_arg), decltype(&clSetKernelArg)>);
 static_assert(std::is_same_v<decltype(ours::Api::enqueue_nd_range_kernel), decltype(&clEnqueueNDRangeKernel)>);

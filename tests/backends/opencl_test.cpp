@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include <gmock/gmock.h>
 
@@ -13,7 +14,10 @@
 
 #include "api/devices.hpp"
 #include "backends/opencl/backend.hpp"
+#include "backends/rig.hpp"
 #include "backends/shared_library.hpp"
+#include "kernel/tracer.hpp"
+#include "support/devices.hpp"
 
 namespace lanesort::test {
 namespace {
@@ -24,6 +28,15 @@ using driver::Owned;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 using Words = std::vector<std::uint32_t>;
+
+/// One of the loader's functions that the back end has no use for.
+template <class Function>
+Function* from_loader(const char* name) {
+  const std::string files[] = {"libOpenCL.so.1"};
+  Function* function = nullptr;
+  backends::SharedLibrary("the loader", files).bind(function, name);
+  return function;
+}
 
 class Opencl : public testing::Test {
  protected:
@@ -71,9 +84,7 @@ TEST_F(Opencl, AnAdoptedDeviceOutlivesTheCallersReferenceToItsContext) {
 }
 
 TEST_F(Opencl, ASubBufferIsKnownToOverlapItsParent) {
-  const std::string files[] = {"libOpenCL.so.1"};
-  decltype(&clCreateSubBuffer) create_sub_buffer = nullptr;
-  backends::SharedLibrary("the loader", files).bind(create_sub_buffer, "clCreateSubBuffer");
+  const auto create_sub_buffer = from_loader<decltype(clCreateSubBuffer)>("clCreateSubBuffer");
   Words words(2048);
   words[1025] = 7;
   const auto parent = create_buffer(words);
@@ -107,18 +118,77 @@ TEST_F(Opencl, HandlesThatCannotServeAreRefused) {
   }
 }
 
+TEST_F(Opencl, AnImageIsNotTakenForABuffer) {
+  const cl_image_format format{CL_RGBA, CL_UNSIGNED_INT8};
+  const cl_image_desc shape{.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 4, .image_height = 4};
+  const auto create_image = from_loader<decltype(clCreateImage)>("clCreateImage");
+  const Owned<cl_mem> image(create_image(context.get(), CL_MEM_READ_WRITE, &format, &shape, nullptr, nullptr),
+                            api().release_mem_object);
+  if (!image) GTEST_SKIP() << "the device has no images";
+  EXPECT_THAT([&] { opencl::view<int>(device, image.get(), 0, {4}); },
+              ThrowsMessage<InvalidArgument>(HasSubstr("an image")));
+}
+
+TEST_F(Opencl, ABufferThatTheHostMayNotTouchIsSorted) {
+  const auto buffer = create_buffer({3, 1, 2}, CL_MEM_READ_WRITE | CL_MEM_HOST_NO_ACCESS);
+  const auto keys = opencl::view<std::uint32_t>(device, buffer.get(), 0, {3});
+  sort(keys);
+  EXPECT_THAT([&] { return to_host(keys); }, ThrowsMessage<DeviceError>(HasSubstr("CL_MEM_HOST_")));
+  Array<std::uint32_t> readable(device, {3});
+  copy(keys, readable);
+  EXPECT_EQ(to_host(readable), (Words{1, 2, 3}));
+}
+
+// A kernel object holds one set of arguments, and setting them is the one call that is not safe across threads.
+TEST_F(Opencl, ThreadsLaunchOneKernelOnQueuesOfTheirOwn) {
+  sort(to_device(device, Words{3, 1, 2}));  // Or each thread would compile it.
+  const auto work = [&](std::uint32_t base) {
+    const auto queue = create_queue(0);
+    std::vector<Array<std::uint32_t>> arrays;
+    for (std::uint32_t i = 0; i < 100; ++i) arrays.push_back(to_device(device, Words{base + i, base, 0}));
+    const Queue own = opencl::queue(device, queue.get());
+    for (auto& keys : arrays) sort(keys, {.queue = own});
+    own.wait();
+    for (std::uint32_t i = 0; i < 100; ++i) EXPECT_EQ(to_host(arrays[i]), (Words{0, base, base + i}));
+  };
+  std::vector<std::jthread> threads;
+  for (const std::uint32_t base : {1000, 2000, 3000}) threads.emplace_back(work, base);
+}
+
+TEST_F(Opencl, ArgumentsAreTakenUpToTheDevicesLimit) {
+  Rig rig(*detail::backend_of(device));
+  const std::size_t limit = driver::report_on(id).max_argument_bytes;
+  if (limit > 1 << 14) GTEST_SKIP() << "the device takes " << limit << " bytes";
+  const Buffer out = rig.put(Words(1));
+  const auto run_with = [&](std::uint32_t count) {
+    ir::Tracer tracer("arguments", {1, 1, 1}, 1);
+    tracer.buffer<std::uint32_t>(0)[0] = tracer.scalar(count - 1);
+    Words scalars(count);
+    std::iota(scalars.begin(), scalars.end(), 1);
+    rig.run(tracer.finish(), {1, 1, 1}, {out}, scalars);
+  };
+  const auto most = static_cast<std::uint32_t>((limit - 16) / 4);
+  run_with(most);
+  EXPECT_EQ(rig.get<std::uint32_t>(out), Words{most});
+  EXPECT_THAT([&] { run_with(most + 1); }, ThrowsMessage<Unsupported>(HasSubstr("bytes of arguments")));
+}
+
+TEST_F(Opencl, AKernelThatCouldNotBeLaunchedIsRefusedWhenItIsCompiled) {
+  Backend& backend = *detail::backend_of(device);
+  if (backend.facts().family != Family::cpu) GTEST_SKIP() << "a GPU's compiler may refuse it in its own way";
+  ir::Tracer tracer("crowded", {1 << 14, 1, 1}, 1);
+  tracer.buffer<std::uint32_t>(0)[0] = 1;
+  EXPECT_THAT([&] { backend.compile(tracer.finish()); },
+              ThrowsMessage<Unsupported>(HasSubstr("groups of 16384 threads")));
+}
+
 // A driver on the CPU is given kernels of its own, with few threads. This runs a GPU's on it, at each subgroup width.
 TEST_F(Opencl, TheKernelsForAGpuSortAtEveryWidth) {
   std::vector<std::uint32_t> widths = driver::report_on(id).subgroup_widths;
   std::erase_if(widths, [](std::uint32_t width) { return width < 8 || width > 64; });
   if (detail::backend_of(device)->facts().subgroup_width == 1) widths = {1};
   for (const std::uint32_t width : widths) {
-    std::unique_ptr<Backend> backend = driver::open_with_subgroup_width("0", width);
-    auto& facts = const_cast<DeviceFacts&>(backend->facts());
-    facts.family = Family::any;
-    facts.local_bytes = std::min(facts.local_bytes, 64U << 10);
-    const Device pinned = detail::adopt(std::move(backend));
-
+    const Device pinned = as_intel_gpu("0", width);
     for (const auto& [count, algorithm] :
          {std::pair<int, Algorithm>{256, Bitonic{64, 4}}, {5000, Merge{}}, {70001, Radix{}}}) {
       std::mt19937 random(count);

@@ -32,13 +32,13 @@ class SecondProcess : public testing::TestWithParam<std::string> {};
 
 TEST_P(SecondProcess, CompilesNothingUnlessTheCacheIsDamaged) {
   const TemporaryFolder cache;
-  const std::string settings =
-      (GetParam() == "opencl" ? "" : stand_in) + "LANESORT_CACHE_DIR='" + cache.path().string() + "'";
+  const bool real_driver = GetParam() == "opencl" || GetParam() == "vulkan";
+  const std::string settings = (real_driver ? "" : stand_in) + "LANESORT_CACHE_DIR='" + cache.path().string() + "'";
   const auto compiles = AllOf(HasSubstr(": compiled "), HasSubstr("sorted: 1 2 3"));
   const auto finds = AllOf(HasSubstr(" in the cache"), Not(HasSubstr(": compiled ")), HasSubstr("sorted: 1 2 3"));
 
   const std::string first = run(settings, GetParam());
-  if (GetParam() == "opencl" && first.find("unsupported: ") != std::string::npos) GTEST_SKIP() << first;
+  if (real_driver && first.find("unsupported: ") != std::string::npos) GTEST_SKIP() << first;
   EXPECT_THAT(first, compiles);
   EXPECT_THAT(run(settings, GetParam()), finds);
   for (const auto& entry : std::filesystem::directory_iterator(cache.path())) {
@@ -48,7 +48,7 @@ TEST_P(SecondProcess, CompilesNothingUnlessTheCacheIsDamaged) {
   EXPECT_THAT(run(settings, GetParam()), finds);
 }
 
-INSTANTIATE_TEST_SUITE_P(, SecondProcess, testing::Values("cuda", "hip", "opencl"),
+INSTANTIATE_TEST_SUITE_P(, SecondProcess, testing::Values("cuda", "hip", "opencl", "vulkan"),
                          [](const auto& info) { return info.param; });
 
 TEST(Drivers, NoneIsOpenedForWorkOnTheCpu) { EXPECT_EQ(run(stand_in, "cpu").find("opened"), std::string::npos); }

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
+#include <mutex>
 #include <sstream>
 
 #include "api/devices.hpp"
+#include "backends/opencl/backend.hpp"
 
 namespace lanesort::test {
 
@@ -19,11 +22,40 @@ std::vector<std::string> device_names() {
   return names;
 }
 
-int DeviceTest::budget(int many, int few) { return GetParam() == "cpu" || GetParam().starts_with("sim") ? many : few; }
+Device open_device(const std::string& name) {
+  constexpr std::string_view prefix = "opencl:";
+  const std::size_t at = name.find('@');
+  if (!name.starts_with(prefix) || at == std::string::npos) return Device::open(name);
+
+  static std::mutex mutex;
+  static auto& opened = *new std::map<std::string, Device>;  // The driver may be gone when static objects are.
+  const std::lock_guard lock(mutex);
+  if (!opened.contains(name)) {
+    opened[name] = as_intel_gpu(name.substr(prefix.size(), at - prefix.size()), std::stoul(name.substr(at + 1)));
+  }
+  return opened[name];
+}
+
+Device as_intel_gpu(std::string_view which, std::uint32_t width) {
+  std::unique_ptr<Backend> backend = backends::opencl::open_with_subgroup_width(which, width);
+  auto& facts = const_cast<DeviceFacts&>(backend->facts());
+  if (!facts.is_real_gpu) {
+    facts.family = Family::intel;
+    facts.local_bytes = std::min(facts.local_bytes, 64U << 10);
+    facts.forward_progress = width > 1;  // Such a driver gives a group one of the system's threads until it ends.
+  }
+  return detail::adopt(std::move(backend));
+}
+
+int DeviceTest::budget(int many, int few) {
+  if (GetParam() == "cpu" || GetParam().starts_with("sim")) return many;
+  return std::getenv("LANESORT_TEST_ALL_KERNELS") != nullptr ? std::max(few, std::min(many, 1)) : few;
+}
 
 std::string device_label(const testing::TestParamInfo<std::string>& info) {
   std::string label = info.param;
-  std::ranges::replace(label, ':', '_');
+  std::ranges::replace_if(
+      label, [](char c) { return c == ':' || c == '@'; }, '_');
   return label;
 }
 

@@ -16,12 +16,20 @@ namespace lanesort::test {
 /// Those in `LANESORT_TEST_DEVICES`, separated by commas, or else all that are present.
 std::vector<std::string> device_names();
 
+/// Opens one of `device_names()`. Beyond the library's names, `opencl:0@16` is `as_intel_gpu("0", 16)`.
+Device open_device(const std::string& name);
+
+/// An OpenCL device with subgroups of this width. A driver on the CPU gets the kernels of Intel's GPUs in place of its
+/// own, which have few threads and no subgroup operations.
+Device as_intel_gpu(std::string_view which, std::uint32_t width);
+
 /// A fixture for `TEST_P`. Instantiate it with `ValuesIn(device_names())` and `device_label`.
 class DeviceTest : public testing::TestWithParam<std::string> {
  protected:
-  [[nodiscard]] static Device device() { return Device::open(GetParam()); }
+  [[nodiscard]] static Device device() { return open_device(GetParam()); }
 
-  /// `many` where a kernel is ready at once, and `few` where a driver takes a second to compile each.
+  /// `many` where a kernel is ready at once, and `few` where a driver takes a second to compile each. With
+  /// `LANESORT_TEST_ALL_KERNELS` set, a `few` of 0 counts as 1, so that no test is left out.
   [[nodiscard]] static int budget(int many, int few);
 };
 

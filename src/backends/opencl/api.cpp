@@ -49,6 +49,7 @@ Api load() {
   library.bind(api.get_program_build_info, "clGetProgramBuildInfo");
   library.bind(api.release_program, "clReleaseProgram");
   library.bind(api.create_kernel, "clCreateKernel");
+  library.bind(api.get_kernel_work_group_info, "clGetKernelWorkGroupInfo");
   library.bind(api.release_kernel, "clReleaseKernel");
   library.bind(api.set_kernel_arg, "clSetKernelArg");
   library.bind(api.enqueue_nd_range_kernel, "clEnqueueNDRangeKernel");
@@ -69,6 +70,7 @@ std::string_view meaning_of(Status status) {
       {-38, "not a valid buffer"},
       {-42, "not a valid binary"},
       {-54, "the group is too large for this kernel"},
+      {-59, "the operation is not allowed, as when a buffer's CL_MEM_HOST_ flag forbids it"},
       {-61, "the buffer is too large"},
   };
   for (const auto& [code, meaning] : meanings) {

@@ -33,7 +33,7 @@ using Flags = std::uint64_t;
 
 /// Each is the specification's CL_ constant of the same name.
 namespace cl {
-inline constexpr Status success = 0, mem_object_allocation_failure = -4, out_of_host_memory = -6;
+inline constexpr Status success = 0, mem_object_allocation_failure = -4, out_of_resources = -5, out_of_host_memory = -6;
 inline constexpr Flags device_type_cpu = 2, device_type_gpu = 4, device_type_all = 0xFFFFFFFF;
 inline constexpr Flags fp_correctly_rounded_divide_sqrt = 128, queue_out_of_order_exec_mode_enable = 1;
 inline constexpr Flags mem_read_write = 1, mem_write_only = 2, mem_read_only = 4;
@@ -41,19 +41,21 @@ inline constexpr Flags migrate_mem_object_content_undefined = 2;
 inline constexpr Uint platform_version = 0x0901, platform_name = 0x0902;
 inline constexpr Uint device_type = 0x1000, device_vendor_id = 0x1001, device_max_compute_units = 0x1002,
                       device_max_work_group_size = 0x1004, device_max_work_item_sizes = 0x1005,
-                      device_max_mem_alloc_size = 0x1010, device_single_fp_config = 0x101B,
-                      device_global_mem_size = 0x101F, device_local_mem_size = 0x1023, device_endian_little = 0x1026,
-                      device_available = 0x1027, device_compiler_available = 0x1028, device_name = 0x102B,
-                      device_vendor = 0x102C, driver_version = 0x102D, device_profile = 0x102E, device_version = 0x102F,
-                      device_extensions = 0x1030, device_platform = 0x1031, device_opencl_c_version = 0x103D,
-                      device_warp_size_nv = 0x4003, device_wavefront_width_amd = 0x4043,
-                      device_sub_group_sizes_intel = 0x4108;
+                      device_max_mem_alloc_size = 0x1010, device_max_parameter_size = 0x1017,
+                      device_single_fp_config = 0x101B, device_global_mem_size = 0x101F, device_local_mem_size = 0x1023,
+                      device_endian_little = 0x1026, device_available = 0x1027, device_compiler_available = 0x1028,
+                      device_name = 0x102B, device_vendor = 0x102C, driver_version = 0x102D, device_profile = 0x102E,
+                      device_version = 0x102F, device_extensions = 0x1030, device_platform = 0x1031,
+                      device_opencl_c_version = 0x103D, device_warp_size_nv = 0x4003,
+                      device_wavefront_width_amd = 0x4043, device_sub_group_sizes_intel = 0x4108;
 inline constexpr Uint context_devices = 0x1081, context_platform = 0x1084;
 inline constexpr Uint queue_context = 0x1090, queue_device = 0x1091, queue_properties = 0x1093;
-inline constexpr Uint mem_flags = 0x1101, mem_size = 0x1102, mem_context = 0x1106, mem_associated_memobject = 0x1107,
-                      mem_offset = 0x1108;
+inline constexpr Uint mem_object_buffer = 0x10F0;
+inline constexpr Uint mem_type = 0x1100, mem_flags = 0x1101, mem_size = 0x1102, mem_context = 0x1106,
+                      mem_associated_memobject = 0x1107, mem_offset = 0x1108;
 inline constexpr Uint program_devices = 0x1163, program_binary_sizes = 0x1165, program_binaries = 0x1166,
                       program_build_log = 0x1183;
+inline constexpr Uint kernel_work_group_size = 0x11B0;
 }  // namespace cl
 
 template <class Object>
@@ -95,6 +97,7 @@ struct Api {
   Status (*get_program_build_info)(ProgramId, DeviceId, Uint, Size, void*, Size*);
   Status (*release_program)(ProgramId);
   KernelId (*create_kernel)(ProgramId, const char*, Status*);
+  Status (*get_kernel_work_group_info)(KernelId, DeviceId, Uint, Size, void*, Size*);
   Status (*release_kernel)(KernelId);
   Status (*set_kernel_arg)(KernelId, Uint, Size, const void*);
   Status (*enqueue_nd_range_kernel)(CommandQueue, KernelId, Uint, const Size*, const Size*, const Size*, Uint,

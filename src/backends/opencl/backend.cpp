@@ -41,12 +41,6 @@ Owned<CommandQueue> create_queue(Context context, DeviceId device) {
   return queue;
 }
 
-/// A driver may hold work back until its queue is flushed.
-void start(QueueHandle queue, Status enqueued, std::string_view action) {
-  check(enqueued, action);
-  check(api().flush(queue_of(queue)), action);
-}
-
 }  // namespace
 
 OpenclBackend::OpenclBackend(std::string name, Context context, DeviceId device, std::uint32_t subgroup_width)
@@ -74,13 +68,14 @@ void* OpenclBackend::allocate(std::uint64_t bytes) {
   Status status = cl::success;
   Memory memory = api().create_buffer(context(), cl::mem_read_write, bytes, nullptr, &status);
   Owned<Memory> owner(memory, api().release_mem_object);
+  const bool no_room = status == cl::out_of_resources;  // From a queue, that may mean an earlier kernel's fault.
   // Drivers put off finding the memory until its first use, and would fail in the middle of a sort.
   if (status == cl::success) {
     status = api().enqueue_migrate_mem_objects(allocation_queue_.get(), 1, &memory,
                                                cl::migrate_mem_object_content_undefined, 0, nullptr, nullptr);
   }
   if (status == cl::success) status = api().finish(allocation_queue_.get());
-  if (status == cl::mem_object_allocation_failure || status == cl::out_of_host_memory) {
+  if (no_room || status == cl::mem_object_allocation_failure || status == cl::out_of_host_memory) {
     throw OutOfMemory(
         fmt::format("cannot allocate {} bytes on {}, which has {} in all", bytes, facts().name, facts().memory_bytes));
   }
@@ -103,16 +98,15 @@ void OpenclBackend::download(QueueHandle queue, void* to, const Buffer& from) {
 }
 
 void OpenclBackend::copy(QueueHandle queue, const Buffer& to, const Buffer& from) {
-  start(queue,
-        api().enqueue_copy_buffer(queue_of(queue), memory_of(from), memory_of(to), from.offset, to.offset, from.bytes,
+  check(api().enqueue_copy_buffer(queue_of(queue), memory_of(from), memory_of(to), from.offset, to.offset, from.bytes,
                                   0, nullptr, nullptr),
         "copy on the device");
+  flush(queue);
 }
 
 void OpenclBackend::zero(QueueHandle queue, const Buffer& words) {
   const std::uint32_t pattern = 0;
-  start(queue,
-        api().enqueue_fill_buffer(queue_of(queue), memory_of(words), &pattern, sizeof pattern, words.offset,
+  check(api().enqueue_fill_buffer(queue_of(queue), memory_of(words), &pattern, sizeof pattern, words.offset,
                                   words.bytes, 0, nullptr, nullptr),
         "fill memory");
 }
@@ -136,11 +130,13 @@ void OpenclBackend::launch(QueueHandle queue, const Launch& launch) {
     pass(sizeof buffer.offset, &buffer.offset);
   }
   for (const std::uint32_t& scalar : launch.scalars) pass(sizeof scalar, &scalar);
-  start(queue,
-        api().enqueue_nd_range_kernel(queue_of(queue), program.kernel.get(), 3, nullptr, grid.data(), group.data(), 0,
+  check(api().enqueue_nd_range_kernel(queue_of(queue), program.kernel.get(), 3, nullptr, grid.data(), group.data(), 0,
                                       nullptr, nullptr),
         program.launching);
 }
+
+// A driver may hold work back until then.
+void OpenclBackend::flush(QueueHandle queue) { check(api().flush(queue_of(queue)), "start its work"); }
 
 void OpenclBackend::wait(QueueHandle queue) { check(api().finish(queue_of(queue)), "finish its work"); }
 
@@ -156,7 +152,20 @@ std::unique_ptr<Program> OpenclBackend::build(ProgramId program, const ir::Kerne
   }
   Owned<KernelId> built(api().create_kernel(program, ir::entry_point(kernel).c_str(), &status), api().release_kernel);
   check(status, "create a kernel");
+  check_group_size(built.get(), kernel);
   return std::make_unique<OpenclProgram>(std::move(built), kernel);
+}
+
+/// A kernel's own limit may be below the device's. Its launch would fail in the middle of a call, with data half moved.
+void OpenclBackend::check_group_size(KernelId built, const ir::Kernel& kernel) const {
+  if (facts().family == Family::nvidia) return;  // Its compiler fits the registers to the group that a kernel requires.
+  std::size_t limit = 0;
+  check(api().get_kernel_work_group_info(built, device_, cl::kernel_work_group_size, sizeof limit, &limit, nullptr),
+        "describe a kernel");
+  if (kernel.group_size() > limit) {
+    throw Unsupported(fmt::format("{} has groups of {} threads, and {} allows that kernel {}", kernel.name,
+                                  kernel.group_size(), facts().name, limit));
+  }
 }
 
 std::string OpenclBackend::binary_of(ProgramId program) const {
@@ -179,6 +188,11 @@ std::string OpenclBackend::binary_of(ProgramId program) const {
 }
 
 std::unique_ptr<Program> OpenclBackend::compile(const ir::Kernel& kernel) {
+  const std::size_t argument_bytes = 16 * kernel.buffer_count + 4 * kernel.scalar_count;  // A buffer has an offset too.
+  if (argument_bytes > report_.max_argument_bytes) {
+    throw Unsupported(fmt::format("{} has {} bytes of arguments, and {} allows {}", kernel.name, argument_bytes,
+                                  facts().name, report_.max_argument_bytes));
+  }
   const std::string source = ir::print(kernel, ir::opencl_dialect());
   const auto from_source = [&] {
     const char* text = source.c_str();

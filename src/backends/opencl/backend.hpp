@@ -28,6 +28,9 @@ class OpenclBackend final : public Backend {
 
   [[nodiscard]] const DeviceFacts& facts() const override { return report_.facts; }
   QueueHandle own_queue() override { return queue_.get(); }
+  [[nodiscard]] GridKind grid_kind(GridKind tuned) const override {
+    return report_.takes_boxes ? tuned : GridKind::flat;
+  }
   void* allocate(std::uint64_t bytes) override;
   void release(void* memory) noexcept override;
   void upload(QueueHandle queue, const Buffer& to, const void* from) override;
@@ -35,12 +38,14 @@ class OpenclBackend final : public Backend {
   void copy(QueueHandle queue, const Buffer& to, const Buffer& from) override;
   void zero(QueueHandle queue, const Buffer& words) override;
   void launch(QueueHandle queue, const Launch& launch) override;
+  void flush(QueueHandle queue) override;
   std::unique_ptr<Program> compile(const ir::Kernel& kernel) override;
   void wait(QueueHandle queue) override;
 
  private:
   std::uint32_t choose_subgroup_width(std::uint32_t wanted);
   std::unique_ptr<Program> build(ProgramId program, const ir::Kernel& kernel) const;
+  void check_group_size(KernelId built, const ir::Kernel& kernel) const;
   std::string binary_of(ProgramId program) const;
 
   DeviceId device_;

@@ -6,6 +6,7 @@
 
 #include <lanesort/error.hpp>
 
+#include "backends/vendors.hpp"
 #include "core/log.hpp"
 
 namespace lanesort::backends::opencl {
@@ -29,6 +30,10 @@ bool is_gpu(DeviceId device) {
          cl::device_type_gpu;
 }
 
+std::size_t max_threads_along(DeviceId device, std::size_t dimension) {
+  return info_list<std::size_t>(api().get_device_info, device, cl::device_max_work_item_sizes).at(dimension);
+}
+
 std::vector<DeviceId> devices_of(Platform platform) {
   Uint count = 0;
   if (api().get_device_ids(platform, cl::device_type_all, 0, nullptr, &count) != cl::success || count == 0) return {};
@@ -49,7 +54,12 @@ std::vector<DeviceId> find_devices() {
   std::string refusals;
   for (Platform platform : platforms) {
     for (DeviceId device : devices_of(platform)) {
-      const std::string reason = why_unusable(device);
+      std::string reason;
+      try {
+        reason = why_unusable(device);
+      } catch (const DeviceError& error) {  // One broken driver does not hide the others.
+        reason = error.what();
+      }
       if (reason.empty()) {
         usable.push_back(device);
       } else {
@@ -65,16 +75,8 @@ std::vector<DeviceId> find_devices() {
 
 Family family_of(DeviceId device) {
   if ((number_of<Flags>(device, cl::device_type) & cl::device_type_cpu) != 0) return Family::cpu;
-  switch (number_of<Uint>(device, cl::device_vendor_id)) {  // As on the PCI bus.
-    case 0x10de:
-      return Family::nvidia;
-    case 0x1002:
-      return Family::amd;
-    case 0x8086:
-      return Family::intel;
-    default:
-      return text_of(device, cl::device_vendor).starts_with("Apple") ? Family::apple : Family::any;
-  }
+  if (text_of(device, cl::device_vendor).starts_with("Apple")) return Family::apple;  // Its number is not the bus's.
+  return family_of_vendor(number_of<Uint>(device, cl::device_vendor_id));
 }
 
 std::vector<std::uint32_t> subgroup_widths_of(DeviceId device) {
@@ -117,13 +119,16 @@ DeviceFacts facts_of(DeviceId device) {
   facts.compute_units = number_of<Uint>(device, cl::device_max_compute_units);
   facts.max_group_size = static_cast<std::uint32_t>(
       std::min({std::size_t{1024}, number_of<std::size_t>(device, cl::device_max_work_group_size),
-                info_list<std::size_t>(api().get_device_info, device, cl::device_max_work_item_sizes).at(0)}));
+                max_threads_along(device, 0)}));
   facts.local_bytes =
       static_cast<std::uint32_t>(std::min<Flags>(number_of<Flags>(device, cl::device_local_mem_size), 1 << 24));
+  // A driver may need some of it for itself, and NVIDIA's is reported to take a few bytes from every kernel.
+  if (facts.family == Family::nvidia) facts.local_bytes -= 64;
   // OpenCL states no limit on the grid, but some hardware counts a dimension's threads in 32 bits.
   facts.max_groups = {std::numeric_limits<std::int32_t>::max() / facts.max_group_size, 65535, 65535};
   facts.memory_bytes = number_of<Flags>(device, cl::device_global_mem_size);
-  facts.max_buffer_bytes = number_of<Flags>(device, cl::device_max_mem_alloc_size);
+  facts.max_buffer_bytes =
+      std::min<Flags>(number_of<Flags>(device, cl::device_max_mem_alloc_size), std::numeric_limits<std::size_t>::max());
   return facts;
 }
 
@@ -149,6 +154,8 @@ std::string why_unusable(DeviceId device) {
 
 DeviceReport report_on(DeviceId device) {
   DeviceReport report{facts_of(device), subgroup_widths_of(device), build_options_of(device)};
+  report.max_argument_bytes = number_of<std::size_t>(device, cl::device_max_parameter_size);
+  report.takes_boxes = max_threads_along(device, 1) >= report.facts.max_group_size;
   auto* const platform = number_of<Platform>(device, cl::device_platform);
   report.toolchain =
       fmt::format("{}\n{}\n{}\n{}\n{}\n{}", info_text(api().get_platform_info, platform, cl::platform_name),

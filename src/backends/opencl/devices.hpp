@@ -23,6 +23,8 @@ struct DeviceReport {
   std::vector<std::uint32_t> subgroup_widths;
   std::string build_options;
   std::string toolchain;
+  std::size_t max_argument_bytes = 0;
+  bool takes_boxes = false;  // A group may be as long in its second dimension as in its first.
 };
 
 DeviceReport report_on(DeviceId device);

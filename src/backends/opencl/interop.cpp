@@ -47,6 +47,9 @@ detail::ArrayRef detail::on_opencl(const Device& device, Memory buffer, std::siz
 
   require_handle(buffer, "buffer");
   const auto get = api().get_mem_object_info;
+  if (info<Uint>(get, buffer, cl::mem_type) != cl::mem_object_buffer) {
+    throw InvalidArgument("buffer is an image or a pipe");
+  }
   if (info<Context>(get, buffer, cl::mem_context) != backend.context()) {
     throw InvalidArgument("buffer is of another context than the device; opencl::device adopts the buffer's");
   }

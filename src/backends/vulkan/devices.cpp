@@ -7,6 +7,7 @@
 
 #include <lanesort/error.hpp>
 
+#include "backends/vendors.hpp"
 #include "core/log.hpp"
 
 namespace lanesort::backends::vulkan {
@@ -86,22 +87,6 @@ std::vector<VkPhysicalDevice> find_devices() {
   if (usable.empty()) throw Unsupported("the installed Vulkan drivers offer no usable device" + refusals);
   std::ranges::stable_sort(usable, {}, rank_of);
   return usable;
-}
-
-/// A software device is of no family: the rows of `Family::cpu` give one thread a loop that lavapipe would leave early.
-Family family_of(std::uint32_t vendor) {
-  switch (vendor) {  // As on the PCI bus.
-    case 0x10de:
-      return Family::nvidia;
-    case 0x1002:
-      return Family::amd;
-    case 0x8086:
-      return Family::intel;
-    case 0x106b:
-      return Family::apple;
-    default:
-      return Family::any;
-  }
 }
 
 /// Vulkan promises none, but the three desktop vendors' hardware gives it, unless it is driven through Metal.
@@ -221,7 +206,9 @@ DeviceReport report_on(VkPhysicalDevice physical, const Features& enabled) {
   DeviceFacts& facts = report.facts;
   facts.description = properties.deviceName;
   facts.is_real_gpu = rank_of(physical) < 2;
-  facts.family = family_of(properties.vendorID);
+  // A software device is of no family: the rows of `Family::cpu` give one thread a loop that lavapipe would leave
+  // early.
+  facts.family = family_of_vendor(properties.vendorID);
   facts.forward_progress = makes_forward_progress(facts, v12.driverID);
   facts.narrow_integers = enabled.int8 && enabled.int16 && enabled.storage8 && enabled.storage16;
   facts.wide_integers = enabled.int64;

@@ -1,0 +1,13 @@
+# The algorithms in FOLDER name no vendor, API or driver: what differs between devices reaches them as facts and tuning.
+set(names "nvidia|amd|intel|apple|mali|adreno|cuda|hip|rocm|opencl|vulkan|metal|moltenvk|pocl|lavapipe")
+file(GLOB_RECURSE files ${FOLDER}/*.cpp ${FOLDER}/*.hpp)
+if(NOT files)
+  message(FATAL_ERROR "There are no sources in ${FOLDER}")
+endif()
+foreach(file IN LISTS files)
+  file(READ ${file} text)
+  string(TOLOWER " ${text} " text)
+  if(text MATCHES "[^a-z](${names})[^a-z]")
+    message(SEND_ERROR "${file} names ${CMAKE_MATCH_1}")
+  endif()
+endforeach()
