@@ -1,7 +1,14 @@
 #include "cpu/scratch.hpp"
 
 #include <fmt/core.h>
+#ifdef _WIN32
+#ifndef NOMINMAX
+#define NOMINMAX
+#endif
+#include <windows.h>
+#else
 #include <sys/mman.h>
+#endif
 
 #include <atomic>
 #include <bit>
@@ -32,22 +39,32 @@ constexpr std::size_t most_bytes_kept = std::size_t{1} << 30;
 constinit std::array<std::atomic<Block*>, 8> idle{};
 constinit std::atomic<std::size_t> idle_bytes = 0;
 
+// `map_pages` gives null if there is no memory.
+#ifdef _WIN32
+void* map_pages(std::size_t bytes) { return VirtualAlloc(nullptr, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE); }
+void unmap(Block* block) { VirtualFree(block->mapping, 0, MEM_RELEASE); }
+#else
+void* map_pages(std::size_t bytes) {
+  void* mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return mapping == MAP_FAILED ? nullptr : mapping;
+}
+void unmap(Block* block) { munmap(block->mapping, block->mapped_bytes); }
+#endif
+
 Block* map_block(std::size_t wanted) {
   if (wanted > std::numeric_limits<std::size_t>::max() / 2) return nullptr;
   const bool huge = wanted >= huge_page / 2;
   const std::size_t bytes = huge ? (wanted + huge_page - 1) / huge_page * huge_page : std::bit_ceil(wanted);
   const std::size_t alignment = huge ? huge_page : 1;
   const std::size_t mapped_bytes = bytes + alignment + sizeof(Block);
-  void* mapping = mmap(nullptr, mapped_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) return nullptr;
+  void* mapping = map_pages(mapped_bytes);
+  if (mapping == nullptr) return nullptr;
   std::byte* data = static_cast<std::byte*>(mapping) + (-reinterpret_cast<std::uintptr_t>(mapping) & (alignment - 1));
 #ifdef MADV_HUGEPAGE
   if (huge) madvise(data, bytes, MADV_HUGEPAGE);
 #endif
   return new (data + bytes) Block{mapping, mapped_bytes, data, bytes};
 }
-
-void unmap(Block* block) { munmap(block->mapping, block->mapped_bytes); }
 
 // Blocks that are too small are dropped on the way, so the idle ones do not pile up as calls grow.
 Block* take_idle(std::size_t bytes) {

@@ -1,8 +1,10 @@
 #include "cpu/thread_pool.hpp"
 
 #include <fmt/core.h>
+#ifndef _WIN32
 #include <pthread.h>
 #include <sched.h>
+#endif
 
 #include <atomic>
 #include <charconv>
@@ -71,17 +73,21 @@ class Pool {
  private:
   void grow(int wanted) {
     if (threads_ >= wanted) return;
+#ifndef _WIN32
     // New threads inherit the mask, which keeps the program's own signals on the program's own threads.
     sigset_t blocked;
     sigset_t before;
     sigfillset(&blocked);
     for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
+#endif
     try {
       for (; threads_ < wanted; ++threads_) std::thread([this] { serve(); }).detach();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the threads that exist do the work.
     }
+#ifndef _WIN32
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
+#endif
   }
 
   [[noreturn]] void serve() {
@@ -115,6 +121,7 @@ constinit std::atomic<int> environment_threads = 0;
 
 // A child of `fork` has none of the threads and may find the mutex locked, so it leaves the pool and starts its own.
 void forget_at_fork() {
+#ifndef _WIN32
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, [] {
     pthread_atfork(nullptr, nullptr, [] {
@@ -122,6 +129,7 @@ void forget_at_fork() {
       environment_threads = 0;
     });
   });
+#endif
 }
 
 // Null if there is no memory for one.
