@@ -19,6 +19,10 @@ foreach(lanes 4 16)
 endforeach()
 
 if(TARGET lanesort_main)
+  lanesort_test(vulkan_real_data real_data_test.cpp LIBRARIES lanesort_command)
+  validate_vulkan(vulkan_real_data 8 GALLIVM_PERF=nopt)  # lavapipe then compiles in two thirds of the time.
+  set_tests_properties(vulkan_real_data PROPERTIES SKIP_REGULAR_EXPRESSION SKIPPED)
+
   add_test(NAME vulkan_without_a_driver COMMAND lanesort_main explain --dtype int8 --shape 9 --device vulkan)
   set_tests_properties(vulkan_without_a_driver PROPERTIES ENVIRONMENT VK_ICD_FILENAMES=none
     PASS_REGULAR_EXPRESSION "install the GPU vendor's Vulkan driver")
