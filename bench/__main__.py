@@ -38,7 +38,8 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--list", action="store_true", help="print the names, and run nothing")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here, as they come")
     parser.add_argument("--max-size", type=int, default=sys.maxsize, metavar="N", help="skip cases of more elements")
-    parser.add_argument("--opencl", default="opencl", metavar="DEVICE", help="the device of the opencl suite")
+    parser.add_argument("--opencl", default="opencl", metavar="DEVICE", help="the device of opencl and gpu/opencl")
+    parser.add_argument("--vulkan", default="vulkan", metavar="DEVICE", help="the device of gpu/vulkan")
     parser.add_argument("--gpu", default="cuda", metavar="DEVICE", help="the device of the gpu suite")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     return parser
@@ -61,6 +62,8 @@ def main() -> int:
         *instructions.cases(build),
         *planning.cases(build),
         *gpu.cases(build, arguments.gpu),
+        *gpu.cases_beside_cuda(build, "vulkan", arguments.vulkan, arguments.gpu),
+        *gpu.cases_beside_cuda(build, "opencl", arguments.opencl, arguments.gpu),
         *binding.cases(build, arguments.gpu),
         *grid.cases(build, "gpu", arguments.gpu),
         *cpu.cases(build, "avx2"),

@@ -72,3 +72,23 @@ def cases(build: Build, device: str) -> Iterator[Case]:
         pairs = partial(inputs.fixed_segments_job, "sort_by_key", length, 2**24)
         yield match.case(f"gpu/segments/keys/{power(length)}", 2**24, keys)
         yield match.case(f"gpu/segments/pairs/{power(length)}", 2**24, pairs)
+
+
+def cases_beside_cuda(build: Build, kind: str, device: str, cuda: str) -> Iterator[Case]:
+    """Another back end on the same card. It has no CUDA events, so both are timed on the host."""
+    ours = dataclasses.replace(build.lanesort(cuda, by_events=False), name=f"lanesort on {cuda}")
+    match = Match(build.lanesort(device), [ours], 0.7, unit=MICROSECONDS)
+    calls: list[tuple[str, Operation, str]] = [
+        ("sort", "sort", "uint32"),
+        ("sort", "sort", "uint64"),
+        ("pairs", "sort_by_key", "uint32"),
+        ("scan", "scan", "int32"),
+    ]
+    for size in [2**14, 2**20, 2**24]:
+        for label, operation, dtype in calls:
+            job = partial(random_job, operation, dtype, "uniform", size)
+            yield match.case(f"gpu/{kind}/{label}/{dtype}/{power(size)}", size, job)
+    yield match.case(f"gpu/{kind}/sort/uint32/2^26", 2**26, partial(random_job, "sort", "uint32", "uniform", 2**26))
+    rows = partial(random_job, "sort", "float32", "uniform", 1024, 1024)
+    yield match.case(f"gpu/{kind}/rows/float32/1024x1024", 2**20, rows)
+    yield match.case(f"gpu/{kind}/segments/graph", 578_006, inputs.graph_job)

@@ -128,7 +128,9 @@ class Build:
             self._modules[name] = module
         return self._modules[name]
 
-    def call(self, module: str, job: Job, algorithm: str, device: str, threads: int = 1) -> tuple[Reply, list[Array]]:
+    def call(
+        self, module: str, job: Job, algorithm: str, device: str, threads: int = 1, by_events: bool = True
+    ) -> tuple[Reply, list[Array]]:
         if not any(name == device or name.startswith(device + ":") for name in self.devices()):
             raise Unavailable(f"there is no {device} device")
         on_cuda = device.startswith("cuda")
@@ -143,7 +145,7 @@ class Build:
         if job.offsets is not None:
             offsets = job.offsets.astype(np.int64)[None]
             request.offsets = describe(offsets)
-        if on_cuda:
+        if on_cuda and by_events:
             request.stopwatch = ctypes.cast(self.module("cub").time_on_stream, ctypes.c_void_p)
         if module == "boost_compute":  # It finds the device by its product name.
             request.device = next(text for name, text in self.devices().items() if name.startswith(device)).encode()
@@ -163,9 +165,11 @@ class Build:
 
         return Contestant(name, run, checked=checked, essential=device != "cpu")
 
-    def lanesort(self, device: str = "cpu", threads: int = 1, algorithm: str = "auto") -> Contestant:
+    def lanesort(
+        self, device: str = "cpu", threads: int = 1, algorithm: str = "auto", by_events: bool = True
+    ) -> Contestant:
         def run(job: Job) -> tuple[float, list[Array]]:
-            reply, results = self.call("lanesort", job, algorithm, device, threads)
+            reply, results = self.call("lanesort", job, algorithm, device, threads, by_events)
             return reply.seconds, results
 
         return Contestant("lanesort" if algorithm == "auto" else algorithm, run, exact=True)

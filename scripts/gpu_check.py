@@ -25,13 +25,23 @@ import numpy as np
 ROOT = Path(__file__).resolve().parent.parent
 BUNDLED = ROOT / "bundled"  # Only an unpacked bundle has it.
 HAS_NANOBIND = importlib.util.find_spec("nanobind") is not None
-TEST_PROGRAMS = ["calls_test", "opencl_and_cuda_test"]  # The calls; every operation of the IR, streams and graphs.
+CONTAINER_DRIVER = Path("/usr/local/nvidia/share")  # Where a container is given NVIDIA's driver.
+
+# Each stage's programs: the calls; every operation of the IR, and the back ends' own tests.
+TEST_PROGRAMS = {
+    "tests": ["calls_test", "opencl_and_cuda_test"],
+    "graphs": ["opencl_and_cuda_test"],
+    "vulkan": ["calls_test", "opencl_and_cuda_test", "vulkan_test", "vulkan_real_data_test"],
+    "opencl": ["calls_test", "opencl_and_cuda_test"],
+}
+OTHER_BACK_ENDS = ["vulkan", "opencl"]
 
 BENCHMARKS = {
     "bench-large": ["gpu/large"],
     "bench-small": ["gpu/small", "gpu/other", "instructions"],
     "bench-slices": ["gpu/slices", "gpu/segments"],
     "bench-python": ["gpu/python", "python"],
+    **{f"bench-{kind}": [f"gpu/{kind}"] for kind in OTHER_BACK_ENDS},
 }
 
 Status = Literal["passed", "FAILED", "skipped"]
@@ -56,6 +66,18 @@ def tally(passed: list[bool], what: str) -> Verdict:
     return "passed" if all(passed) else "FAILED", f"{sum(passed)} of {len(passed)} {what}"
 
 
+def nvidia_driver_variables(work: Path) -> dict[str, str]:
+    """A container often has the driver's libraries, without the files by which the loaders find them."""
+    files = {
+        "VK_DRIVER_FILES": CONTAINER_DRIVER / "vulkan/icd.d/nvidia_icd.json",
+        "__EGL_VENDOR_LIBRARY_FILENAMES": CONTAINER_DRIVER / "glvnd/egl_vendor.d/10_nvidia.json",
+    }
+    (work / "vendors").mkdir()
+    (work / "vendors/nvidia.icd").write_text("libnvidia-opencl.so.1\n")
+    found = {name: str(path) for name, path in files.items() if path.exists()}
+    return found | {"OCL_ICD_VENDORS": str(work / "vendors")}
+
+
 class Check:
     def __init__(self, arguments: argparse.Namespace, work: Path) -> None:
         self.device: str = arguments.device
@@ -71,9 +93,12 @@ class Check:
             "CMAKE_BUILD_PARALLEL_LEVEL": str(self.jobs),
             "LANESORT_CACHE_DIR": str(self.build / "kernel-cache"),
             "LANESORT_COMMAND": str(self.command),
+            "LANESORT_TEST_ALL_KERNELS": "1",
             "LANESORT_TEST_DEVICES": self.device,
             "LANESORT_TUNING": "",
         }
+        if self.device.startswith("cuda"):
+            self.environment = nvidia_driver_variables(work) | self.environment
         if (BUNDLED / "data").is_dir():
             self.environment["LANESORT_TEST_DATA"] = str(BUNDLED / "data")
         if BUNDLED.is_dir():  # The bundle's libraries need one another, and a run path serves only direct needs.
@@ -124,6 +149,8 @@ class Check:
             configure.append(f"-DCMAKE_PREFIX_PATH={BUNDLED / 'usr'}")
         if not (self.build / "build.ninja").exists() and not self.capture(Command(configure))[0]:
             return "FAILED", "CMake could not configure"
+        if "LANESORT_HAS_VULKAN:INTERNAL=ON" not in (self.build / "CMakeCache.txt").read_text():
+            targets = [target for target in targets if not target.startswith("vulkan")]
         build = Command(["cmake", "--build", self.build, "--target", *targets, "--", "-k", "0"])
         return "passed" if self.capture(build)[0] else "FAILED", ", ".join(targets)
 
@@ -134,24 +161,58 @@ class Check:
         self.capture(Command([self.command, "devices"]))
         return "passed" if found else "FAILED", text.partition("\n")[0].removeprefix("sort on ")
 
-    def test_suite(self) -> Verdict:
+    def same_card(self, kind: str) -> str | None:
+        """The card's name in another back end. A rehearsal takes that back end's first device."""
+        listed, text = self.capture(Command([self.command, "devices", "--json"]))
+        if not listed:
+            raise ValueError("the devices cannot be listed")
+        devices, _ = json.JSONDecoder().raw_decode(text, text.index("[\n"))  # Drivers may write messages around it.
+        products: dict[str, str] = {device["name"]: device["description"] for device in devices}
+        names = [name for name in products if name.startswith(kind)]
+        if self.device.startswith("cuda"):
+            card = next(product for name, product in products.items() if name.startswith(self.device))
+            names = [name for name in names if products[name] == card]
+        return names[0] if names else None
+
+    def run_tests(self, stage: str, device: str, patterns: str, may_skip: bool = True) -> Verdict:
         """In shards, since compiling kernels takes more time than running them."""
-        programs = [next(self.build.rglob(name), self.build / name) for name in TEST_PROGRAMS]
+        programs = [next(self.build.rglob(name), self.build / name) for name in TEST_PROGRAMS[stage]]
+        results = self.work / stage
         shards = [
             Command(
-                [program, f"--gtest_output=json:{self.work}/shard-{program.name}-{shard}.json"],
-                {"GTEST_TOTAL_SHARDS": str(self.jobs), "GTEST_SHARD_INDEX": str(shard)},
+                [program, f"--gtest_filter={patterns}", f"--gtest_output=json:{results}/{program.name}-{shard}.json"],
+                {
+                    "GTEST_TOTAL_SHARDS": str(self.jobs),
+                    "GTEST_SHARD_INDEX": str(shard),
+                    "LANESORT_TEST_DEVICES": device,
+                },
             )
             for program in programs
             for shard in range(self.jobs)
         ]
         passed = self.run_all(shards)
-        suites = [suite for path in self.work.glob("shard-*") for suite in json.loads(path.read_text())["testsuites"]]
+        suites = [suite for path in results.glob("*.json") for suite in json.loads(path.read_text())["testsuites"]]
         tests = [test for suite in suites for test in suite["testsuite"]]
         counts = Counter("failed" if "failures" in test else test["result"].lower() for test in tests)
         status, shard_text = tally(passed, "shards")
         detail = f"{counts['completed']} passed, {counts['failed']} failed, {counts['skipped']} skipped; {shard_text}"
-        return status if counts["completed"] else "FAILED", detail
+        return status if counts["completed"] and (may_skip or not counts["skipped"]) else "FAILED", detail
+
+    def test_suite(self) -> Verdict:
+        return self.run_tests("tests", self.device, f"*/{self.device.partition(':')[0]}*-*Captur*")
+
+    def test_graphs(self) -> Verdict:
+        if not self.device.startswith("cuda"):
+            return "skipped", f"{self.device} has no graphs"
+        return self.run_tests("graphs", self.device, "Streams.*Captur*/cuda", may_skip=False)
+
+    def test_back_end(self, kind: str) -> Verdict:
+        device = self.same_card(kind)
+        if device is None:
+            return "skipped", f"no {kind} driver offers the card"
+        own = {"vulkan": "Adopted*:EachWidth.*:OwnDevice.*:RealData.*", "opencl": "Opencl.*"}[kind]
+        status, detail = self.run_tests(kind, device, f"*/{kind}_*:{own}")
+        return status, f"{device}: {detail}"
 
     def test_command(self) -> Verdict:
         pytest = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/cli/test_devices.py"]
@@ -213,6 +274,11 @@ class Check:
         results.unlink(missing_ok=True)  # An earlier run's, whose table stays in the report.
         words: list[str | Path] = [sys.executable, "-B", "-m", "bench", "--build", self.build, "--json", results]
         words += ["--gpu", self.device, "--max-size", str(self.max_size), *BENCHMARKS[stage]]
+        if (kind := stage.removeprefix("bench-")) in OTHER_BACK_ENDS:
+            device = self.same_card(kind)
+            if device is None:
+                return "skipped", f"no {kind} driver offers the card"
+            words += [f"--{kind}", device]
         passed, text = self.capture(Command(words))
         table = "\n".join(line for line in text.splitlines() if line.startswith("|"))
         self.add_to_report(f"## {stage}\n\n{table}")
@@ -238,7 +304,7 @@ class Check:
 
 
 def parse_arguments() -> argparse.Namespace:
-    stages = ["build", "tests", "command", "python", "sanitizer", *BENCHMARKS]
+    stages = ["build", *TEST_PROGRAMS, "command", "python", "sanitizer", *BENCHMARKS]
     parser = argparse.ArgumentParser(prog="./dev gpu-check", description=__doc__)
     parser.add_argument("stages", nargs="*", metavar="STAGE", help=f"of {', '.join(stages)}; all by default")
     parser.add_argument("--report", type=Path, default=ROOT / "build/gpu-report", metavar="FOLDER")
@@ -257,8 +323,9 @@ def parse_arguments() -> argparse.Namespace:
 def targets_for(stages: list[str], device: str) -> list[str]:
     everything = stages == ["build"]
     targets = ["lanesort_main"]
-    if everything or "tests" in stages:
-        targets += TEST_PROGRAMS
+    for stage, programs in TEST_PROGRAMS.items():
+        if everything or stage in stages:
+            targets += [program for program in programs if program not in targets]
     if HAS_NANOBIND and (everything or {"python", "bench-python"} & set(stages)):
         targets.append("lanesort_python")
     if everything or set(stages) & set(BENCHMARKS):
@@ -279,6 +346,8 @@ def main() -> int:
             "build": partial(check.compile, targets_for(arguments.stages, check.device)),
             "device": check.find_device,
             "tests": check.test_suite,
+            "graphs": check.test_graphs,
+            **{kind: partial(check.test_back_end, kind) for kind in OTHER_BACK_ENDS},
             "command": check.test_command,
             "python": check.test_python,
             "sanitizer": check.sanitize,
