@@ -25,7 +25,7 @@ function(validate_vulkan test lanes)
     MESA_SHADER_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/mesa-cache-${lanes}
     ${ARGN})
   set_tests_properties(${test} PROPERTIES ENVIRONMENT "${environment}"
-    FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)|VUID-|SYNC-HAZARD")
+    FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)|VUID-|SYNC-HAZARD|Running 0 tests")
 endfunction()
 
 # These simulate a million keys at a time, which takes minutes under the sanitizers and shows them nothing new.
@@ -44,6 +44,7 @@ add_subdirectory(large)
 add_subdirectory(sim)
 add_subdirectory(tuning)
 add_subdirectory(vulkan)
+add_subdirectory(drivers)
 add_subdirectory(cli)
 add_subdirectory(examples)
 add_subdirectory(figures)

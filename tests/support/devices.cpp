@@ -49,7 +49,8 @@ Device as_intel_gpu(std::string_view which, std::uint32_t width) {
 
 int DeviceTest::budget(int many, int few) {
   if (GetParam() == "cpu" || GetParam().starts_with("sim")) return many;
-  return std::getenv("LANESORT_TEST_ALL_KERNELS") != nullptr ? std::max(few, std::min(many, 1)) : few;
+  const bool all_or_nothing = many == 0 || few == 0;
+  return all_or_nothing && std::getenv("LANESORT_TEST_ALL_KERNELS") != nullptr ? many : few;
 }
 
 std::string device_label(const testing::TestParamInfo<std::string>& info) {
