@@ -253,7 +253,7 @@ class Runner {
 };
 
 void print_line(std::size_t name_width, const std::array<std::string, 8>& cells) {
-  fmt::print("{:<{}}  {:>8}  {:>6}  {:>8}  {:>7}  {:>9}  {:>8}  {}\n", cells[0], name_width, cells[1], cells[2],
+  fmt::print("{:<{}}  {:>8}  {:>7}  {:>8}  {:>7}  {:>9}  {:>8}  {}\n", cells[0], name_width, cells[1], cells[2],
              cells[3], cells[4], cells[5], cells[6], cells[7]);
 }
 

@@ -40,10 +40,10 @@ def test_the_file_has_the_run_and_all_its_samples(lanesort):
 @pytest.mark.parametrize(
     ("options", "count"),
     [
-        ("--dtype all --shape 3,130,2 --axis 1", 9 * 15),
-        ("--dtype i8,bf16 --size 1,5000 --distribution all --descending", 9 * 2 * 2 * 9),
+        ("--dtype all --shape 2,9,3 --axis 1 -k 4", 9 * 15),
+        ("--dtype i8,bf16 --size 1,40 --distribution all --descending", 9 * 2 * 2 * 9),
         ("--dtype u64 --shape 9,120 --axis 0,all -k 3", 8 * 2 + 1),
-        ("--dtype f64 --size 1001 --segment-length 1,100,2000 --threads 1,2", (7 * 3 + 2) * 2),
+        ("--dtype f64 --size 40001 --segment-length 70,1000,1e6 --threads 1,2", (7 * 3 + 2) * 2),
     ],
 )
 def test_every_call_agrees_with_the_reference(lanesort, options, count):
