@@ -29,7 +29,7 @@ class DeviceTest : public testing::TestWithParam<std::string> {
   [[nodiscard]] static Device device() { return open_device(GetParam()); }
 
   /// `many` where a kernel is ready at once, and `few` where a driver takes a second to compile each. With
-  /// `LANESORT_TEST_ALL_KERNELS` set, a `few` of 0 counts as 1, so that no test is left out.
+  /// `LANESORT_TEST_ALL_KERNELS` set, a choice in which either is 0 gives `many`, so that no test is left out.
   [[nodiscard]] static int budget(int many, int few);
 };
 
