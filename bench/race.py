@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import random
 import statistics
 import subprocess
@@ -47,6 +48,16 @@ def time_once(contestant: Contestant, job: Job) -> float:
     return seconds
 
 
+def shuffled(runners: list[Contestant], last: Contestant, shuffler: random.Random) -> list[Contestant]:
+    """Keeps runs of the same code apart, since the second finds the branch predictor trained and gains a tenth."""
+
+    def repeats(order: list[Contestant]) -> int:
+        libraries = [who.name.partition(",")[0] for who in [last, *order]]  # As in "lanesort, 2 threads".
+        return sum(a == b for a, b in itertools.pairwise(libraries))
+
+    return min((shuffler.sample(runners, len(runners)) for _ in range(20)), key=repeats)
+
+
 def race(job: Job, contestants: Sequence[Contestant], plotted: bool) -> tuple[dict[str, list[float]], list[str]]:
     """Each contestant's seconds, and why any peer is left out."""
     first, notes = {}, []
@@ -71,9 +82,7 @@ def race(job: Job, contestants: Sequence[Contestant], plotted: bool) -> tuple[di
     for finished in range(MAX_ROUNDS):
         if finished >= (MIN_PLOTTED_ROUNDS if plotted else MIN_ROUNDS) and time.monotonic() > deadline:
             break
-        order = [who for who in shuffler.sample(list(first), len(first)) if runs_in(finished, who)]
-        if order[0] is last:  # Running twice in a row would find the caches and the branch predictor trained.
-            order.reverse()
+        order = shuffled([who for who in first if runs_in(finished, who)], last, shuffler)
         for who in order:
             seconds[who].append(time_once(who, job))
         last = order[-1]

@@ -9,7 +9,7 @@ from bench.results import Row, is_named
 @dataclass(frozen=True)
 class Target:
     work: str
-    cases: str  # Patterns with spaces between, without the suite. With none, nothing measures it.
+    cases: str  # Patterns with spaces between, without the suite.
     peer: str = ""
     at_least: float | None = None  # For the ratio.
     at_most: float | None = None  # For lanesort's own figure.
@@ -106,7 +106,7 @@ GPU = [
     Target("Segments", "segments", "CUB", 1.5, goal="5"),
     Target("A comparator", "other/comparator", "CUB's merge sort", 1, goal="1.6"),
     Target("Scan", "other/scan", "a device copy", 0.9, goal="1"),
-    Target("Vulkan and OpenCL on the same card", "", "lanesort on CUDA", 0.7, goal="0.9"),
+    Target("Vulkan and OpenCL on the same card", "vulkan opencl", "lanesort on CUDA", 0.7, goal="0.9"),
 ]
 
 # The README's table.

@@ -75,13 +75,13 @@ def test_the_reported_cases_cover_every_target_and_each_counts_for_one(monkeypat
     for suite, cases, some in [
         ("cpu", cpu.cases(build), targets.CPU),
         ("avx2", cpu.cases(build, "avx2"), targets.CPU),
-        ("gpu", gpu.cases(build, "cuda"), targets.GPU),
+        ("gpu", [*gpu.cases(build, "cuda"), *gpu.cases_beside_cuda(build, "vulkan", "vulkan", "cuda")], targets.GPU),
     ]:
         rows = [row for case in cases if case.reported and "/scratch/" not in case.name for row in case.run()]
         rows = [row for row in rows if row.at_least or row.at_most]
         shares = targets.share_out(some, suite, rows)
         assert sum(map(len, shares)) == len(rows)
-        assert {target.cases for target, share in zip(some, shares, strict=True) if not share} <= {"", "scratch"}
+        assert {target.cases for target, share in zip(some, shares, strict=True) if not share} <= {"scratch"}
 
 
 def test_a_target_shows_its_worst_and_typical_case_and_every_miss_is_listed():
