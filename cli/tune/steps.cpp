@@ -161,8 +161,8 @@ class RadixRow {
     };
     const bool alone = now.threads == 1;
     switch (coordinate) {
-      case 0:
-        return vary(&TunedRadixPass::digit_bits, digit_widths(), reach);
+      case 0:  // Time has several dips along this one, as the counters outgrow one cache after another.
+        return vary(&TunedRadixPass::digit_bits, reach == 1 ? Notches{4, 6, 8, 11} : digit_widths(), 2 * reach);
       case 1:
         return vary(&TunedRadixPass::items,
                     alone ? Notches{512, 2048, 8192, 32768} : Notches{4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 28, 32},
@@ -356,7 +356,7 @@ class StepList {
  public:
   explicit StepList(const DeviceFacts& facts) : facts_(facts) {}
 
-  /// The best digit grows with the length, as its table of counters is shared among more keys.
+  /// The best digit depends on the length, as its table of counters is shared among more keys or fewer.
   void add_radix_passes(const Elements& elements, Form form) {
     const Sorts sorts(facts_, elements, form);
     const auto add_band = [&](Interval length, std::int64_t longest_probe) {
@@ -366,12 +366,13 @@ class StepList {
     };
     if (form == Form::whole) {
       add_band({.min = (1 << 20) + 1}, sorts.most_elements());
-      add_band({(1 << 16) + 1, 1 << 20}, 1 << 20);
-      add_band({(1 << 12) + 1, 1 << 16}, 1 << 15);
+      add_band({(1 << 17) + 1, 1 << 20}, 1 << 20);
+      add_band({(1 << 12) + 1, 1 << 17}, 1 << 17);
       add_band({.max = 1 << 12}, 1 << 11);
     } else {
-      add_band({.max = 1 << 12}, 1 << 11);
+      add_band({(1 << 8) + 1, 1 << 12}, 1 << 11);
       add_band({.min = (1 << 12) + 1}, 1 << 15);
+      add_band({.max = 1 << 8}, 1 << 8);
     }
   }
 

@@ -94,6 +94,15 @@ TEST(Tuner, FindsTheBestRadixPassForTheSortsThatItTimedAlone) {
   EXPECT_EQ(model.search(long_radix, 1e9, outcome.tuning).kept, 0);
 }
 
+TEST(Tuner, LooksPastAWorseDigitWidthAtOnce) {
+  Model model([](const Probe& probe, const Tuning& tuning) {
+    const std::uint32_t bits = choice_for(probe, tuning).radix.digit_bits;
+    return bits == 4 ? 0.8 : bits == 8 ? 1 : 1.2;
+  });
+  const Tuning tuning = model.search({"radix pass of 32-bit keys"}, 1000).tuning;  // Too short for a second sweep.
+  EXPECT_EQ(choice_for(3'000'000, 1, tuning).radix.digit_bits, 4);
+}
+
 TEST(Tuner, FindsTheBestTilesAndGrids) {
   const Tuning tiles = Model([](const Probe& probe, const Tuning& tuning) {
                          const TileShape shape = choice_for(probe, tuning).tile;
