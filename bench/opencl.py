@@ -9,7 +9,7 @@ from functools import partial
 
 from bench.inputs import power, random_job
 from bench.native import Build
-from bench.race import Match
+from bench.race import Match, race
 from bench.results import Case, Row, Unavailable, judged
 
 ALGORITHMS = ["bitonic", "merge", "radix"]
@@ -32,12 +32,14 @@ def sweep(build: Build, device: str, name: str, settings: list[str], shapes: dic
     """Auto beside the best of `settings` on each of `shapes`, whose lengths rise, and then the geometric mean."""
     rows = []
     for label, shape in shapes.items():
-        explicit = [build.lanesort(device, algorithm=setting) for setting in settings]
-        match = Match(build.lanesort(device), explicit, 1 / 1.3, unit="µs a call")
-        rows.append(match.row(f"{name}/{label}", random_job("sort", "uint32", "uniform", *shape)))
+        job = random_job("sort", "uint32", "uniform", *shape)
+        # The least of many noisy times is too low, so a first race only picks those that Auto then runs against.
+        heats, _ = race(job, [build.lanesort(device, algorithm=setting) for setting in settings], plotted=False)
+        medians = {setting: statistics.median(heats[setting]) for setting in settings}
+        finalists = [build.lanesort(device, algorithm=best) for best in sorted(settings, key=medians.__getitem__)[:2]]
+        rows.append(Match(build.lanesort(device), finalists, 1 / 1.3, unit="µs a call").row(f"{name}/{label}", job))
         yield rows[-1]
         if shape[-1] > SHORT:
-            medians = {setting: statistics.median(rows[-1].samples[setting]) for setting in settings}
             settings = [setting for setting in settings if medians[setting] < HOPELESS * min(medians.values())]
     if rows:
         ours = statistics.geometric_mean(row.ours for row in rows if row.ours)
