@@ -135,7 +135,8 @@ class Chooser {
       return row;
     }
     return *find_row(tuning::radix_passes, facts_.family, [&](const tuning::RadixPass& r) {
-      return traits_.key_bytes <= r.max_key_bytes && traits_.value_bytes <= r.max_value_bytes;
+      return traits_.key_bytes <= r.max_key_bytes && traits_.value_bytes <= r.max_value_bytes &&
+             traits_.length <= r.max_length && traits_.slices <= r.max_slices;
     });
   }
 

@@ -55,6 +55,9 @@ struct Tile {
 
 inline constexpr std::array tiles{
     //   family          length      elements    threads  items
+    Tile{Family::cpu,    64,         any_length, 16,      4,     on_pocl},
+    Tile{Family::cpu,    256,        1 << 11,    64,      4,     on_pocl},
+    Tile{Family::cpu,    256,        any_length, 16,      4,     on_pocl},  // So that they take a radix sort.
     Tile{Family::cpu,    any_length, any_length, 64,      4,     on_pocl},
     Tile{Family::nvidia, 256,        1 << 14,    128,     2,     compiled},
     Tile{Family::nvidia, 1024,       1 << 17,    256,     4,     compiled},
@@ -66,10 +69,14 @@ inline constexpr std::array tiles{
     Tile{Family::any,    any_length, any_length, 256,     16,    unmeasured},
 };
 
+/// On a CPU, wide digits save launches and passes. They lose where a group has few keys for its many counters, and
+/// where it writes to more places in main memory at once than the hardware keeps up with.
 struct RadixPass {
   Family family;
   std::uint32_t max_key_bytes;
   std::uint32_t max_value_bytes;
+  std::int64_t max_length;
+  std::int64_t max_slices;
   std::uint32_t threads;
   std::uint32_t items;
   std::uint32_t digit_bits;
@@ -78,16 +85,22 @@ struct RadixPass {
 };
 
 inline constexpr std::array radix_passes{
-    //        family          key       values    threads  items  bits  resident
-    RadixPass{Family::cpu,    2,        any_size, 1,       8192,  8,    0,  on_pocl},
-    RadixPass{Family::cpu,    any_size, any_size, 1,       8192,  11,   0,  on_pocl},
-    RadixPass{Family::nvidia, 4,        0,        384,     20,    8,    2,  compiled},
-    RadixPass{Family::nvidia, 4,        4,        384,     18,    8,    2,  compiled},
-    RadixPass{Family::nvidia, 8,        0,        384,     15,    8,    2,  compiled},
-    RadixPass{Family::nvidia, 8,        8,        384,     12,    8,    2,  compiled},
-    RadixPass{Family::nvidia, any_size, any_size, 256,     8,     8,    0,  compiled},
-    RadixPass{Family::any,    4,        4,        256,     16,    8,    0,  unmeasured},
-    RadixPass{Family::any,    any_size, any_size, 256,     8,     8,    0,  unmeasured},
+    //        family          key       values    length      slices      threads  items  bits  resident
+    RadixPass{Family::cpu,    2,        any_size, any_length, any_length, 1,       8192,  8,    0,  on_pocl},
+    RadixPass{Family::cpu,    any_size, any_size, 1 << 12,    1,          1,       8192,  11,   0,  on_pocl},
+    RadixPass{Family::cpu,    any_size, any_size, 1 << 12,    any_length, 1,       8192,  8,    0,  on_pocl},
+    RadixPass{Family::cpu,    4,        any_size, 1 << 17,    any_length, 1,       8192,  8,    0,  on_pocl},
+    RadixPass{Family::cpu,    4,        0,        any_length, any_length, 1,       8192,  11,   0,  on_pocl},
+    RadixPass{Family::cpu,    4,        4,        1 << 20,    any_length, 1,       8192,  11,   0,  on_pocl},
+    RadixPass{Family::cpu,    4,        4,        any_length, any_length, 1,       8192,  4,    0,  on_pocl},
+    RadixPass{Family::cpu,    any_size, any_size, any_length, any_length, 1,       8192,  11,   0,  on_pocl},
+    RadixPass{Family::nvidia, 4,        0,        any_length, any_length, 384,     20,    8,    2,  compiled},
+    RadixPass{Family::nvidia, 4,        4,        any_length, any_length, 384,     18,    8,    2,  compiled},
+    RadixPass{Family::nvidia, 8,        0,        any_length, any_length, 384,     15,    8,    2,  compiled},
+    RadixPass{Family::nvidia, 8,        8,        any_length, any_length, 384,     12,    8,    2,  compiled},
+    RadixPass{Family::nvidia, any_size, any_size, any_length, any_length, 256,     8,     8,    0,  compiled},
+    RadixPass{Family::any,    4,        4,        any_length, any_length, 256,     16,    8,    0,  unmeasured},
+    RadixPass{Family::any,    any_size, any_size, any_length, any_length, 256,     8,     8,    0,  unmeasured},
 };
 
 /// Wide keys are sorted by their leading digits from `min_length` on, if that should leave buckets of at most
