@@ -33,6 +33,8 @@ TEST_PROGRAMS = {
     "graphs": ["opencl_and_cuda_test"],
     "vulkan": ["calls_test", "opencl_and_cuda_test", "vulkan_test", "vulkan_real_data_test"],
     "opencl": ["calls_test", "opencl_and_cuda_test"],
+    "large-31": ["large_test"],
+    "large-32": ["large_test"],
 }
 OTHER_BACK_ENDS = ["vulkan", "opencl"]
 
@@ -174,21 +176,22 @@ class Check:
             names = [name for name in names if products[name] == card]
         return names[0] if names else None
 
-    def run_tests(self, stage: str, device: str, patterns: str, may_skip: bool = True) -> Verdict:
-        """In shards, since compiling kernels takes more time than running them."""
+    def run_tests(self, stage: str, device: str, patterns: str, may_skip: bool = True, alone: bool = False) -> Verdict:
+        """In shards unless `alone`, since compiling kernels takes more time than running them."""
+        jobs = 1 if alone else self.jobs
         programs = [next(self.build.rglob(name), self.build / name) for name in TEST_PROGRAMS[stage]]
         results = self.work / stage
         shards = [
             Command(
                 [program, f"--gtest_filter={patterns}", f"--gtest_output=json:{results}/{program.name}-{shard}.json"],
                 {
-                    "GTEST_TOTAL_SHARDS": str(self.jobs),
+                    "GTEST_TOTAL_SHARDS": str(jobs),
                     "GTEST_SHARD_INDEX": str(shard),
                     "LANESORT_TEST_DEVICES": device,
                 },
             )
             for program in programs
-            for shard in range(self.jobs)
+            for shard in range(jobs)
         ]
         passed = self.run_all(shards)
         suites = [suite for path in results.glob("*.json") for suite in json.loads(path.read_text())["testsuites"]]
@@ -200,6 +203,11 @@ class Check:
 
     def test_suite(self) -> Verdict:
         return self.run_tests("tests", self.device, f"*/{self.device.partition(':')[0]}*-*Captur*")
+
+    def test_large(self, bits: int) -> Verdict:
+        """One test at a time, as each may fill the card. A rehearsal takes the tests with lowered limits."""
+        patterns = f"Real/*_{bits}" if self.device.startswith("cuda") else "Lowered/*"
+        return self.run_tests(f"large-{bits}", self.device, patterns, alone=True)
 
     def test_graphs(self) -> Verdict:
         if not self.device.startswith("cuda"):
@@ -348,6 +356,7 @@ def main() -> int:
             "tests": check.test_suite,
             "graphs": check.test_graphs,
             **{kind: partial(check.test_back_end, kind) for kind in OTHER_BACK_ENDS},
+            **{f"large-{bits}": partial(check.test_large, bits) for bits in (31, 32)},
             "command": check.test_command,
             "python": check.test_python,
             "sanitizer": check.sanitize,

@@ -3,8 +3,6 @@
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <fmt/core.h>
 #include <numpy/arrayobject.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <array>
 #include <bit>
@@ -13,11 +11,12 @@
 
 #include <lanesort/error.hpp>
 
+#include "cpu/scratch.hpp"
+
 namespace lanesort::python::numpy {
 namespace {
 
 constexpr std::size_t result_alignment = 64;
-constexpr std::size_t huge_pages_from = std::size_t{4} << 20;  // As in NumPy.
 
 void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
@@ -79,13 +78,6 @@ nb::object wrap(void* data, nb::object dtype, const Shape& shape, const npy_intp
   return array;
 }
 
-void ask_for_huge_pages([[maybe_unused]] std::byte* data, [[maybe_unused]] std::size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  const std::size_t to_page = -reinterpret_cast<std::uintptr_t>(data) & (getpagesize() - 1);
-  madvise(data + to_page, bytes - to_page, MADV_HUGEPAGE);
-#endif
-}
-
 }  // namespace
 
 bool is_plain_array(nb::handle object) {
@@ -136,7 +128,7 @@ Operand allocate(const Type& type, const Shape& shape) {
   nb::object kept = checked(owner);
 
   std::byte* data = static_cast<std::byte*>(memory) + (-reinterpret_cast<std::uintptr_t>(memory) % result_alignment);
-  if (bytes >= huge_pages_from) ask_for_huge_pages(data, bytes);
+  cpu::ask_for_huge_pages(data, bytes);
   nb::object array = wrap(data, dtype, shape, nullptr, NPY_ARRAY_WRITEABLE, std::move(kept));
   if (PyArray_ISBYTESWAPPED(as_array(array))) return read(array);
   view.memory = data;

@@ -11,6 +11,7 @@
 #include "api/runtime.hpp"
 #include "core/shortage.hpp"
 #include "cpu/cpu.hpp"
+#include "cpu/scratch.hpp"
 #include "gpu/move.hpp"
 
 namespace lanesort::detail {
@@ -77,6 +78,7 @@ Allocation allocate(const Device& device, Element element, const Shape& shape) t
     constexpr std::align_val_t alignment{scratch_alignment};
     void* memory = ::operator new(bytes, alignment, std::nothrow);
     if (memory == nullptr) throw OutOfMemory(fmt::format("cannot allocate {} bytes on cpu", bytes));
+    cpu::ask_for_huge_pages(memory, bytes);
     result.owner = {memory, [](void* pointer) { ::operator delete(pointer, alignment); }};
   }
   result.array.memory = result.owner.get();

@@ -60,9 +60,7 @@ Block* map_block(std::size_t wanted) {
   void* mapping = map_pages(mapped_bytes);
   if (mapping == nullptr) return nullptr;
   std::byte* data = static_cast<std::byte*>(mapping) + (-reinterpret_cast<std::uintptr_t>(mapping) & (alignment - 1));
-#ifdef MADV_HUGEPAGE
-  if (huge) madvise(data, bytes, MADV_HUGEPAGE);
-#endif
+  ask_for_huge_pages(data, bytes);
   return new (data + bytes) Block{mapping, mapped_bytes, data, bytes};
 }
 
@@ -104,6 +102,13 @@ void Scratch::release() {
   }
   idle_bytes -= bytes;
   unmap(block_);
+}
+
+void ask_for_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(data) & (huge_page - 1);
+  if (bytes >= skipped + huge_page) madvise(static_cast<std::byte*>(data) + skipped, bytes - skipped, MADV_HUGEPAGE);
+#endif
 }
 
 }  // namespace lanesort::cpu

@@ -18,6 +18,9 @@ T* carve(std::byte*& cursor, std::size_t count) {
   return items;
 }
 
+/// For fresh memory, of which a large block is then quicker to touch and to reach. It does nothing but on Linux.
+void ask_for_huge_pages(void* data, std::size_t bytes);
+
 /// The temporary memory of one call, aligned to 64 bytes and holding anything.
 ///
 /// Large blocks use huge pages and are kept for the next call, because first touching memory can cost as much as

@@ -1,4 +1,4 @@
 # The same tests run at small sizes on simulators whose limits are lowered to match. `./dev test --large` runs the rest.
 lanesort_test(large large_test.cpp LIBRARIES test_support)
-target_compile_options(large_test PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_options(large_test PRIVATE $<$<CONFIG:Release>:-O2>)
 set_tests_properties(large PROPERTIES ENVIRONMENT "GTEST_FILTER=-Real/*")
