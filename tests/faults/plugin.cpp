@@ -23,7 +23,8 @@ void sort_on_the_cpu() {
   std::vector<unsigned> keys = falling(1 << 18);
   std::vector<unsigned> order(keys.size());
   std::swap(keys[0], keys[9]);
-  lanesort::argsort(keys, order, {.threads = 2});
+  lanesort::argsort(lanesort::view(keys.data(), {1, keys.size()}), lanesort::view(order.data(), {1, keys.size()}),
+                    {.threads = 2});
   if (!std::ranges::is_sorted(order, {}, [&](unsigned i) { return keys[i]; })) std::abort();
 }
 
@@ -32,10 +33,11 @@ struct Survivor {
   std::optional<lanesort::Array<unsigned>> keys;
 
   ~Survivor() {
-    const std::vector<std::vector<char>> in_freed_blocks(64, std::vector<char>(8, 'x'));
+    // These take the place of whatever the main thread has freed, so that a write to that shows.
+    const std::vector<std::vector<char>> in_freed_blocks(10000, std::vector<char>(8, 'x'));
     sort_on_the_cpu();
     usleep(200000);  // A driver's threads get the time to meet what has been destroyed.
-    if (std::ranges::count(in_freed_blocks, std::vector<char>(8, 'x')) != 64) std::abort();
+    if (std::ranges::count(in_freed_blocks, std::vector<char>(8, 'x')) != 10000) std::abort();
   }
 } survivor;
 
