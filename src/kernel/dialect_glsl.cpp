@@ -4,6 +4,8 @@
 //
 //   NARROW_ADDRESSES    the device has no 64-bit integers, and no buffer past 4 GiB
 //   SPILLED_ARGUMENTS   the arguments are in memory, and only their address is pushed
+//   REJOINING_LANES     asks that a subgroup's lanes rejoin after a branch. Unasked, Vulkan promises that only where
+//                       the whole group reaches the branch together
 //   UNROLL              the attribute of a loop that should be unrolled
 #include "kernel/dialect.hpp"
 
@@ -18,6 +20,13 @@ constexpr std::string_view preamble = R"(#version 450
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_ballot : require
 #extension GL_KHR_shader_subgroup_shuffle : require
+
+#if REJOINING_LANES
+#extension GL_EXT_subgroup_uniform_control_flow : require
+#define CONTROL_FLOW [[subgroup_uniform_control_flow]]
+#else
+#define CONTROL_FLOW
+#endif
 
 #if NARROW_ADDRESSES
 #define Address uvec2
@@ -46,7 +55,7 @@ layout(push_constant) uniform Arguments { $P } arguments;
 #endif
 
 layout(local_size_x = $G) in;
-void main() {)";
+void main() CONTROL_FLOW {)";
 
 constexpr std::string_view subgroups =
     R"(// Vulkan does not say which threads share a subgroup, so they are numbered by their lanes.

@@ -253,7 +253,8 @@ TEST_P(Faults, OfTheHostsMemoryFromOpeningToTheLastCopy) {
 }
 
 TEST_P(Faults, InEveryCall) {
-  if (has_driver() && !tries_all()) GTEST_SKIP() << "LANESORT_TEST_ALL_FAULTS=1 runs it on drivers too";
+  if (has_driver() && GetParam() != "cuda" && !tries_all())
+    GTEST_SKIP() << "LANESORT_TEST_ALL_FAULTS=1 runs it here too";
   for (const Workload& workload : other_calls) {
     if (!on_cpu()) {
       EXPECT_GT(sweep(workload, Fault::shortage, {}), 0) << workload.name;

@@ -10,6 +10,7 @@
 
 #include "api/devices.hpp"
 #include "backends/rig.hpp"
+#include "backends/vulkan/devices.hpp"
 #include "backends/vulkan/driver.hpp"
 #include "backends/vulkan/float_modes.hpp"
 #include "backends/vulkan/shader.hpp"
@@ -149,6 +150,20 @@ TEST(FloatModes, AreDeclaredForEveryWidthThatIsUsedOrTiedToOne) {
   EXPECT_THAT(widths_that_keep_subnormals(false, VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE, VK_TRUE),
               ElementsAre(16, 32, 64));
   EXPECT_THAT(widths_that_keep_subnormals(false, VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE, VK_FALSE), ElementsAre());
+}
+
+// lavapipe 22.3 does not offer it, so it is only compiled.
+TEST(ControlFlow, LanesAreAskedToRejoinOnlyWhereTheDeviceOffersThat) {
+  using namespace backends::vulkan;
+  constexpr std::uint32_t subgroup_uniform_control_flow = 4421;
+  const ir::Kernel kernel = ir::Tracer("empty", {32, 1, 1}, 32).finish();
+  EXPECT_THAT(compile_to_spirv(make_shader(kernel, "#define REJOINING_LANES 1\n", 128)),
+              testing::Contains(subgroup_uniform_control_flow));
+  EXPECT_THAT(compile_to_spirv(make_shader(kernel, "", 128)),
+              testing::Not(testing::Contains(subgroup_uniform_control_flow)));
+
+  const FeatureChain chain(usable_devices().front(), {.full_subgroups = true, .uniform_control_flow = true});
+  EXPECT_TRUE(features_in(chain.head).uniform_control_flow && features_in(chain.head).full_subgroups);
 }
 
 // Neither loop alone reaches lavapipe's cap.

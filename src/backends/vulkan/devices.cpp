@@ -231,6 +231,7 @@ DeviceReport report_on(VkPhysicalDevice physical, const Features& enabled) {
 
   report.float_modes = float_modes_of(v12);
   report.macros = fmt::format("#define NARROW_ADDRESSES {:d}\n", !facts.wide_integers);
+  if (enabled.uniform_control_flow && facts.subgroup_width > 1) report.macros += "#define REJOINING_LANES 1\n";
   // lavapipe compiles a loop several times as fast as its unrolled form, and runs it no slower.
   if (report.caps_loops) report.macros += "#define UNROLL dont_unroll\n";
   report.toolchain = fmt::format("{}\n{} {} {}\n{:02x}\n{} {}", facts.description, v12.driverName, v12.driverInfo,

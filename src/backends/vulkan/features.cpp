@@ -1,6 +1,7 @@
 #include "backends/vulkan/features.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace lanesort::backends::vulkan {
 namespace {
@@ -33,6 +34,8 @@ Features features_in(const VkPhysicalDeviceFeatures2& chain) {
       find_in<VkPhysicalDevice16BitStorageFeatures>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES);
   const auto subgroups = find_in<VkPhysicalDeviceSubgroupSizeControlFeaturesEXT>(
       chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT);
+  const auto control_flow = find_in<VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR>(
+      chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR);
   const auto model = find_in<VkPhysicalDeviceVulkanMemoryModelFeatures>(
       chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES);
   return {.buffer_addresses = v12.bufferDeviceAddress || addresses.bufferDeviceAddress,
@@ -44,13 +47,16 @@ Features features_in(const VkPhysicalDeviceFeatures2& chain) {
           .float64 = chain.features.shaderFloat64 != VK_FALSE,
           .subgroup_size_control = v13.subgroupSizeControl || subgroups.subgroupSizeControl,
           .full_subgroups = v13.computeFullSubgroups || subgroups.computeFullSubgroups,
+          .uniform_control_flow = control_flow.shaderSubgroupUniformControlFlow != VK_FALSE,
           .forbids_device_scope = (v12.vulkanMemoryModel || model.vulkanMemoryModel) &&
                                   !(v12.vulkanMemoryModelDeviceScope || model.vulkanMemoryModelDeviceScope)};
 }
 
 Features features_offered(VkPhysicalDevice physical) {
-  FeatureChain chain(physical,
-                     {.subgroup_size_control = has_extension(physical, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)});
+  FeatureChain chain(
+      physical,
+      {.subgroup_size_control = has_extension(physical, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME),
+       .uniform_control_flow = has_extension(physical, VK_KHR_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_EXTENSION_NAME)});
   loader().get_features2(physical, &chain.head);
   return features_in(chain.head);
 }
@@ -76,6 +82,11 @@ FeatureChain::FeatureChain(VkPhysicalDevice physical, const Features& features) 
   if (features.subgroup_size_control || features.full_subgroups) {
     version12.pNext = &subgroups;
     extensions.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
+  }
+  if (features.uniform_control_flow) {
+    control_flow.shaderSubgroupUniformControlFlow = VK_TRUE;
+    control_flow.pNext = std::exchange(version12.pNext, &control_flow);
+    extensions.push_back(VK_KHR_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_EXTENSION_NAME);
   }
   // A device that is layered on another API, as MoltenVK's are, must have this one enabled.
   constexpr const char* portability = "VK_KHR_portability_subset";

@@ -17,6 +17,7 @@ struct Features {
   bool float64 = false;
   bool subgroup_size_control = false;
   bool full_subgroups = false;
+  bool uniform_control_flow = false;
   bool forbids_device_scope = false;  // The Vulkan memory model is enabled, and its device scope is not.
 };
 
@@ -36,6 +37,8 @@ struct FeatureChain {
 
   VkPhysicalDeviceSubgroupSizeControlFeaturesEXT subgroups{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT};
+  VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR control_flow{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR};
   VkPhysicalDeviceVulkan12Features version12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
   VkPhysicalDeviceVulkan11Features version11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, &version12};
   VkPhysicalDeviceFeatures2 head{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &version11};
