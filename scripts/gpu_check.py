@@ -104,8 +104,9 @@ class Check:
         if (BUNDLED / "data").is_dir():
             self.environment["LANESORT_TEST_DATA"] = str(BUNDLED / "data")
         if BUNDLED.is_dir():  # The bundle's libraries need one another, and a run path serves only direct needs.
-            folders = [*map(str, (BUNDLED / "usr/lib").glob("*-linux-gnu")), os.environ.get("LD_LIBRARY_PATH")]
-            self.environment["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
+            for variable in ["LD_LIBRARY_PATH", "LIBRARY_PATH"]:  # glslang's package links two by their names alone.
+                folders = [*map(str, (BUNDLED / "usr/lib").glob("*-linux-gnu")), os.environ.get(variable)]
+                self.environment[variable] = os.pathsep.join(filter(None, folders))
 
     def log(self, text: str) -> None:
         with (self.report / "log.txt").open("a") as file:

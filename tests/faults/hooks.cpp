@@ -87,6 +87,7 @@ Opener hook_opencl(Hooks& hooks) {
   HOOK(get_program_build_info, never_fails);
   HOOK(release_program, destroys);
   HOOK(create_kernel, compiles | creates);
+  HOOK(get_kernel_work_group_info, compiles);
   HOOK(release_kernel, destroys);
   HOOK(set_kernel_arg, 0);
   HOOK(enqueue_nd_range_kernel, writes);
