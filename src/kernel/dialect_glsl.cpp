@@ -167,6 +167,10 @@ Dialect make_glsl() {
           {Op::leading_zeros, "uint(31 - findMSB($a))"},
           // Mesa turns a cast to an integer and back into a truncation, which gives -0.0 for -0.5.
           {Op::cast, "$a == 0 ? $T(0) : $T($a)", {.result = singles | doubles, .operand = whole_numbers}},
+          // Mesa 26 also drops a rounding to float that is widened again, unless something stands between the two.
+          {Op::cast,
+           "isinf($a) ? uintBitsToFloat($a < 0 ? 0xff800000u : 0x7f800000u) : float($a)",
+           {.result = singles, .operand = doubles}},
           {Op::cast, "$T($a)"},
           {Op::bit_cast, "$T(floatBitsToUint($a))", {.operand = singles}},
           {Op::bit_cast, "$T(doubleBitsToUint64($a))", {.operand = doubles}},
