@@ -3,6 +3,7 @@ project(lanesort VERSION 0.1.0 DESCRIPTION "Sorts and scans on any GPU and on th
 
 option(LANESORT_BUILD_COMMAND "Build the lanesort command" ${PROJECT_IS_TOP_LEVEL})
 option(LANESORT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(LANESORT_BUILD_MPI "Build lanesort::mpi, if MPI is found" ON)
 option(LANESORT_BUILD_PYTHON "Build the Python package, which needs nanobind and NumPy" OFF)
 option(LANESORT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LANESORT_INSTALL "Install the library, its headers and the command" ${PROJECT_IS_TOP_LEVEL})
@@ -27,6 +28,10 @@ target_include_directories(lanesort PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 target_link_libraries(lanesort PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 add_subdirectory(src)
+
+if(LANESORT_BUILD_MPI)
+  include(cmake/mpi.cmake)
+endif()
 
 if(LANESORT_BUILD_COMMAND)
   add_subdirectory(cli)

@@ -21,6 +21,14 @@ add_executable(bench_plan_cost plan_cost.cpp)
 set_target_properties(bench_plan_cost PROPERTIES OUTPUT_NAME plan_cost)
 target_link_libraries(bench_plan_cost PRIVATE lanesort lanesort_internal)
 
+if(TARGET lanesort::mpi)
+  add_executable(bench_mpi_ranks mpi_ranks.cpp)
+  set_target_properties(bench_mpi_ranks PROPERTIES OUTPUT_NAME mpi_ranks)
+  target_link_libraries(bench_mpi_ranks PRIVATE lanesort::mpi)
+endif()
+string(REPLACE ";" "\n" launcher "${LANESORT_LOCAL_RANKS}")
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/launcher.txt "${launcher}")
+
 bench_module(standard peers/standard.cpp)
 
 set(LANESORT_VQSORT_PREFIX "" CACHE PATH "Where Highway 1.2 or later is installed, as a peer for the benchmarks")

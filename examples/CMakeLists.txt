@@ -22,3 +22,8 @@ if(LANESORT_HAS_VULKAN AND VULKAN_LOADER AND LANESORT_BUILD_COMMAND)
   endif()
   set_target_properties(lanesort_frame_loop PROPERTIES OUTPUT_NAME frame_loop)
 endif()
+
+if(TARGET lanesort::mpi)
+  add_executable(mpi_sort mpi_sort.cpp)
+  target_link_libraries(mpi_sort PRIVATE lanesort::mpi)
+endif()

@@ -148,6 +148,7 @@ class Check:
         configure: list[str | Path] = ["cmake", "--preset", "release", "-B", self.build]
         configure.append(f"-DPython_EXECUTABLE={sys.executable}")
         configure.append(f"-DLANESORT_BUILD_PYTHON={'ON' if HAS_NANOBIND else 'OFF'}")
+        configure.append("-DLANESORT_BUILD_MPI=OFF")
         if BUNDLED.is_dir():
             configure.append(f"-DCMAKE_PREFIX_PATH={BUNDLED / 'usr'}")
         if not (self.build / "build.ninja").exists() and not self.capture(Command(configure))[0]:

@@ -1,0 +1,84 @@
+// Times mpi::sort of 2^N uint32 keys on all ranks, in turn with lanesort::sort of them all on rank 0. Each has one
+// thread. Prints a line for each round: the seconds of the ranks, and of the one.
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <numeric>
+#include <random>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include <lanesort/lanesort.hpp>
+#include <lanesort/mpi.hpp>
+
+namespace {
+
+using Keys = std::vector<std::uint32_t>;
+
+/// The same for any order of the keys.
+std::uint64_t fingerprint(const Keys& keys) {
+  const auto mix = [](std::uint64_t key) { return (key * 0x9E3779B97F4A7C15 >> 29) * 0xD6E8FEB86659FD93; };
+  return std::transform_reduce(keys.begin(), keys.end(), std::uint64_t{0}, std::plus(), mix);
+}
+
+/// A barrier that does not spin, so that the ranks that wait take nothing from the one that is timed.
+void sleep_until_all_come() {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ibarrier(MPI_COMM_WORLD, &request);
+  for (int done = 0; done == 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE)) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+}
+
+void require(bool right) {
+  if (right) return;
+  std::fputs("a wrong result\n", stderr);
+  MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  if (argc != 3) {
+    std::fputs("usage: mpi_ranks N ROUNDS\n", stderr);
+    MPI_Abort(MPI_COMM_WORLD, 2);
+  }
+  int rank = 0;
+  int ranks = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+
+  Keys input(std::size_t{1} << std::stoi(argv[1]));
+  std::ranges::generate(input, std::mt19937(1));
+  Keys expected = input;
+  lanesort::sort(expected, {.threads = 1});
+  require(std::ranges::is_sorted(expected) && fingerprint(expected) == fingerprint(input));
+  const std::size_t begin = input.size() * rank / ranks;
+  const std::size_t end = input.size() * (rank + 1) / ranks;
+
+  Keys keys;
+  // The round before the first only warms up.
+  for (int round = -1; round < std::stoi(argv[2]); ++round) {
+    double alone = 0;
+    if (rank == 0) {
+      keys = input;
+      alone = -MPI_Wtime();
+      lanesort::sort(keys, {.threads = 1});
+      alone += MPI_Wtime();
+      require(keys == expected);
+    }
+    sleep_until_all_come();
+
+    keys.assign(input.data() + begin, input.data() + end);
+    MPI_Barrier(MPI_COMM_WORLD);
+    double together = -MPI_Wtime();
+    lanesort::mpi::sort(MPI_COMM_WORLD, keys, {.threads = 1});
+    MPI_Barrier(MPI_COMM_WORLD);
+    together += MPI_Wtime();
+    require(std::equal(keys.begin(), keys.end(), expected.data() + begin));
+    if (rank == 0 && round >= 0) std::printf("%.9f %.9f\n", together, alone);
+  }
+  MPI_Finalize();
+}

@@ -1,0 +1,93 @@
+#include "mpi/exchange.hpp"
+
+#include <algorithm>
+
+#include "cpu/move.hpp"
+
+namespace lanesort::mpi {
+namespace {
+
+// Copying fewer records aside costs less than a round of selections that would save it.
+constexpr std::size_t least_round = std::size_t{1} << 16;
+
+}  // namespace
+
+Exchange::Exchange(const Team& team, const HostRecords& own, const HostRecords& spare, std::size_t message_bytes)
+    : team_(team),
+      own_(own),
+      spare_(spare),
+      message_bytes_(message_bytes),
+      sent_(team.size()),
+      received_(team.size()),
+      runs_(team.size()) {
+  // Each way, there are full messages and a shorter one for each peer's keys and values.
+  requests_.reserve(2 * (own.size * (own.key_bytes + own.value_bytes) / message_bytes + 2 * runs_.size()));
+}
+
+// Messages between two ranks match in the order in which they were started, so all have one tag.
+template <class Start>
+void Exchange::start_messages(const HostRecords& records, int peer, Start start) {
+  for (const std::span array : {std::span(records.keys, records.size * records.key_bytes),
+                                std::span(records.values, records.size * records.value_bytes)}) {
+    for (std::size_t done = 0; done < array.size(); done += message_bytes_) {
+      const auto bytes = static_cast<int>(std::min(message_bytes_, array.size() - done));
+      start(array.data() + done, bytes, MPI_BYTE, peer, 0, team_.communicator(), &requests_.emplace_back());
+    }
+  }
+}
+
+void Exchange::transfer(std::span<const std::uint64_t> cuts) {
+  const int self = team_.rank();
+  const int ranks = team_.size();
+  for (int peer = 0; peer < ranks; ++peer) sent_[peer] = cuts[peer + 1] - cuts[peer];
+  MPI_Alltoall(sent_.data(), 1, MPI_UINT64_T, received_.data(), 1, MPI_UINT64_T, team_.communicator());
+
+  kept_begin_ = cuts[self];
+  runs_[self] = own_.part(cuts[self], cuts[self + 1]).run();
+  std::size_t filled = 0;
+  for (int peer = 0; peer < ranks; ++peer) {
+    if (peer == self) continue;
+    const HostRecords place = spare_.part(filled, filled + received_[peer]);
+    start_messages(place, peer, MPI_Irecv);
+    runs_[peer] = place.run();
+    filled += place.size;
+  }
+  // Each rank starts with the next one, so that they do not all crowd the first.
+  for (int step = 1; step < ranks; ++step) {
+    const int peer = (self + step) % ranks;
+    start_messages(own_.part(cuts[peer], cuts[peer + 1]), peer, MPI_Isend);
+  }
+  MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
+}
+
+// The records that stayed lie amid the output. The places on either side of them are free, so those are filled first.
+// That uses up some of the records that stayed, and frees their places in turn. Only the last few are copied aside.
+void Exchange::merge(const cpu::RunMerger& merger, int threads, std::byte* scratch) {
+  cpu::Run& kept = runs_[team_.rank()];
+  HostRecords open = own_;  // The places that are still to be filled.
+  std::vector<cpu::Run> edge(runs_.size());
+  const auto fill = [&](std::span<const cpu::Run> runs, const HostRecords& places) {
+    merger.merge(runs, places.keys, places.values, threads, scratch);
+  };
+  while (std::min(kept.size, open.size - kept.size) >= least_round) {
+    const std::size_t kept_end = kept_begin_ + kept.size;
+    const std::vector<std::size_t> front = merger.select(runs_, kept_begin_);
+    const std::vector<std::size_t> back = merger.select(runs_, kept_end);
+    for (std::size_t i = 0; i < runs_.size(); ++i) edge[i] = merger.part(runs_[i], 0, front[i]);
+    fill(edge, open.part(0, kept_begin_));
+    for (std::size_t i = 0; i < runs_.size(); ++i) edge[i] = merger.part(runs_[i], back[i], runs_[i].size);
+    fill(edge, open.part(kept_end, open.size));
+    for (std::size_t i = 0; i < runs_.size(); ++i) runs_[i] = merger.part(runs_[i], front[i], back[i]);
+    open = open.part(kept_begin_, kept_end);
+    kept_begin_ = front[team_.rank()];
+  }
+  if (kept.size == open.size) return;
+
+  const HostRecords aside = spare_.part(spare_.size - kept.size, spare_.size);
+  cpu::copy_bytes(kept.keys, aside.keys, kept.size * own_.key_bytes, threads);
+  if (kept.values != nullptr) cpu::copy_bytes(kept.values, aside.values, kept.size * own_.value_bytes, threads);
+  kept = aside.run();
+  fill(runs_, open);
+}
+
+}  // namespace lanesort::mpi

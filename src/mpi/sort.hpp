@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+
+#include <lanesort/mpi.hpp>
+
+namespace lanesort::mpi {
+
+/// MPI counts in `int`, so more than this between two ranks goes as several messages.
+inline constexpr std::size_t most_message_bytes = std::size_t{1} << 30;
+
+/// Runs a `sort` or a `sort_by_key` on all ranks, which give the same `message_bytes`.
+void execute(MPI_Comm communicator, const detail::Call& call, const SortOptions& options,
+             std::size_t message_bytes = most_message_bytes);
+
+}  // namespace lanesort::mpi
