@@ -16,14 +16,16 @@ namespace lanesort::cli {
 namespace {
 
 constexpr int max_reach = 4;
-constexpr double share_of_a_visit = 0.1;  // Of the budget, so that a step that is slow to compile leaves some.
-constexpr double hopeless = 1.5;          // Times the holder's time on any one probe.
+constexpr double share_of_a_visit = 0.1;    // Of the budget, so that a step that is slow to compile leaves some.
+constexpr double share_of_a_contest = 0.2;  // A step whose probes take longer than this to judge is left out.
+constexpr double hopeless = 1.5;            // Times the holder's time on any one probe.
 constexpr int rounds_to_lose = 3;
 constexpr int rounds_to_win = 7;
 constexpr int max_rounds = 15;
 
 /// Why a contest ended with no verdict.
 struct OutOfTime {};
+struct TooSlow {};
 struct CandidateFailed {};
 
 class Search {
@@ -41,6 +43,7 @@ class Search {
     } catch (const OutOfTime&) {
       outcome_.finished = false;
     }
+    outcome_.finished = outcome_.finished && too_slow_.empty();
     return outcome_;
   }
 
@@ -57,6 +60,7 @@ class Search {
   }
 
   std::optional<Candidate> next_candidate(const Step& step, int coordinate, int reach) {
+    if (too_slow_.contains(&step)) return std::nullopt;
     seen_.emplace(&step, step.current(outcome_.tuning).key);
     for (Candidate& candidate : step.neighbours(outcome_.tuning, coordinate, reach)) {
       if (seen_.emplace(&step, candidate.key).second) return std::move(candidate);
@@ -93,18 +97,22 @@ class Search {
       return race(candidate.probes, time);
     } catch (const CandidateFailed&) {
       return std::nullopt;
+    } catch (const TooSlow&) {
+      too_slow_.insert(&step);
+      return std::nullopt;
     } catch (const OutOfMemory& error) {  // The probe is too large for what other programs leave.
       listener_.failed(step, candidate, error.what());
       return std::nullopt;
     }
   }
 
-  static std::optional<double> race(const std::vector<Probe>& probes,
-                                    const std::function<double(const Probe&, bool challenges)>& time) {
+  std::optional<double> race(const std::vector<Probe>& probes,
+                             const std::function<double(const Probe&, bool challenges)>& time) const {
     // The first run of each compiles. One that is far behind on a cheap probe is spared the dear ones.
     for (const Probe& probe : probes) {
       const double first_held = time(probe, false);
       const double held = std::min(first_held, time(probe, false));
+      if (2 * rounds_to_win * held > share_of_a_contest * deadline_) throw TooSlow{};
       bool close = false;
       for (int chance = 0; chance < 3 && !close; ++chance) close = time(probe, true) <= hopeless * held;
       if (!close) return std::nullopt;
@@ -141,6 +149,7 @@ class Search {
   Meter& meter_;
   Listener& listener_;
   std::set<std::pair<const Step*, std::string>> seen_;
+  std::set<const Step*> too_slow_;
   double longest_timing_ = 0;
 };
 

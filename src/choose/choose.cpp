@@ -308,6 +308,12 @@ class Chooser {
       if ((2 * owners + busy_groups(facts_)) * choice_.radix.radix() > 0xffffffff) {
         return decide(Method::merge, "merge", "a radix sort's tables would be too large to index in 32 bits");
       }
+      // Each slice has two rows of counters, which may far outweigh a short one.
+      const std::int64_t counters = 2 * choice_.radix.radix();
+      if (!asked<Radix>() && traits_.slices > 1 && counters > traits_.length &&
+          4 * owners * counters > facts_.max_buffer_bytes / 4) {
+        return decide(Method::merge, "merge", "a radix sort's tables would take too much of the device's memory");
+      }
       return decide(
           Method::radix, "reduce-then-scan radix",
           facts_.forward_progress

@@ -60,7 +60,7 @@ class Model final : public cli::Meter, public cli::Listener {
   double now() override { return clock; }
   double time(const Probe& probe, const Tuning& tuning) override {
     clock += 1;
-    return formula_(probe, tuning);
+    return formula_(probe, tuning) / 1000;
   }
   void working(const Step& /*step*/) override {}
   void kept(const Step& /*step*/, const Candidate& /*before*/, const Candidate& after, double /*speedup*/) override {
@@ -177,6 +177,15 @@ TEST(Tuner, StopsOnTimeWithItsGainsStored) {
     EXPECT_TRUE(model.clock <= seconds && model.clock >= seconds - 1 && !outcome.finished) << model.clock;
     EXPECT_TRUE(outcome.tuning == model.stored && (outcome.kept > 0) == (seconds >= 100));
   }
+}
+
+TEST(Tuner, LeavesOutProbesThatWouldUseUpTheTime) {
+  Model model([](const Probe& probe, const Tuning& tuning) {
+    return radix_formula(probe, tuning) * (probe.workload.shape[0] > 1 << 20 ? 1e8 : 1);
+  });
+  const cli::Outcome outcome = model.search({"radix pass of 32-bit keys, arrays"}, 1e6);
+  EXPECT_FALSE(outcome.finished || choice_for(3'000'000, 1, outcome.tuning).rationale.uses_file);
+  EXPECT_EQ(choice_for(1'000'000, 1, outcome.tuning).radix.digit_bits, 6);
 }
 
 TEST(Tuner, ProposesOnlyRowsThatAFileCanHold) {
