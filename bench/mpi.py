@@ -1,5 +1,6 @@
 """mpi::sort on two local ranks of one thread each, beside lanesort::sort of all the keys on one thread."""
 
+import os
 import statistics
 import subprocess
 from collections.abc import Iterator
@@ -9,6 +10,8 @@ from bench.native import Build
 from bench.results import Case, Row, Unavailable, judged
 
 ROUNDS = 9
+# Unbound ranks that wake together may share one core for some milliseconds.
+BOUND = {"OMPI_MCA_hwloc_base_binding_policy": "core:overload-allowed"}
 
 
 def measure(build: Build, name: str, log_size: int, at_least: float | None) -> Iterator[Row]:
@@ -16,7 +19,7 @@ def measure(build: Build, name: str, log_size: int, at_least: float | None) -> I
     if not launcher:
         raise Unavailable("lanesort::mpi is not built")
     command = [*launcher, "2", str(build.program("mpi_ranks")), str(log_size), str(ROUNDS)]
-    lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
+    lines = subprocess.check_output(command, env=os.environ | BOUND, text=True).splitlines()
     size = 1 << log_size
     two, one = ([1e9 * float(line.split()[column]) / size for line in lines] for column in range(2))
     figures = (statistics.median(two), "one rank", statistics.median(one), None, at_least, None)
