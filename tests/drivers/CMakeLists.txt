@@ -26,6 +26,11 @@ foreach(lanes 8 16 32)
 endforeach()
 
 set(pocl OCL_ICD_VENDORS=${LANESORT_POCL_PREFIX}/etc/OpenCL/vendors POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl-cache)
+add_test(NAME pocl7_refused CONFIGURATIONS AllDrivers COMMAND sort_once opencl)
+set_tests_properties(pocl7_refused PROPERTIES LABELS drivers ENVIRONMENT "${pocl};POCL_PREGION_VALUE_REMAT=1"
+  PASS_REGULAR_EXPRESSION "unsupported: .* gives wrong results unless")
+add_dependencies(driver_tests sort_once)
+list(APPEND pocl POCL_PREGION_VALUE_REMAT=0 POCL_WORK_GROUP_SPECIALIZATION=0)
 driver_test(pocl7_backend opencl_and_cuda ${opencl_backend} ${pocl})
 driver_test(pocl7_calls calls */opencl_* ${pocl} LANESORT_TEST_DEVICES=opencl:0)
 

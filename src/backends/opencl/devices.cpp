@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <limits>
 
 #include <lanesort/error.hpp>
@@ -32,6 +33,22 @@ bool is_gpu(DeviceId device) {
 
 std::size_t max_threads_along(DeviceId device, std::size_t dimension) {
   return info_list<std::size_t>(api().get_device_info, device, cl::device_max_work_item_sizes).at(dimension);
+}
+
+/// PoCL 7.1 miscompiles valid kernels on the CPU in two ways: when it recomputes values after a barrier, and when it
+/// specialises a kernel for groups of one thread. Only the environment turns either off.
+bool miscompiles(DeviceId device) {
+  const std::string version =
+      info_text(api().get_platform_info, number_of<Platform>(device, cl::device_platform), cl::platform_version);
+  constexpr std::string_view pocl = " PoCL ";
+  const std::size_t at = version.find(pocl);
+  if (at == std::string::npos || is_gpu(device) || std::strtol(&version[at + pocl.size()], nullptr, 10) < 7)
+    return false;
+  const auto is_off = [](const char* variable) {
+    const char* value = std::getenv(variable);
+    return value != nullptr && std::string_view(value) == "0";
+  };
+  return !is_off("POCL_PREGION_VALUE_REMAT") || !is_off("POCL_WORK_GROUP_SPECIALIZATION");
 }
 
 std::vector<DeviceId> devices_of(Platform platform) {
@@ -148,6 +165,11 @@ std::string why_unusable(DeviceId device) {
   if (number_of<Uint>(device, cl::device_endian_little) == 0) return name + " is big-endian";
   if (text_of(device, cl::device_profile) != "FULL_PROFILE" && !has_extension(device, "cles_khr_int64")) {
     return name + " has no 64-bit integers";
+  }
+  if (miscompiles(device)) {
+    return name +
+           " has PoCL 7 or later, which gives wrong results unless POCL_PREGION_VALUE_REMAT=0 and "
+           "POCL_WORK_GROUP_SPECIALIZATION=0 are set";
   }
   return {};
 }
