@@ -80,6 +80,9 @@ class Backend {
 
   [[nodiscard]] virtual const DeviceFacts& facts() const = 0;
   virtual QueueHandle own_queue() = 0;
+  /// For uploads and downloads that overlap the work on the own queue, if the back end has a second one. Only the
+  /// host's waits order the two.
+  virtual QueueHandle transfer_queue() { return own_queue(); }
 
   /// Equal only for handles that mean one queue, since scratch is reused in a queue's order.
   virtual std::uint64_t queue_identity(QueueHandle queue) { return reinterpret_cast<std::uintptr_t>(queue); }

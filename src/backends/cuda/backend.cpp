@@ -132,6 +132,7 @@ CudaBackend::CudaBackend(const Api& api, int ordinal) : api_(api) {
 // The primary context stays retained: memory that the caller allocated in it may outlive us.
 CudaBackend::~CudaBackend() {
   if (context_ != nullptr) free_quietly(*this, [&] { return api_.stream_destroy(stream_); });
+  if (transfer_stream_ != nullptr) free_quietly(*this, [&] { return api_.stream_destroy(transfer_stream_); });
 }
 
 int CudaBackend::attribute(int number) const {
@@ -189,6 +190,13 @@ Context CudaBackend::context() {
 QueueHandle CudaBackend::own_queue() {
   context();
   return stream_;
+}
+
+QueueHandle CudaBackend::transfer_queue() {
+  const CurrentContext current(api_, context());
+  const std::lock_guard lock(start_mutex_);
+  if (transfer_stream_ == nullptr) api_.check(api_.stream_create(&transfer_stream_, stream_default), "create a stream");
+  return transfer_stream_;
 }
 
 bool CudaBackend::is_captured(Stream stream) const {

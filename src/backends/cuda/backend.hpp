@@ -34,6 +34,7 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
   QueueHandle own_queue() override;
+  QueueHandle transfer_queue() override;
   /// Throws `InvalidArgument` for a stream that is being captured: a graph would outlive its loan from the pool.
   std::uint64_t queue_identity(QueueHandle queue) override;
   void* allocate(std::uint64_t bytes) override;
@@ -65,6 +66,7 @@ class CudaBackend final : public Backend {
   std::mutex start_mutex_;
   std::atomic<Context> context_ = nullptr;  // Set after `stream_`.
   Stream stream_ = nullptr;
+  Stream transfer_stream_ = nullptr;  // Made when first wanted.
 };
 
 // As in `Driver`.

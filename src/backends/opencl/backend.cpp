@@ -48,6 +48,7 @@ OpenclBackend::OpenclBackend(std::string name, Context context, DeviceId device,
       report_(report_on(device)),
       context_(retain(context)),
       queue_(create_queue(context, device)),
+      transfer_queue_(create_queue(context, device)),
       allocation_queue_(create_queue(context, device)) {
   report_.facts.name = std::move(name);
   report_.facts.subgroup_width = choose_subgroup_width(subgroup_width);

@@ -31,6 +31,7 @@ class OpenclBackend final : public Backend {
   [[nodiscard]] GridKind grid_kind(GridKind tuned) const override {
     return report_.takes_boxes ? tuned : GridKind::flat;
   }
+  QueueHandle transfer_queue() override { return transfer_queue_.get(); }
   void* allocate(std::uint64_t bytes) override;
   void release(void* memory) noexcept override;
   void upload(QueueHandle queue, const Buffer& to, const void* from) override;
@@ -52,6 +53,7 @@ class OpenclBackend final : public Backend {
   DeviceReport report_;
   Owned<Context> context_;
   Owned<CommandQueue> queue_;
+  Owned<CommandQueue> transfer_queue_;
   Owned<CommandQueue> allocation_queue_;  // Holds no other work, so that allocating waits for none.
 };
 
