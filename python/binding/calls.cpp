@@ -1,6 +1,7 @@
 // The calls. `lanesort/__init__.py` gives them their signatures and documents them.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include <lanesort/error.hpp>
@@ -32,6 +33,8 @@ Shape sorted_shape(const ArrayRef& keys, int axis, const std::optional<Operand>&
   return axis != all_axes || (out && out->view.shape == keys.shape) ? keys.shape : Shape{keys.size()};
 }
 
+bool on_host(const std::optional<Operand>& out) { return !out || out->on_host(); }
+
 /// The same elements with another axis, of length 1, at the end.
 ArrayRef with_unit_axis(ArrayRef array) {
   array.shape.push_back(1);
@@ -49,7 +52,7 @@ nb::object sort(handle x, handle axis, handle descending, handle stable, handle 
   const bool shifted = is_shifted(keys.type, options.nans, options.descending);
   std::optional<Operand> given = parse_out(out);
 
-  Job job(keys, device);
+  Job job(keys, device, on_host(given));
   const ArrayRef in = job.input(keys, "x", shifted);
   SegmentArrays bounds;
   bounds.parse(segments, in, job, options);
@@ -69,7 +72,7 @@ nb::object argsort(handle x, handle axis, handle descending, handle stable, hand
   std::optional<Operand> given = parse_out(out);
   const Type type = index_type(index_dtype, given, keys);
 
-  Job job(keys, device);
+  Job job(keys, device, on_host(given));
   const ArrayRef in = job.input(keys, "x", is_shifted(keys.type, options.nans, options.descending));
   SegmentArrays bounds;
   bounds.parse(segments, in, job, options);
@@ -95,7 +98,7 @@ nb::object sort_by_key(handle keys_object, handle values_object, handle axis, ha
   const bool shifted = is_shifted(keys.type, options.nans, options.descending);
   auto given = parse_two_outs(out);
 
-  Job job(keys, device);
+  Job job(keys, device, values.on_host() && on_host(given[0]) && on_host(given[1]));
   const std::array in{job.input(keys, "keys", shifted), job.input(values, "values")};
   SegmentArrays bounds;
   bounds.parse(segments, in[0], job, options);
@@ -144,7 +147,7 @@ nb::object top_k(handle x, handle k, handle axis, handle mode, handle stable, ha
   }
   length = wanted;
 
-  Job job(keys, device);
+  Job job(keys, device, on_host(given[0]) && on_host(given[1]));
   const ArrayRef in = job.input(keys, "x", shifted);
   const Output values = job.output(keys, keys.type, shape, given[0], shifted);
   const Output indices = job.output(keys, type, shape, given[1]);
@@ -202,7 +205,7 @@ nb::object lexsort(handle keys, handle axis, handle descending, handle stable, h
   std::optional<Operand> given = parse_out(out);
   const Type type = index_type(index_dtype, given, first);
 
-  Job job(first, device);
+  Job job(first, device, std::ranges::all_of(operands, &Operand::on_host) && on_host(given));
   std::vector<Column> columns;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const bool shifted = is_shifted(operands[i].type, options.nans, directions[i]);
@@ -236,7 +239,7 @@ nb::object searchsorted(handle x1, handle x2, handle like, handle side, handle d
   std::optional<Operand> given = parse_out(out);
   const Type type = index_type(index_dtype, given, model);
 
-  Job job(sorted, device);
+  Job job(sorted, device, needles.on_host() && model.on_host() && on_host(given));
   const Output indices = job.output(model, type, needles.view.shape, given);
   const std::array arrays{job.input(sorted, "x1", shifted), job.side_input(needles, "x2", shifted), indices.view};
   job.run({.operation = Operation::searchsorted, .arrays = arrays, .side = which}, options);
@@ -271,7 +274,7 @@ nb::object cumulative_sum(handle x, handle axis, handle dtype, handle include_in
                      : given          ? given->type.element.type
                                       : default_sum_type(terms);
 
-  Job job(terms, device);
+  Job job(terms, device, on_host(given));
   const ArrayRef in = job.input(terms, "x");
   SegmentArrays bounds;
   bounds.parse(segments, in, job, options);

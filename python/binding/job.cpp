@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include <lanesort/error.hpp>
 
@@ -11,6 +12,7 @@
 #include "api/describe.hpp"
 #include "api/devices.hpp"
 #include "api/prepared.hpp"
+#include "api/send.hpp"
 #include "devices.hpp"
 #include "numpy.hpp"
 
@@ -39,7 +41,7 @@ void wait_for(const Operand& operand) {
 
 }  // namespace
 
-Job::Job(const Operand& first, nb::handle device) : first_(first), device_(first.view.device) {
+Job::Job(const Operand& first, nb::handle device, bool others_on_host) : first_(first), device_(first.view.device) {
   if (!device.is_none() && nb::isinstance<Explaining>(device)) {
     explaining_ = true;
     device = nb::cast<const Explaining&>(device).device;
@@ -47,6 +49,7 @@ Job::Job(const Operand& first, nb::handle device) : first_(first), device_(first
   if (!device.is_none()) {
     named_ = true;
     device_ = open_device(device);
+    if (device_ != Device() && first.on_host() && others_on_host) remote_ = std::exchange(device_, {});
     at_home_ = device_ == first.view.device;
   }
   if (device_ == Device() || explaining_) return;
@@ -142,6 +145,7 @@ Output Job::output(const Operand& like, const Type& type, const Shape& shape, st
 }
 
 void Job::check(const detail::Call& call, const SortOptions& options) const {
+  if (explaining_ && remote_) throw Explained(detail::explain_sending(*remote_, call, options));
   if (explaining_) throw Explained(detail::summarize(call, options).text);
   detail::Described described;
   detail::describe(call, options, described);
@@ -151,6 +155,7 @@ void Job::check(const detail::Call& call, const SortOptions& options) const {
 
 void Job::run(const detail::Call& call, SortOptions& options) {
   if (explaining_) check(call, options);
+  if (remote_) return without_gil(false, [&] { detail::send(*remote_, call, options); });
   options.queue = queue_;
   if (borrows_memory()) {
     std::uint64_t bytes = 0;

@@ -34,7 +34,10 @@ struct Output {
 class Job {
  public:
   /// Works on `device`, or where `first` is if that is None. `first` outlives the job.
-  Job(const Operand& first, nb::handle device);
+  ///
+  /// If `first` and all the other arrays are on the host, the job stays there, and `run` sends them to the device and
+  /// back, in pieces if need be.
+  Job(const Operand& first, nb::handle device, bool others_on_host = true);
 
   /// The operand on the job's device. It is refused if it is elsewhere and the caller named no device.
   ArrayRef input(const Operand& operand, const char* name, bool shifted = false);
@@ -65,6 +68,7 @@ class Job {
 
   const Operand& first_;
   Device device_;
+  std::optional<Device> remote_;  // The GPU that does the work of a job on the host.
   bool named_ = false;
   bool at_home_ = true;
   bool explaining_ = false;

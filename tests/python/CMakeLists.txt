@@ -19,4 +19,6 @@ python_test(calls calls properties search)
 python_test(package arguments array citizen libraries)
 python_test(streams streams ENVIRONMENT
   LANESORT_STAND_IN=1 LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/backends/stand_in LANESORT_CACHE_DIR=)
+python_test(pieces pieces ENVIRONMENT
+  LANESORT_STAND_IN=1 LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/backends/stand_in LANESORT_CACHE_DIR=)
 python_test(wheel wheel ENVIRONMENT LANESORT_BUILD=${PROJECT_BINARY_DIR})

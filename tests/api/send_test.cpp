@@ -1,0 +1,186 @@
+// Host data that goes to a simulator with too little memory gets the results that the CPU gives it.
+#include "api/send.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include <lanesort/array.hpp>
+#include <lanesort/error.hpp>
+
+#include "api/describe.hpp"
+#include "api/devices.hpp"
+#include "backends/sim/sim.hpp"
+#include "support/keys.hpp"
+
+namespace lanesort::test {
+namespace {
+
+using detail::ArrayRef;
+using detail::Operation;
+
+Device small_device(std::uint64_t memory_bytes, std::uint64_t buffer_bytes = 1 << 30, const char* profile = "nvidia") {
+  backends::sim::Options options = backends::sim::profile(profile);
+  options.facts.memory_bytes = memory_bytes;
+  options.facts.max_buffer_bytes = buffer_bytes;
+  return detail::adopt(backends::sim::make(options));
+}
+
+struct Case {
+  Operation operation = Operation::sort;
+  Shape shape;
+  SortOptions options;
+  DType key = DType::f32;
+  DType result = DType::i64;  // Of indices, values or sums.
+  std::int64_t k = 0;
+  bool transposed = false;  // Every array has Fortran's strides, with gaps.
+};
+
+/// A case's arrays, which are the same each time.
+struct Arguments {
+  explicit Arguments(const Case& test) : transposed(test.transposed), call{.operation = test.operation, .k = test.k} {
+    const Operation operation = test.operation;
+    Shape kept = test.shape;
+    if (operation == Operation::top_k) kept[resolve_axis(test.options.axis, kept.size())] = test.k;
+    if (operation == Operation::lexsort) {
+      columns = {{add(test.key, kept), true}, {add(DType::boolean, kept), false}};
+    } else if (operation == Operation::searchsorted) {
+      arrays.push_back(add(test.key, kept.size() == 1 ? Shape{100} : kept));
+      detail::execute({.arrays = arrays}, {});
+    } else {
+      arrays.push_back(add(test.key, test.shape));
+    }
+    if (operation == Operation::sort_copy || operation == Operation::top_k || operation == Operation::searchsorted) {
+      arrays.push_back(add(test.key, kept));
+    }
+    if (operation != Operation::sort && operation != Operation::sort_copy) arrays.push_back(add(test.result, kept));
+    call.arrays = arrays;
+    call.columns = columns;
+  }
+
+  ArrayRef add(DType type, const Shape& shape) {
+    ArrayRef array = detail::make_array({}, nullptr, 0, element_for(type), true, shape);
+    std::int64_t span = transposed ? 2 : array.size();
+    for (std::size_t d = 0; transposed && d < shape.size(); ++d) {
+      array.strides[d] = std::exchange(span, span * shape[d] + 2);
+    }
+    const Pattern pattern = is_float(type) ? Pattern::extremes : Pattern::random_bits;
+    array.memory = memory.emplace_back(make_keys(type, span, pattern, random)).data();
+    return array;
+  }
+
+  bool transposed;
+  Random random{1};
+  std::vector<Bytes> memory;
+  std::vector<ArrayRef> arrays;
+  std::vector<Column> columns;
+  detail::Call call;
+};
+
+/// Returns the number of pieces.
+std::uint64_t expect_right(const Device& device, const Case& test) {
+  const Arguments expected(test);
+  const Arguments actual(test);
+  detail::execute(expected.call, test.options);
+  const detail::Sent sent = detail::send(device, actual.call, test.options);
+  EXPECT_TRUE(actual.memory == expected.memory) << detail::name_of(test.operation) << " of " << to_string(test.shape);
+  return sent.pieces;
+}
+
+void expect_refusal(const Device& device, const Case& test, const std::string& cause) {
+  const Arguments arguments(test);
+  try {
+    detail::send(device, arguments.call, test.options);
+    ADD_FAILURE() << "no error for " << cause;
+  } catch (const OutOfMemory& error) {
+    EXPECT_NE(std::strstr(error.what(), cause.c_str()), nullptr) << error.what();
+    EXPECT_NE(std::strstr(error.what(), "Use the cpu device"), nullptr) << error.what();
+  }
+  EXPECT_TRUE(arguments.memory == Arguments(test).memory);
+}
+
+constexpr std::array sorts{Operation::sort, Operation::sort_copy, Operation::argsort, Operation::sort_by_key};
+
+TEST(Send, WhatFitsGoesWhole) { EXPECT_EQ(expect_right(small_device(4000), {.shape = {1000}}), 1); }
+
+TEST(Send, RunsAreMergedInEveryOrder) {
+  const Device device = small_device(20'000);
+  for (const Operation operation : sorts) {
+    for (const SortOptions& options :
+         {SortOptions{}, {.descending = true, .nans = Nans::largest}, {.nans = Nans::by_sign, .signed_zeros = true}}) {
+      EXPECT_GT(expect_right(device, {operation, {5001}, options}), 2);
+    }
+  }
+  EXPECT_GT(expect_right(device, {Operation::argsort, {5001}, {}, DType::boolean, DType::u32}), 2);
+  EXPECT_GT(expect_right(device, {Operation::sort_by_key, {5001}, {}, DType::i16, DType::u128}), 2);
+}
+
+TEST(Send, EveryAxisAndAnyStrides) {
+  const Device device = small_device(12'000);
+  for (const Operation operation : {Operation::sort_copy, Operation::argsort, Operation::sort_by_key}) {
+    for (const int axis : {0, 1, 2, all_axes}) {
+      const Case test{operation, {2, 1501, 2}, {.axis = axis}};
+      EXPECT_GT(expect_right(device, test), 2);
+      EXPECT_GT(expect_right(device, {operation, test.shape, test.options, DType::f32, DType::i32, 0, true}), 2);
+    }
+  }
+}
+
+TEST(Send, SegmentsThatAreShortLongOrOutOfOrder) {
+  const Device device = small_device(1 << 20, 8000);
+  const std::vector<std::uint32_t> offsets{2100, 2103, 2103, 2104, 2500, 5000, 5001, 5300};
+  const std::vector<std::int64_t> begins{3000, 0, 2900, 7};
+  const std::vector<std::int64_t> ends{5500, 5, 3000, 7};
+  for (const Segments& segments : {Segments::from_offsets(offsets), Segments::from_bounds(begins, ends)}) {
+    for (const Operation operation : sorts) {
+      EXPECT_GT(expect_right(device, {operation, {5500}, {.segments = segments}}), 2);
+    }
+    EXPECT_GT(expect_right(device, {Operation::inclusive_scan, {5500}, {.segments = segments}, DType::i8}), 2);
+  }
+  const std::vector<std::int32_t> short_ones{5, 600, 1100, 1500};
+  EXPECT_GT(expect_right(device, {Operation::lexsort, {2500}, {.segments = Segments::from_offsets(short_ones)}}), 2);
+}
+
+TEST(Send, TheOtherCalls) {
+  const Device device = small_device(12'000);
+  for (const std::int64_t k : {1, 70, 2000}) {
+    EXPECT_GT(expect_right(device, {Operation::top_k, {2, 3500}, {.descending = true}, DType::f32, DType::i32, k}), 2);
+  }
+  for (const Operation operation : {Operation::lexsort, Operation::searchsorted}) {
+    EXPECT_GT(expect_right(device, {operation, {50, 60}}), 2);
+  }
+  EXPECT_GT(expect_right(device, {Operation::searchsorted, {3000}}), 2);
+  for (const DType sum : {DType::u8, DType::i16, DType::i32, DType::u64}) {
+    EXPECT_GT(expect_right(device, {Operation::inclusive_scan, {3000, 2}, {.axis = 0}, DType::i32, sum}), 2);
+  }
+}
+
+TEST(Send, ScratchCountsAndSoDoesTheLargestBuffer) {
+  EXPECT_GT(expect_right(small_device(100'000), {.shape = {20'000}}), 1);
+  EXPECT_GT(expect_right(small_device(1 << 30, 30'000, "minimal"), {.shape = {10'000}}), 1);
+}
+
+TEST(Send, PiecesShrinkWhileOthersHoldTheMemory) {
+  const Device device = small_device(1 << 20);
+  const Array<std::uint8_t> hog(device, {(1 << 20) - 5000});
+  EXPECT_GT(expect_right(device, {Operation::sort_by_key, {3000}}), 10);
+  const Array<std::uint8_t> rest(device, {5000});
+  expect_refusal(device, {.shape = {3000}}, "too few are free");
+}
+
+TEST(Send, WhatCannotBeCutIsRefusedUntouched) {
+  const Device device = small_device(12'000);
+  expect_refusal(device, {Operation::inclusive_scan, {50, 60}, {}, DType::f32, DType::f32}, "a float scan");
+  expect_refusal(device, {Operation::lexsort, {3000}}, "one slice of a lexsort");
+  expect_refusal(device, {Operation::searchsorted, {2, 3000}}, "the sorted slice");
+}
+
+TEST(Send, ExplainSaysWhetherItFits) {
+  const Arguments arguments({.shape = {3000}});
+  EXPECT_EQ(detail::explain_sending(small_device(12'000), arguments.call, {}).find("pieces"), std::string::npos);
+  EXPECT_NE(detail::explain_sending(small_device(11'999), arguments.call, {}).find("pieces"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace lanesort::test
