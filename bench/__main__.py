@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from bench import avx2, binding, counted, cpu, gpu, grid, instructions, mpi, opencl, planning
+from bench import avx2, binding, counted, cpu, files, gpu, grid, instructions, mpi, opencl, planning
 from bench.native import Build
 from bench.race import pace, rows_of
 from bench.results import HEADER, Results, is_named, markdown, write_json
@@ -29,7 +29,7 @@ def make_parser() -> argparse.ArgumentParser:
         nargs="*",
         metavar="NAME",
         help="the start of the cases' names, with * for any text: cpu, cpu/sort/uint32, 'cpu/*/zipf'; the suites are "
-        "cpu, avx2, opencl, counted, instructions, plan, mpi, gpu and python. With no name, the quick set runs",
+        "cpu, avx2, opencl, counted, instructions, plan, file, mpi, gpu and python. With no name, the quick set runs",
     )
     parser.add_argument("--quick", action="store_true", help="of the named cases, only those in the quick set")
     parser.add_argument("--all", action="store_true", help="every case")
@@ -61,6 +61,7 @@ def main() -> int:
         *counted.cases(build),
         *instructions.cases(build),
         *planning.cases(build),
+        *files.cases(build),
         *mpi.cases(build),
         *gpu.cases(build, arguments.gpu),
         *gpu.cases_beside_cuda(build, "vulkan", arguments.vulkan, arguments.gpu),

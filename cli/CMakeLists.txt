@@ -2,11 +2,16 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_library(lanesort_command STATIC
+  array_file.cpp
   bench/bench.cpp
   bench/compare.cpp
   bench/results.cpp
   bench/suite.cpp
   command.cpp
+  disk/budget.cpp
+  disk/large_file.cpp
+  disk/runs.cpp
+  disk/slices.cpp
   explain.cpp
   files.cpp
   list_devices.cpp
@@ -15,8 +20,11 @@ add_library(lanesort_command STATIC
   measure/workload.cpp
   npy.cpp
   npy_header.cpp
+  offsets.cpp
   process_file.cpp
+  runner.cpp
   staging.cpp
+  transpose.cpp
   tune/device_meter.cpp
   tune/search.cpp
   tune/steps.cpp

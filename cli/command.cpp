@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <charconv>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <new>
 #include <optional>
@@ -69,6 +70,19 @@ std::vector<std::int64_t> parse_shape(const std::string& text) {
   return shape;
 }
 
+std::uint64_t parse_memory(const std::string& text) {
+  std::uint64_t bytes = 0;
+  try {
+    std::string digits = text;
+    if (CLI::AsSizeValue(true)(digits).empty()) bytes = std::strtoull(digits.c_str(), nullptr, 10);
+  } catch (const CLI::ValidationError&) {  // The message below says more.
+  }
+  if (bytes < least_memory || bytes > most_memory) {
+    throw CLI::ValidationError("--memory", "'" + text + "' is not a whole size from 64KiB to 1EiB, such as 512MiB");
+  }
+  return bytes;
+}
+
 void add_call_options(CLI::App& command, std::optional<std::string>& device, SortOptions& options) {
   add_text(command, "--device", device, "A name that 'lanesort devices' lists, or auto (the default)");
   add_choice(command, "--algorithm", options.algorithm, algorithm_names, "The sort's algorithm on a GPU");
@@ -100,6 +114,10 @@ void add_file_command(CLI::App& app, const std::string& name, const std::string&
   add_call_options(command, request.device, request.options);
   add_text(command, "--segments", request.segments, "Treat each [offsets[i], offsets[i + 1]) apart")
       ->type_name("OFFSETS.npy");
+  const auto set_memory = [&request](const std::string& text) { request.memory = parse_memory(text); };
+  command
+      .add_option_function<std::string>("--memory", set_memory, "Such as 512MiB; what does not fit goes by the disk")
+      ->type_name("SIZE");
   command.add_flag("--stats", request.stats, "Print the cost of the call alone, as JSON");
   command.callback([&request, operation = look_up(operation_names, name)] {
     request.operation = operation;

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "api/prepared.hpp"
+#include "api/send.hpp"
 #include "files.hpp"
 #include "kernel/printer.hpp"
 #include "names.hpp"
@@ -62,7 +63,8 @@ void explain(const ExplainRequest& request) {
   }
   const std::vector<detail::ArrayRef> arrays = arrays_for(request, device);
   const detail::Call call{.operation = request.operation, .arrays = arrays};
-  fmt::print("{}", detail::summarize(call, request.options).text);
+  fmt::print("{}", device == Device() ? detail::summarize(call, request.options).text
+                                      : detail::explain_sending(device, call, request.options));
   if (!request.dialect.empty()) {
     write_sources(detail::trace_kernels(call, request.options), *ir::find_dialect(request.dialect), request.folder);
   }

@@ -1,10 +1,13 @@
 #include "files.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <random>
-#include <string>
 #include <system_error>
 #include <utility>
 
@@ -15,8 +18,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail(std::string_view verb, const fs::path& path, int error = errno) {
-  throw std::system_error(error, std::generic_category(), fmt::format("cannot {} {}", verb, path.string()));
+constexpr std::size_t most_at_once = std::size_t{1} << 30;  // Some systems refuse 2 GiB in one call.
+
+[[noreturn]] void fail(std::string_view verb, const std::string& name, int error = errno) {
+  throw std::system_error(error, std::generic_category(), fmt::format("cannot {} {}", verb, name));
+}
+
+File opened(int descriptor, std::string_view verb, const std::string& name) {
+  if (descriptor < 0) fail(verb, name);
+  return {descriptor, name};
 }
 
 /// The file that `path` names in the end, which need not exist yet.
@@ -26,28 +36,122 @@ fs::path follow_links(const fs::path& path) {
   return target;
 }
 
-bool write_parts(std::FILE* file, std::initializer_list<std::string_view> parts) {
-  for (const std::string_view part : parts) {
-    if (!part.empty() && std::fwrite(part.data(), 1, part.size(), file) != part.size()) return false;
-  }
-  return std::fflush(file) == 0;
+fs::path fresh_name(const fs::path& folder) {
+  return folder / fmt::format(".lanesort-{:08x}.tmp", std::random_device{}());
 }
+
+/// Negative on a system or a file system that has no such files.
+int create_unnamed([[maybe_unused]] const fs::path& folder, [[maybe_unused]] mode_t mode) {
+#ifdef O_TMPFILE
+  return open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+#else
+  return -1;
+#endif
+}
+
+int create_named(const fs::path& path, mode_t mode) {
+  return open(path.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+}
+
+constexpr const char* own_descriptors = "/proc/self/fd";  // The way to give an unnamed file a name.
 
 }  // namespace
 
-InputFile::InputFile(fs::path path) : path_(std::move(path)), file_(std::fopen(path_.c_str(), "rb")) {
-  if (!file_) fail("read", path_);
+File::File(const fs::path& path) : File(opened(open(path.c_str(), O_RDONLY | O_CLOEXEC), "read", path)) {}
+
+File::File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {
+  regular_ = size().has_value();
 }
 
-std::size_t InputFile::read(std::span<char> to) {
-  const std::size_t count = to.empty() ? 0 : std::fread(to.data(), 1, to.size(), file_.get());
-  if (std::ferror(file_.get()) != 0) fail("read", path_);
-  return count;
+File::File(File&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)), regular_(other.regular_) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  name_ = std::move(other.name_);
+  regular_ = other.regular_;
+  return *this;
 }
 
-std::optional<std::uint64_t> InputFile::bytes_left() const {
-  if (!fs::is_regular_file(path_)) return std::nullopt;
-  return fs::file_size(path_) - static_cast<std::uint64_t>(std::ftell(file_.get()));
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+File File::temporary(const fs::path& output) {
+  const fs::path folder = fs::is_other(output) ? fs::temp_directory_path() : follow_links(output).parent_path();
+  const std::string name = fmt::format("a temporary file in {}", folder.string());
+  if (const int descriptor = create_unnamed(folder, 0600); descriptor >= 0) return {descriptor, name};
+  const fs::path path = fresh_name(folder);
+  File file = opened(create_named(path, 0600), "write", name);
+  fs::remove(path);
+  return file;
+}
+
+std::optional<std::uint64_t> File::size() const {
+  struct stat status {};
+  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return status.st_size;
+}
+
+std::size_t File::read(std::uint64_t position, std::span<char> to) const {
+  std::size_t done = 0;
+  while (done < to.size()) {
+    const std::size_t wanted = std::min(to.size() - done, most_at_once);
+    const ssize_t count = regular_ ? pread(descriptor_, &to[done], wanted, static_cast<off_t>(position + done))
+                                   : ::read(descriptor_, &to[done], wanted);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) fail("read", name_);
+    done += std::max<ssize_t>(count, 0);
+  }
+  return done;
+}
+
+void File::write(std::uint64_t position, std::string_view from) const {
+  for (std::size_t done = 0; done < from.size();) {
+    const std::size_t wanted = std::min(from.size() - done, most_at_once);
+    const ssize_t count = regular_ ? pwrite(descriptor_, &from[done], wanted, static_cast<off_t>(position + done))
+                                   : ::write(descriptor_, &from[done], wanted);
+    if (count < 0 && errno != EINTR) fail("write", name_);
+    done += std::max<ssize_t>(count, 0);
+  }
+}
+
+OutputFile::OutputFile(const fs::path& path) : file_(open(path)) {
+  std::error_code absent;
+  const fs::file_status old = fs::status(target_, absent);
+  // Unchecked, as some file systems have no permissions.
+  if (!absent) fchmod(file_.descriptor(), static_cast<mode_t>(old.permissions()));
+}
+
+File OutputFile::open(const fs::path& path) {
+  check_writable(path);
+  if (fs::is_other(path)) return opened(::open(path.c_str(), O_WRONLY | O_CLOEXEC), "write", path);
+  target_ = follow_links(path);
+  const int unnamed = access(own_descriptors, X_OK) == 0 ? create_unnamed(target_.parent_path(), 0666) : -1;
+  if (unnamed >= 0) return {unnamed, path};
+  draft_ = fresh_name(target_.parent_path());
+  return opened(create_named(draft_, 0666), "write", path);
+}
+
+OutputFile::~OutputFile() {
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+void OutputFile::commit() {
+  if (target_.empty()) return;
+  if (fsync(file_.descriptor()) != 0) fail("write", file_.name());
+  if (draft_.empty()) {
+    const std::string self = fmt::format("{}/{}", own_descriptors, file_.descriptor());
+    const auto link_as = [&](const fs::path& name) {
+      return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    };
+    if (link_as(target_)) return;
+    fs::path draft = fresh_name(target_.parent_path());  // A link cannot replace a file.
+    if (!link_as(draft)) fail("write", file_.name());
+    draft_ = std::move(draft);
+  }
+  if (std::rename(draft_.c_str(), target_.c_str()) != 0) fail("write", file_.name());
+  draft_.clear();
 }
 
 void check_writable(const fs::path& path) {
@@ -58,25 +162,13 @@ void check_writable(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, std::initializer_list<std::string_view> parts) {
-  check_writable(path);
-  if (fs::is_other(path)) {
-    const File file(std::fopen(path.c_str(), "wb"));
-    if (!file || !write_parts(file.get(), parts)) fail("write", path);
-    return;
+  OutputFile output(path);
+  std::uint64_t position = 0;
+  for (const std::string_view part : parts) {
+    output.file().write(position, part);
+    position += part.size();
   }
-
-  const fs::path target = follow_links(path);
-  const fs::path draft = target.parent_path() / fmt::format(".lanesort-{:08x}.tmp", std::random_device{}());
-  const File file(std::fopen(draft.c_str(), "wbx"));
-  if (!file) fail("write", path);
-  std::error_code ignored;  // Some file systems have no permissions.
-  if (fs::exists(target)) fs::permissions(draft, fs::status(target).permissions(), ignored);
-  if (!write_parts(file.get(), parts) || fsync(fileno(file.get())) != 0 ||
-      std::rename(draft.c_str(), target.c_str()) != 0) {
-    const int error = errno;
-    fs::remove(draft, ignored);
-    fail("write", path, error);
-  }
+  output.commit();
 }
 
 }  // namespace lanesort::cli

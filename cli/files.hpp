@@ -2,41 +2,70 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
 #include <filesystem>
 #include <initializer_list>
-#include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace lanesort::cli {
 
-struct CloseFile {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, CloseFile>;
-
-class InputFile {
+/// An open file. On a pipe or a device, positions are ignored: each read or write follows the last.
+class File {
  public:
-  explicit InputFile(std::filesystem::path path);
+  /// Opens a file to read.
+  explicit File(const std::filesystem::path& path);
+  /// Takes over `descriptor`. `name` is for messages.
+  File(int descriptor, std::string name);
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  /// An empty file with no name, so that nothing is left of it however the process ends. It lies in the folder of
+  /// `output`, or in the system's temporary folder if that is a pipe or a device.
+  static File temporary(const std::filesystem::path& output);
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] bool is_regular() const { return regular_; }
+  /// Unknown for a pipe.
+  [[nodiscard]] std::optional<std::uint64_t> size() const;
 
   /// Returns the number of bytes read, which falls short only at the end of the file.
-  std::size_t read(std::span<char> to);
-
-  /// Unknown for a pipe.
-  [[nodiscard]] std::optional<std::uint64_t> bytes_left() const;
+  [[nodiscard]] std::size_t read(std::uint64_t position, std::span<char> to) const;
+  void write(std::uint64_t position, std::string_view from) const;
 
  private:
-  std::filesystem::path path_;
+  int descriptor_;
+  std::string name_;
+  bool regular_;
+};
+
+/// A file that appears whole or not at all: until `commit`, one that was there is unchanged.
+/// Symbolic links are followed and permissions are kept. A pipe or a device is written directly.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::filesystem::path& path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  [[nodiscard]] const File& file() const { return file_; }
+  void commit();
+
+ private:
+  File open(const std::filesystem::path& path);
+
+  std::filesystem::path target_;  // Empty for a pipe or a device.
+  std::filesystem::path draft_;   // Empty while the file has no name.
   File file_;
 };
 
-/// Throws if `write_file` is sure to fail, so that no work is done in vain.
+/// Throws if an `OutputFile` is sure to fail, so that no work is done in vain.
 void check_writable(const std::filesystem::path& path);
 
-/// Writes `parts` in turn. The file appears whole or not at all: after a failure, one that was there is unchanged.
-/// Symbolic links are followed and permissions are kept. A pipe or a device is written directly.
+/// Writes `parts` in turn, as an `OutputFile`.
 void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts);
 
 }  // namespace lanesort::cli

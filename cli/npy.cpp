@@ -13,8 +13,6 @@
 #include <lanesort/error.hpp>
 
 #include "core/dtype.hpp"
-#include "files.hpp"
-#include "npy_header.hpp"
 
 namespace lanesort::cli {
 namespace {
@@ -41,13 +39,31 @@ std::int64_t count_elements(DType type, std::span<const std::int64_t> shape) {
   throw InvalidArgument(fmt::format("the file is truncated: its {} needs {} bytes, and has {}", part, needed, found));
 }
 
-void read_part(InputFile& file, std::string_view part, std::span<char> to) {
-  if (const std::size_t found = file.read(to); found < to.size()) refuse_truncated(part, to.size(), found);
+}  // namespace
+
+HostArray::HostArray(DType type, std::vector<std::int64_t> extents)
+    : flat(detail::allocate(Device(), element_for(type), {count_elements(type, extents)})), shape(std::move(extents)) {}
+
+NpyFile::NpyFile(const std::filesystem::path& path) : name_(path.string()), file_(path) {
+  try {
+    read_header();
+    size_ = count_elements(type(), shape());
+    // Before anything is allocated, so that a false claim costs nothing.
+    if (const auto bytes = file_.size()) require_data(*bytes - position_);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", name(), error.what()));
+  }
 }
 
-void read_magic(InputFile& file) {
+void NpyFile::read_part(std::string_view part, std::span<char> to) {
+  if (const std::size_t found = file_.read(position_, to); found < to.size()) refuse_truncated(part, to.size(), found);
+  position_ += to.size();
+}
+
+void NpyFile::read_magic() {
   std::array<char, magic.size()> buffer{};
-  const std::string_view start(buffer.data(), file.read(buffer));
+  const std::string_view start(buffer.data(), file_.read(0, buffer));
+  position_ = start.size();
   if (start == magic) return;
   if (start.empty()) throw InvalidArgument("not a .npy file: it is empty");
   if (magic.starts_with(start)) refuse_truncated("signature", magic.size(), start.size());
@@ -57,17 +73,17 @@ void read_magic(InputFile& file) {
   throw InvalidArgument(fmt::format("not a .npy file: it starts with {:?}, and not with NumPy's signature", start));
 }
 
-NpyHeader read_header(InputFile& file) {
-  read_magic(file);
+void NpyFile::read_header() {
+  read_magic();
   std::array<char, 2> version{};
-  read_part(file, "version", version);
+  read_part("version", version);
   if (version[0] < 1 || version[0] > 3 || version[1] != 0) {
     throw InvalidArgument(fmt::format("unsupported .npy version {}.{}: versions 1.0, 2.0 and 3.0 work",
                                       static_cast<std::uint8_t>(version[0]), static_cast<std::uint8_t>(version[1])));
   }
 
   std::array<char, 4> digits{};  // Little-endian.
-  read_part(file, "header length", std::span(digits).first(version[0] == 1 ? 2 : 4));
+  read_part("header length", std::span(digits).first(version[0] == 1 ? 2 : 4));
   std::size_t length = 0;
   for (std::size_t i = 0; i < digits.size(); ++i) length |= std::size_t{static_cast<std::uint8_t>(digits[i])} << 8 * i;
   if (length > max_header_bytes) {
@@ -75,74 +91,67 @@ NpyHeader read_header(InputFile& file) {
   }
 
   std::string text(length, ' ');
-  read_part(file, "header", text);
-  return parse_npy_header(text);
+  read_part("header", text);
+  header_ = parse_npy_header(text);
 }
 
-void swap_bytes(const HostArray& array) {
-  const std::size_t width = facts_of(array.type()).bytes;
-  char* const end = array.data() + array.bytes();
-  for (char* element = array.data(); element != end; element += width) std::reverse(element, element + width);
+void NpyFile::require_data(std::uint64_t found) const {
+  const std::uint64_t bytes = size_ * facts_of(type()).bytes;
+  if (found >= bytes) return;
+  refuse_truncated(fmt::format("{} data of shape ({})", facts_of(type()).name, fmt::join(shape(), ", ")), bytes, found);
 }
 
-/// Copies an array whose first axis has `stride` and varies fastest into row-major order, and advances `to` past it.
-void unpack_fortran_order(detail::ArrayRef from, std::span<const std::int64_t> shape, std::int64_t stride,
-                          detail::ArrayRef& to) {
-  if (shape.size() > detail::max_rank) {
-    for (std::int64_t i = 0; i < shape[0]; ++i, from.offset += stride * from.element.bytes) {
-      unpack_fortran_order(from, shape.subspan(1), stride * shape[0], to);
-    }
-    return;
+AxisOrder NpyFile::order() const {
+  return header_.fortran_order ? fortran_order(shape().size()) : row_major_order(shape().size());
+}
+
+bool NpyFile::is_transposed() const {
+  return size_ > 0 && Transposition(shape(), order(), row_major_order(shape().size())).moves();
+}
+
+ArrayFile NpyFile::elements() const { return {&file_, element_for(type()), position_, header_.foreign_byte_order}; }
+
+void NpyFile::spool(const std::filesystem::path& output, std::span<std::byte> memory) {
+  if (file_.is_regular()) return;
+  File copy = File::temporary(output);
+  const std::uint64_t bytes = size_ * facts_of(type()).bytes;
+  const std::span buffer(reinterpret_cast<char*>(memory.data()), memory.size());
+  std::uint64_t copied = 0;
+  while (const std::size_t count =
+             file_.read(0, buffer.first(std::min<std::uint64_t>(buffer.size(), bytes - copied)))) {
+    copy.write(std::exchange(copied, copied + count), {buffer.data(), count});
   }
-  from.shape = shape;
-  from.strides = {};
-  for (const std::int64_t extent : shape) from.strides.push_back(std::exchange(stride, stride * extent));
-  to.shape = {from.size()};
-  detail::copy(from, to);
-  to.offset += from.size() * to.element.bytes;
+  try {
+    require_data(copied);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", name(), error.what()));
+  }
+  file_ = std::move(copy);
+  position_ = 0;
 }
 
-HostArray read_array(InputFile& file) {
-  const NpyHeader header = read_header(file);
-  const std::uint64_t bytes = count_elements(header.type, header.shape) * facts_of(header.type).bytes;
-  const std::string part =
-      fmt::format("{} data of shape ({})", facts_of(header.type).name, fmt::join(header.shape, ", "));
-  // Before allocating, so that a false claim costs nothing.
-  if (const auto left = file.bytes_left(); left && *left < bytes) refuse_truncated(part, bytes, *left);
-
-  HostArray stored(header.type, header.shape);
-  read_part(file, part, {stored.data(), stored.bytes()});
-  if (header.foreign_byte_order) swap_bytes(stored);
-  if (!header.fortran_order || header.shape.size() < 2 || bytes == 0) return stored;
-
-  HostArray row_major(header.type, header.shape);
-  detail::ArrayRef cursor = row_major.flat.array;
-  unpack_fortran_order(stored.flat.array, header.shape, 1, cursor);
+HostArray NpyFile::read() const {
+  HostArray stored(type(), shape());
+  elements().read(0, size_, stored.data());
+  if (!is_transposed()) return stored;
+  HostArray row_major(type(), shape());
+  Transposition(shape(), order(), row_major_order(shape().size()))
+      .apply(element_for(type()), stored.data(), row_major.data());
   return row_major;
 }
 
-}  // namespace
-
-HostArray::HostArray(DType type, std::vector<std::int64_t> extents)
-    : flat(detail::allocate(Device(), element_for(type), {count_elements(type, extents)})), shape(std::move(extents)) {}
-
-HostArray read_npy(const std::filesystem::path& path) {
-  InputFile file(path);
-  try {
-    return read_array(file);
-  } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", path.string(), error.what()));
-  }
-}
-
-void write_npy(const std::filesystem::path& path, const HostArray& array) {
-  std::string text = format_npy_header(array.type(), array.shape);
+std::string npy_preamble(DType type, std::span<const std::int64_t> shape) {
+  std::string text = format_npy_header(type, shape);
   const std::size_t unpadded = magic.size() + 4 + text.size() + 1;
   text.append((header_alignment - unpadded % header_alignment) % header_alignment, ' ');
   text += '\n';
   const std::string version_and_length{1, 0, static_cast<char>(text.size() & 0xff),
                                        static_cast<char>(text.size() >> 8)};
-  write_file(path, {magic, version_and_length, text, {array.data(), array.bytes()}});
+  return std::string(magic) + version_and_length + text;
+}
+
+void write_npy(const std::filesystem::path& path, const HostArray& array) {
+  write_file(path, {npy_preamble(array.type(), array.shape), {array.data(), array.bytes()}});
 }
 
 }  // namespace lanesort::cli

@@ -3,9 +3,15 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <span>
+#include <string>
 #include <vector>
 
 #include <lanesort/array.hpp>
+
+#include "array_file.hpp"
+#include "npy_header.hpp"
+#include "transpose.hpp"
 
 namespace lanesort::cli {
 
@@ -23,9 +29,45 @@ struct HostArray {
   [[nodiscard]] char* data() const { return static_cast<char*>(flat.array.memory) + flat.array.offset; }
 };
 
-/// Reads bools, integers and 16- to 64-bit floats in either byte order and either memory order, from versions 1 to 3
-/// of the format. Throws an `Error` that names the file and what is wrong with it.
-HostArray read_npy(const std::filesystem::path& path);
+/// An open file of bools, integers or 16- to 64-bit floats, in either byte order and either memory order, in versions
+/// 1 to 3 of the format. Errors name the file and what is wrong with it.
+class NpyFile {
+ public:
+  /// Reads the header, and checks that the data is there if the file's size is known.
+  explicit NpyFile(const std::filesystem::path& path);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] detail::DType type() const { return header_.type; }
+  [[nodiscard]] const std::vector<std::int64_t>& shape() const { return header_.shape; }
+  [[nodiscard]] std::int64_t size() const { return size_; }
+  [[nodiscard]] AxisOrder order() const;
+  /// Whether the elements are stored in another order than row-major.
+  [[nodiscard]] bool is_transposed() const;
+
+  /// As they are stored. A pipe's can be read only once, and in order.
+  [[nodiscard]] ArrayFile elements() const;
+  /// Copies a pipe, through `memory`, to a temporary file that takes its place.
+  void spool(const std::filesystem::path& output, std::span<std::byte> memory);
+
+  [[nodiscard]] HostArray read() const;
+
+ private:
+  void read_part(std::string_view part, std::span<char> to);
+  void read_magic();
+  void read_header();
+  void require_data(std::uint64_t found) const;
+
+  std::string name_;
+  File file_;
+  std::uint64_t position_ = 0;  // In the end, where the data begins.
+  NpyHeader header_;
+  std::int64_t size_ = 0;
+};
+
+inline HostArray read_npy(const std::filesystem::path& path) { return NpyFile(path).read(); }
+
+/// All that comes before the elements of a row-major array.
+std::string npy_preamble(detail::DType type, std::span<const std::int64_t> shape);
 
 /// The file appears whole or not at all.
 void write_npy(const std::filesystem::path& path, const HostArray& array);

@@ -1,20 +1,19 @@
 // `sort`, `argsort` and `scan`: from a file, through a device, to a file.
+#include <cstdlib>
 #include <functional>
 #include <numeric>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
-#include <lanesort/lanesort.hpp>
+#include <lanesort/error.hpp>
 
 #include "api/prepared.hpp"
-#include "files.hpp"
+#include "disk/large_file.hpp"
 #include "names.hpp"
-#include "npy.hpp"
-#include "requests.hpp"
-#include "staging.hpp"
+#include "offsets.hpp"
 
 namespace lanesort::cli {
 namespace {
@@ -28,104 +27,112 @@ struct Layout {
 };
 
 /// How the call sees the array. One with too many dimensions for a view has those around the axis merged.
-Layout layout_of(const HostArray& array, int axis) {
+Layout layout_of(const NpyFile& array, int axis) {
   if (axis == all_axes) return {{array.size()}, 0};
-  const auto rank = static_cast<int>(array.shape.size());
-  if (rank <= detail::max_rank) return {array.shape, axis};
+  const auto rank = static_cast<int>(array.shape().size());
+  if (rank <= detail::max_rank) return {array.shape(), axis};
   if (axis < -rank || axis >= rank) {
     throw InvalidArgument(fmt::format("axis {} is out of range for an array of {} dimensions", axis, rank));
   }
   const auto product = [](auto begin, auto end) {
     return std::accumulate(begin, end, std::int64_t{1}, std::multiplies{});
   };
-  const auto along = array.shape.begin() + (axis + rank) % rank;
-  return {{product(array.shape.begin(), along), *along, product(along + 1, array.shape.end())}, 1};
+  const auto along = array.shape().begin() + (axis + rank) % rank;
+  return {{product(array.shape().begin(), along), *along, product(along + 1, array.shape().end())}, 1};
 }
 
-template <class T>
-std::vector<std::int64_t> checked_offsets(const HostArray& file, const std::string& path, std::int64_t length) {
-  const std::span values(reinterpret_cast<const T*>(file.data()), static_cast<std::size_t>(file.size()));
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (std::cmp_less(values[i], 0) || std::cmp_greater(values[i], length)) {
-      throw InvalidArgument(fmt::format("{}: the segments' offsets[{}] = {} is out of range for {} elements", path, i,
-                                        values[i], length));
+/// `auto` loads every driver to look for a GPU. With little memory, it keeps to the CPU instead.
+std::string device_name(const FileRequest& request) {
+  std::string name = request.device.value_or("auto");
+  const char* chosen = std::getenv("LANESORT_DEVICE");
+  if (name == "auto" && chosen != nullptr && *chosen != '\0') name = chosen;
+  return name == "auto" && request.memory && *request.memory < 2 * driver_bytes ? "cpu" : name;
+}
+
+/// The call on the whole of a file. Its arrays have no memory until it runs.
+class WholeCall {
+ public:
+  WholeCall(const FileRequest& request, const NpyFile& input, const std::optional<NpyFile>& offsets)
+      : request_(request), input_(input), offsets_(offsets), options_(request.options) {
+    const Layout layout = layout_of(input, options_.axis);
+    options_.axis = layout.axis;
+    const auto unplaced = [](DType type, const Shape& shape) {
+      return detail::make_array({}, nullptr, 0, element_for(type), true, shape);
+    };
+    arrays_.push_back(unplaced(input.type(), layout.shape));
+    if (request.operation != Operation::sort) {
+      arrays_.push_back(unplaced(result_type(request.operation, input.type()), layout.shape));
     }
-    if (i > 0 && values[i] < values[i - 1]) {
-      throw InvalidArgument(fmt::format("{}: the segments run backwards and overlap: offsets[{}] = {} comes after {}",
-                                        path, i, values[i], values[i - 1]));
+    if (offsets) {
+      reader_.emplace(*offsets, input.size());
+      options_.segments = {unplaced(DType::i64, {offsets->size()}), std::nullopt};
     }
+    detail::summarize(call(), options_);  // Refuses a wrong axis before any data is read.
   }
-  return {values.begin(), values.end()};
-}
 
-/// A GPU does not check its segments, so it is done here for every device.
-std::vector<std::int64_t> read_offsets(const std::string& path, std::int64_t length) {
-  const HostArray file = read_npy(path);
-  if (file.shape.size() != 1 || file.size() == 0) {
-    throw InvalidArgument(fmt::format("{}: the segments' offsets must be 1-D and not empty, but their shape is ({})",
-                                      path, fmt::join(file.shape, ", ")));
-  }
-  switch (file.type()) {
-    case DType::i32:
-      return checked_offsets<std::int32_t>(file, path, length);
-    case DType::u32:
-      return checked_offsets<std::uint32_t>(file, path, length);
-    case DType::i64:
-      return checked_offsets<std::int64_t>(file, path, length);
-    case DType::u64:
-      return checked_offsets<std::uint64_t>(file, path, length);
-    default:
-      throw InvalidArgument(fmt::format("{}: the segments' offsets must be 32- or 64-bit integers, not {}", path,
-                                        facts_of(file.type()).name));
-  }
-}
+  [[nodiscard]] detail::Call call() const { return {.operation = request_.operation, .arrays = arrays_}; }
+  [[nodiscard]] const SortOptions& options() const { return options_; }
 
-void print_stats(const Device& device, const detail::Summary& summary, const Cost& cost) {
-  nlohmann::ordered_json stats{{"device", device.name()},
-                               {"algorithm", summary.algorithm},
-                               {"seconds", cost.seconds},
-                               {"launches", summary.launches},
-                               {"scratch_bytes", summary.scratch_bytes}};
-  if (cost.counted) stats["global_bytes"] = cost.counted->global_bytes;
-  fmt::print("{}\n", stats.dump());
-}
+  /// If the call fits, it keeps to the budget when it runs.
+  bool fit_into(const Budget& budget, const Device& device) {
+    options_.threads = budget.threads;
+    if (input_.size() == 0) {  // Whatever the offsets are, they are all zero or wrong.
+      while (reader_ && reader_->next()) continue;
+      return true;
+    }
+    std::uint64_t each = input_.is_transposed() ? arrays_[0].element.bytes : 0;
+    for (const ArrayRef& array : arrays_) each += array.element.bytes;
+    const auto size = static_cast<std::uint64_t>(input_.size());
+    const auto bounds = static_cast<std::uint64_t>(offsets_ ? offsets_->size() : 0);
+    if (size > budget.bytes / each || bounds > budget.bytes / 8) return false;  // So that nothing below overflows.
+    return budget.holds(size * each + bounds * 8,
+                        device == Device() ? detail::summarize(call(), options_).scratch_bytes : 0);
+  }
+
+  void run(Runner& runner) {
+    std::vector<std::int64_t> offsets;
+    if (reader_) {
+      if (input_.size() != 0) offsets.reserve(offsets_->size());
+      while (const std::optional<std::int64_t> offset = reader_->next()) offsets.push_back(*offset);
+      options_.segments = Segments::from_offsets(offsets);
+    }
+    const HostArray input = input_.read();
+    HostArray result = arrays_.size() == 1 ? input : HostArray(arrays_[1].element.type, input.shape);
+    if (request_.options.axis == all_axes) result.shape = {result.size()};
+    arrays_.front().memory = input.data();
+    arrays_.back().memory = result.data();
+    runner.run(call(), options_);
+    write_npy(request_.output, result);
+  }
+
+ private:
+  const FileRequest& request_;
+  const NpyFile& input_;
+  const std::optional<NpyFile>& offsets_;
+  std::optional<OffsetReader> reader_;
+  std::vector<ArrayRef> arrays_;
+  SortOptions options_;
+};
 
 }  // namespace
 
 void process_file(const FileRequest& request) {
-  const Device device = Device::open(request.device.value_or("auto"));
+  const std::string name = device_name(request);
+  Runner runner(Device::open(name), request.stats);
   check_writable(request.output);
-  const HostArray input = read_npy(request.input);
-  const bool in_place = request.operation == Operation::sort;
-  HostArray result = in_place ? input : HostArray(result_type(request.operation, input.type()), input.shape);
-  if (request.options.axis == all_axes) result.shape = {result.size()};
+  NpyFile input(request.input);
+  std::optional<NpyFile> offsets;
+  if (request.segments) offsets.emplace(*request.segments);
 
-  Stage stage(device);
-  SortOptions options = request.options;
-  const Layout layout = layout_of(input, options.axis);
-  options.axis = layout.axis;
-  std::vector arrays{stage.add(detail::reshape(input.flat.array, layout.shape), in_place ? Use::update : Use::read)};
-  if (!in_place) arrays.push_back(stage.add(detail::reshape(result.flat.array, layout.shape), Use::write));
-
-  std::vector<std::int64_t> offsets;
-  if (request.segments) {
-    offsets = read_offsets(*request.segments, input.size());
-    options.segments = Segments(stage.add(detail::erase(offsets), Use::read), std::nullopt);
+  WholeCall whole(request, input, offsets);
+  std::optional<Budget> budget;
+  if (request.memory) budget.emplace(*request.memory, runner.device(), name != "cpu" && !is_simulated(runner.device()));
+  if (!budget || whole.fit_into(*budget, runner.device())) {
+    whole.run(runner);
+  } else {
+    process_large_file(request, input, offsets, whole.call(), whole.options(), *budget, runner);
   }
-
-  const detail::Call call{.operation = request.operation, .arrays = arrays};
-  const auto prepared = detail::prepare(call, options);
-  const auto run = [&] { detail::run(*prepared, call, {.segments = options.segments}); };
-  if (request.stats && device != Device() && !is_simulated(device)) {  // Some drivers compile at the first launch.
-    stage.upload();
-    run();
-  }
-  stage.upload();
-  const Cost cost = measure(device, run);
-  stage.download();
-
-  write_npy(request.output, result);
-  if (request.stats) print_stats(device, detail::summary_of(*prepared), cost);
+  if (request.stats) runner.print_stats();
 }
 
 }  // namespace lanesort::cli

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <memory>
 #include <set>
 #include <system_error>
 
@@ -81,7 +82,8 @@ class Reader {
   [[noreturn]] void damaged(std::string_view why) const { refuse(fmt::format("is damaged: {}{}", place_, why)); }
 
   [[nodiscard]] Json parse() const {
-    const File file(std::fopen(path_.c_str(), "rb"));
+    const auto close = [](std::FILE* opened) { std::fclose(opened); };
+    const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path_.c_str(), "rb"));
     if (!file) throw std::system_error(errno, std::generic_category(), "cannot read " + path_);
     const auto limit_depth = [&](int depth, Json::parse_event_t, const Json&) {  // Copying a value recurses.
       if (depth > max_depth) damaged(fmt::format("it is nested more than {} deep", max_depth));

@@ -16,7 +16,7 @@
 namespace lanesort::cpu {
 namespace {
 
-constexpr std::size_t block = 1024;
+constexpr std::size_t block = PartialSum::grain;
 constexpr std::size_t thread_grain = std::size_t{1} << 17;
 constexpr std::size_t tasks_per_thread = 8;
 constexpr std::size_t longest_alone = 2 * thread_grain;  // Longer slices and segments may be shared among threads.
@@ -263,6 +263,29 @@ Outline outline_sum(const Problem& problem) {
 void run_sum(const Problem& problem, const Resources& resources) {
   const Scratch scratch(totals_bytes(problem) + cover_bytes(problem), resources.scratch);
   Summer(problem, thread_count(resources.threads), scratch.data()).run();
+}
+
+PartialSum::PartialSum(const Problem& whole)
+    : term_bytes_(whole.in.element.bytes),
+      sum_bytes_(whole.out.element.bytes),
+      format_(whole.in.element.type, whole.out.element.type),
+      kernels_(sum_kernels(format_.type())),
+      goes_across_(goes_across(whole)) {}
+
+void PartialSum::add(const std::byte* terms, std::byte* sums, std::size_t size) {
+  const std::size_t width = facts_of(format_.type()).bytes;
+  alignas(64) Block buffer;
+  for (std::size_t begin = 0; begin < size; begin += block) {
+    const std::size_t count = std::min(block, size - begin);
+    const auto* loaded = static_cast<const std::byte*>(format_.load(terms + begin * term_bytes_, 1, count, &buffer));
+    if (goes_across_) {
+      auto* const out = reinterpret_cast<std::byte*>(&buffer);
+      for (std::size_t at = 0; at < count * width; at += width) kernels_.step(loaded + at, out + at, 1, &carry_, false);
+    } else {
+      kernels_.scan(loaded, &buffer, count, carry_, false);
+    }
+    format_.store(&buffer, sums + begin * sum_bytes_, 1, count);
+  }
 }
 
 }  // namespace lanesort::cpu

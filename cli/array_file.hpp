@@ -1,0 +1,23 @@
+// Elements that lie one after another in a file.
+#pragma once
+
+#include <cstdint>
+
+#include <lanesort/types.hpp>
+
+#include "files.hpp"
+
+namespace lanesort::cli {
+
+struct ArrayFile {
+  const File* file = nullptr;
+  detail::Element element;
+  std::uint64_t origin = 0;         // In bytes.
+  bool foreign_byte_order = false;  // Only of an input. What is read is in this machine's.
+
+  /// Throws an `Error` if the file ends early.
+  void read(std::int64_t first, std::int64_t count, void* to) const;
+  void write(std::int64_t first, std::int64_t count, const void* from) const;
+};
+
+}  // namespace lanesort::cli

@@ -1,0 +1,187 @@
+#include "slices.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "api/pieces.hpp"
+#include "api/prepared.hpp"
+#include "runs.hpp"
+
+namespace lanesort::cli {
+namespace {
+
+using detail::ArrayRef;
+using detail::Operation;
+
+constexpr Element position = element_for(DType::i64);
+constexpr std::string_view float_algorithm = "vector scan";
+
+std::int64_t* positions_in(const ArrayRef& array) { return reinterpret_cast<std::int64_t*>(data_of(array)); }
+
+/// The start of a 1-D array, under `shape`.
+ArrayRef leading(const ArrayRef& array, const Shape& shape) {
+  return detail::make_array({}, array.memory, array.offset, array.element, true, shape);
+}
+
+}  // namespace
+
+SliceStream::SliceStream(DiskJob& job, const ArrayFile& from, const ArrayFile& to,
+                         std::optional<cpu::PartialSum> float_sum)
+    : job_(job), operation_(job.request.operation), from_(from), to_(to), float_sum_(std::move(float_sum)) {}
+
+std::vector<Element> SliceStream::elements_of(Operation operation) const {
+  if (operation == Operation::sort) return {from_.element};
+  return {from_.element, to_.element};
+}
+
+/// The most elements, up to `size`, that a call can take in whole rows; perhaps none. A 1-D call has rows of 1.
+std::int64_t SliceStream::capacity(Operation operation, std::int64_t size, std::int64_t row_length,
+                                   bool segmented) const {
+  const std::vector<Element> elements = elements_of(operation);
+  std::int64_t bytes = segmented ? position.bytes : 0;
+  for (const Element& element : elements) bytes += element.bytes;
+
+  const auto scratch_for = [&](const Shape& shape) -> std::uint64_t {
+    if (job_.runner.device() != Device()) return 0;
+    const auto unplaced = [&](Element element) { return detail::make_array({}, nullptr, 0, element, true, shape); };
+    std::vector<ArrayRef> arrays;
+    for (const Element& element : elements) arrays.push_back(unplaced(element));
+    SortOptions options{.threads = job_.budget.threads};
+    if (segmented) options.segments = {unplaced(position), std::nullopt};
+    return detail::summarize({.operation = operation, .arrays = arrays}, options).scratch_bytes;
+  };
+  std::int64_t rows = std::min(size, static_cast<std::int64_t>(job_.budget.bytes) / bytes) / row_length;
+  while (rows > 0 && !job_.budget.holds(rows * row_length * bytes,
+                                        scratch_for(row_length == 1 ? Shape{rows} : Shape{rows, row_length}))) {
+    rows -= rows / 32 + 1;
+  }
+  return rows * row_length;
+}
+
+SliceStream::Batch SliceStream::lay_out(Operation operation, std::int64_t most, bool segmented) {
+  job_.arena.clear();
+  Batch batch{.operation = operation, .most = most};
+  for (const Element& element : elements_of(operation)) batch.arrays.push_back(job_.arena.take(element, {most}));
+  if (segmented) batch.offsets = job_.arena.take(position, {most + 1});
+  return batch;
+}
+
+void SliceStream::call(const Batch& batch, const Shape& shape, const Segments& segments) {
+  std::vector<ArrayRef> arrays;
+  for (const ArrayRef& array : batch.arrays) arrays.push_back(leading(array, shape));
+  const detail::Call call{.operation = batch.operation, .arrays = arrays};
+  SortOptions options = job_.request.options;
+  options.axis = -1;
+  options.segments = segments;
+  options.threads = job_.budget.threads;
+  if (job_.runner.device() == Device()) {
+    options.scratch = job_.arena.rest();
+    // A last, smaller batch may take more scratch than the others, if it gives each thread a slice of its own.
+    const auto room = static_cast<std::uint64_t>(options.scratch->size());
+    while (options.threads > 1 && detail::summarize(call, options).scratch_bytes > room) --options.threads;
+  }
+  job_.runner.run(call, options);
+}
+
+void SliceStream::do_rows(std::int64_t count, std::int64_t length) {
+  const std::int64_t size = count * length;
+  const std::int64_t most = capacity(operation_, size, length, false);
+  if (most == 0) {
+    for (std::int64_t first = 0; first < size; first += length) do_long(first, length, 0);
+    return;
+  }
+  const Batch batch = lay_out(operation_, most, false);
+  for (std::int64_t first = 0; first < size; first += most) {
+    do_batch(batch, first, {std::min(most, size - first) / length, length}, 0);
+  }
+}
+
+void SliceStream::do_segments(OffsetReader& offsets, std::int64_t size) {
+  const std::int64_t most = capacity(operation_, size, 1, true);
+  std::int64_t next_end = offsets.end_from(0);
+  for (std::int64_t begin = 0, end = 0; begin < size; begin = end) {
+    const auto take_segment = [&] { end = std::exchange(next_end, offsets.end_from(next_end)); };
+    if (next_end - begin > most) {
+      take_segment();
+      do_long(begin, end - begin, begin);
+      continue;
+    }
+    const Batch batch = lay_out(operation_, most, true);
+    std::int64_t* const bounds = positions_in(batch.offsets);
+    std::int64_t segments = 0;
+    for (bounds[0] = 0; end < size && next_end - begin <= most; bounds[++segments] = end - begin) take_segment();
+    do_batch(batch, begin, {end - begin}, segments);
+  }
+}
+
+/// With no `segments`, the shape is that of rows.
+void SliceStream::do_batch(const Batch& batch, std::int64_t first, const Shape& shape, std::int64_t segments) {
+  const ArrayRef results = leading(batch.arrays.back(), shape);
+  from_.read(first, results.size(), data_of(batch.arrays[0]));
+  if (float_sum_) {
+    const auto bound = [&](std::int64_t i) { return segments > 0 ? positions_in(batch.offsets)[i] : i * shape[1]; };
+    job_.runner.run(float_algorithm, [&] {
+      for (std::int64_t i = 0; i < (segments > 0 ? segments : shape[0]); ++i) {
+        float_sum_->restart();
+        sum_floats(batch, bound(i), bound(i + 1));
+      }
+    });
+  } else if (segments == 0) {
+    call(batch, shape);
+  } else {
+    call(batch, shape, {leading(batch.offsets, {segments + 1}), std::nullopt});
+    if (operation_ == Operation::argsort) job_.runner.join([&] { detail::add_to_each(results, first); });
+  }
+  to_.write(first, results.size(), data_of(results));
+  job_.advance(static_cast<double>(results.size()), operation_ == Operation::inclusive_scan ? "summing" : "sorting");
+}
+
+/// `origin` is the position that `argsort` gives the slice's first element.
+void SliceStream::do_long(std::int64_t first, std::int64_t size, std::int64_t origin) {
+  if (operation_ == Operation::inclusive_scan) return scan_long(first, size);
+  const bool with_positions = operation_ == Operation::argsort;
+  const Operation operation = with_positions ? Operation::sort_by_key : Operation::sort;
+  const Batch batch = lay_out(operation, capacity(operation, size, 1, false), false);
+  Runs runs(job_, from_.element, size, batch.most);
+  for (std::int64_t at = 0; at < size; at += batch.most) {
+    const std::int64_t count = std::min(batch.most, size - at);
+    from_.read(first + at, count, data_of(batch.arrays[0]));
+    if (with_positions) std::iota(positions_in(batch.arrays[1]), positions_in(batch.arrays[1]) + count, origin + at);
+    call(batch, {count});
+    runs.store(at, count, data_of(batch.arrays[0]), data_of(batch.arrays.back()));
+    job_.advance(static_cast<double>(count) * runs.weight(), "sorting runs");
+  }
+  ArrayFile to = to_;
+  to.origin += first * to.element.bytes;
+  runs.merge(to);
+}
+
+void SliceStream::scan_long(std::int64_t first, std::int64_t size) {
+  // Rounded up, as the budget may hold less than one grain. The arena has that much to spare.
+  constexpr auto grain = static_cast<std::int64_t>(cpu::PartialSum::grain);
+  const Batch batch = lay_out(operation_, std::max(capacity(operation_, size, 1, false) / grain * grain, grain), false);
+  if (float_sum_) float_sum_->restart();
+  std::int64_t carry = 0;
+  for (std::int64_t at = 0; at < size; at += batch.most) {
+    const std::int64_t count = std::min(batch.most, size - at);
+    const ArrayRef sums = leading(batch.arrays[1], {count});
+    from_.read(first + at, count, data_of(batch.arrays[0]));
+    if (float_sum_) {
+      job_.runner.run(float_algorithm, [&] { sum_floats(batch, 0, count); });
+    } else {
+      call(batch, {count});
+      job_.runner.join([&] { detail::add_to_each(sums, carry); });
+      carry = positions_in(sums)[count - 1];  // Integers are summed in 64 bits.
+    }
+    to_.write(first + at, count, data_of(sums));
+    job_.advance(static_cast<double>(count), "summing");
+  }
+}
+
+void SliceStream::sum_floats(const Batch& batch, std::int64_t begin, std::int64_t end) {
+  const std::int64_t skipped = begin * from_.element.bytes;
+  float_sum_->add(data_of(batch.arrays[0]) + skipped, data_of(batch.arrays[1]) + skipped, end - begin);
+}
+
+}  // namespace lanesort::cli

@@ -1,0 +1,50 @@
+// Sorts or scans slices that lie one after another in a file: many at a time, or one in several parts.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "../array_file.hpp"
+#include "../offsets.hpp"
+#include "cpu/sum.hpp"
+#include "job.hpp"
+
+namespace lanesort::cli {
+
+/// The output is written in order.
+class SliceStream {
+ public:
+  /// A float scan needs `float_sum`, which rounds as the whole call would.
+  SliceStream(DiskJob& job, const ArrayFile& from, const ArrayFile& to, std::optional<cpu::PartialSum> float_sum);
+
+  void do_rows(std::int64_t count, std::int64_t length);
+  void do_segments(OffsetReader& offsets, std::int64_t size);
+
+ private:
+  /// One kind of call, and its arrays in the arena.
+  struct Batch {
+    detail::Operation operation;
+    std::int64_t most = 0;  // Elements.
+    std::vector<detail::ArrayRef> arrays;
+    detail::ArrayRef offsets;
+  };
+
+  [[nodiscard]] std::vector<Element> elements_of(detail::Operation operation) const;
+  [[nodiscard]] std::int64_t capacity(detail::Operation operation, std::int64_t size, std::int64_t row_length,
+                                      bool segmented) const;
+  Batch lay_out(detail::Operation operation, std::int64_t most, bool segmented);
+  void call(const Batch& batch, const Shape& shape, const Segments& segments = {});
+
+  void do_batch(const Batch& batch, std::int64_t first, const Shape& shape, std::int64_t segments);
+  void do_long(std::int64_t first, std::int64_t size, std::int64_t origin);
+  void scan_long(std::int64_t first, std::int64_t size);
+  void sum_floats(const Batch& batch, std::int64_t begin, std::int64_t end);
+
+  DiskJob& job_;
+  detail::Operation operation_;
+  ArrayFile from_;
+  ArrayFile to_;
+  std::optional<cpu::PartialSum> float_sum_;
+};
+
+}  // namespace lanesort::cli
