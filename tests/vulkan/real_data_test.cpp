@@ -94,7 +94,8 @@ TEST(RealData, EveryCallGivesTheBitsOfTheCpu) {
     };
     const ArrayRef indices = output(DType::u32, file.shape);
     const ArrayRef values = output(DType::u32, file.shape);
-    std::iota(static_cast<std::uint32_t*>(values.memory), static_cast<std::uint32_t*>(values.memory) + values.size(), 1);
+    std::iota(static_cast<std::uint32_t*>(values.memory), static_cast<std::uint32_t*>(values.memory) + values.size(),
+              1);
     std::vector<std::int64_t> best = file.shape;
     best[0] = std::min<std::int64_t>(best[0], 100);
     const ArrayRef sorted = output(file.type(), {file.size()});
