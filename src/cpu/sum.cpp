@@ -251,6 +251,16 @@ class Summer {
   Sum start_{};
 };
 
+/// What `SumKernels::step` does to one slice, over `count` steps.
+template <class T>
+void sum_in_turn(const void* terms, void* sums, std::size_t count, Sum& carry) {
+  T sum{};
+  std::memcpy(&sum, &carry, sizeof sum);
+  for (std::size_t i = 0; i < count; ++i)
+    static_cast<T*>(sums)[i] = sum = accumulate(sum, static_cast<const T*>(terms)[i]);
+  std::memcpy(&carry, &sum, sizeof sum);
+}
+
 }  // namespace
 
 Outline outline_sum(const Problem& problem) {
@@ -273,16 +283,16 @@ PartialSum::PartialSum(const Problem& whole)
       goes_across_(goes_across(whole)) {}
 
 void PartialSum::add(const std::byte* terms, std::byte* sums, std::size_t size) {
-  const std::size_t width = facts_of(format_.type()).bytes;
   alignas(64) Block buffer;
   for (std::size_t begin = 0; begin < size; begin += block) {
     const std::size_t count = std::min(block, size - begin);
-    const auto* loaded = static_cast<const std::byte*>(format_.load(terms + begin * term_bytes_, 1, count, &buffer));
-    if (goes_across_) {
-      auto* const out = reinterpret_cast<std::byte*>(&buffer);
-      for (std::size_t at = 0; at < count * width; at += width) kernels_.step(loaded + at, out + at, 1, &carry_, false);
-    } else {
+    const void* loaded = format_.load(terms + begin * term_bytes_, 1, count, &buffer);
+    if (!goes_across_) {
       kernels_.scan(loaded, &buffer, count, carry_, false);
+    } else if (format_.type() == DType::f32) {
+      sum_in_turn<float>(loaded, &buffer, count, carry_);
+    } else {
+      sum_in_turn<double>(loaded, &buffer, count, carry_);
     }
     format_.store(&buffer, sums + begin * sum_bytes_, 1, count);
   }

@@ -15,7 +15,7 @@ inline bool is_sum(const Problem& problem) {
 Outline outline_sum(const Problem& problem);
 void run_sum(const Problem& problem, const Resources& resources);
 
-/// Sums the slices or segments of an inclusive scan a part at a time, with the bits that `run_sum` would give them.
+/// Sums the slices or segments of an inclusive float scan a part at a time, with the bits that `run_sum` gives them.
 class PartialSum {
  public:
   /// Every part but a slice's last holds a multiple of this.

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstddef>
+#include <type_traits>
 
 #include "core/dtype.hpp"
 
@@ -12,6 +14,15 @@ namespace lanesort::cpu {
 struct alignas(16) Sum {
   std::array<std::byte, 16> bytes;
 };
+
+/// Adds a term to a running sum. Which of two NaNs an addition keeps is up to the compiler, so here the sum's stays.
+template <class T>
+T accumulate(T sum, T term) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (std::isnan(sum)) return sum;
+  }
+  return sum + term;
+}
 
 /// All arrays are contiguous, and an `out` may be its `in`.
 struct SumKernels {

@@ -83,6 +83,15 @@ def test_every_axis(lanesort, order, shape):
             assert_same_file(lanesort, operation, x, "--axis", axis)
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_sums_in_which_different_nans_meet(lanesort, dtype):
+    for axis in [0, 1]:
+        assert_same_file(lanesort, "scan", keys(dtype, 1001, 37), "--axis", axis)
+    late = terms(dtype, 600_000)  # Long enough for threads to share, if it is all in memory.
+    late[300_000:] = keys(dtype, 300_000)
+    assert_same_file(lanesort, "scan", late, memory="1MiB")
+
+
 @pytest.mark.parametrize(
     "offsets",
     [

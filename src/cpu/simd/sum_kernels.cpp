@@ -78,8 +78,9 @@ void clear(void* sums, std::size_t count) {
 template <class T>
 void scan(const void* in, void* out, std::size_t size, Sum& carry, bool exclusive) {
   T& sum = *reinterpret_cast<T*>(&carry);
-  sum += exclusive ? add_up<Writes::exclusive>(static_cast<const T*>(in), static_cast<T*>(out), size, sum)
-                   : add_up<Writes::inclusive>(static_cast<const T*>(in), static_cast<T*>(out), size, sum);
+  sum = accumulate(sum, exclusive
+                            ? add_up<Writes::exclusive>(static_cast<const T*>(in), static_cast<T*>(out), size, sum)
+                            : add_up<Writes::inclusive>(static_cast<const T*>(in), static_cast<T*>(out), size, sum));
 }
 
 template <class T>
@@ -100,14 +101,15 @@ void step(const void* in_bytes, void* out_bytes, std::size_t count, void* sum_by
     const hn::ScalableTag<T> d;
     for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
       const auto before = hn::LoadU(d, sums + i);
-      const auto after = hn::Add(before, hn::LoadU(d, in + i));
+      auto after = hn::Add(before, hn::LoadU(d, in + i));
+      if constexpr (std::is_floating_point_v<T>) after = hn::IfThenElse(hn::IsNaN(before), before, after);
       hn::StoreU(after, d, sums + i);
       hn::StoreU(exclusive ? before : after, d, out + i);
     }
   }
   for (; i < count; ++i) {
     const T before = sums[i];
-    sums[i] += in[i];
+    sums[i] = accumulate(before, in[i]);
     out[i] = exclusive ? before : sums[i];
   }
 }
