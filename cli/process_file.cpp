@@ -76,7 +76,7 @@ class WholeCall {
   /// If the call fits, it keeps to the budget when it runs.
   bool fit_into(const Budget& budget, const Device& device) {
     options_.threads = budget.threads;
-    if (input_.size() == 0) {  // Whatever the offsets are, they are all zero or wrong.
+    if (input_.size() == 0) {  // Offsets can only be zero, so they are checked and not kept.
       while (reader_ && reader_->next()) continue;
       return true;
     }
