@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <mutex>
 
 #include <lanesort/error.hpp>
 
+#include "api/device_name.hpp"
 #include "api/exit.hpp"
 #include "api/runtime.hpp"
 #include "backends/drivers.hpp"
@@ -101,27 +101,8 @@ Device detail::open_untuned(std::string_view name) {
   if (name == "auto") return open_auto();
   if (std::optional<Device> open = find_open(name)) return *std::move(open);  // Listing is too slow for every frame.
 
-  const std::size_t colon = name.find(':');
-  const std::string_view prefix = name.substr(0, colon);
-  const auto drivers = backends::drivers();
-  const auto driver = std::ranges::find(drivers, prefix, &Driver::prefix);
-  if (driver == drivers.end()) {
-    std::string known = "auto, cpu";
-    for (const Driver& each : drivers) known += fmt::format(", {}", each.prefix);
-    throw InvalidArgument(fmt::format("there is no device named \"{}\"; the kinds are {}", name, known));
-  }
-
-  const std::string which(colon == std::string_view::npos ? "" : name.substr(colon + 1));
-  const bool numbered = !which.empty() && which.find_first_not_of("0123456789") == std::string::npos;
-  if (colon != std::string_view::npos && !numbered && prefix != "sim") {
-    throw InvalidArgument(fmt::format("there is no device named \"{}\"; a number must follow \"{}:\"", name, prefix));
-  }
-  const std::vector<std::string> listed = driver->list();
-  if (colon == std::string_view::npos) return open_listed(*driver, listed.front());
-  if (std::ranges::find(listed, which) != listed.end()) return open_listed(*driver, which);
-  const std::string why = fmt::format("there is no device \"{}\"; {} has {}", name, prefix, fmt::join(listed, ", "));
-  if (prefix == "sim") throw InvalidArgument(why);
-  throw Unsupported(why);
+  const ListedDevice found = find_named_device(name, backends::drivers());
+  return open_listed(found.driver, found.which);
 }
 
 std::string Device::name() const { return runtime_ ? runtime_->backend().facts().name : "cpu"; }

@@ -26,6 +26,7 @@ TEST(Errors, Devices) {
   EXPECT_EQ(Device::open("sim"), Device::open("sim:nvidia"));
   expect_refusal([] { Device::open("gpu"); }, "no device named \"gpu\"");
   expect_refusal([] { Device::open("opencl:x"); }, "a number must follow");
+  expect_refusal([] { Device::open({"cpu\0\n", 5}); }, R"(no device named "cpu\x00\n"; the kinds are auto, cpu)");
   expect_refusal([] { Device::open("sim:voodoo"); }, "nvidia, amd");
   expect_refusal<Unsupported>([] { Device::open("opencl:99"); }, "");
   for (const Device& device : devices()) EXPECT_EQ(Device::open(device.name()), device);
