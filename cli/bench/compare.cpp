@@ -24,13 +24,6 @@ bool is_time(std::string_view unit) {
   return unit.starts_with("s ") || unit.starts_with("µs ") || unit.starts_with("ns ");
 }
 
-/// Text from a file must not steer the terminal, or break a line of the table.
-std::string printable(std::string text) {
-  std::replace_if(
-      text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return text;
-}
-
 Change change_between(const CaseResult& previous, const CaseResult& current, double tolerance) {
   const Statistics before = statistics_of(previous.samples);
   const Statistics now = statistics_of(current.samples);

@@ -1,5 +1,6 @@
 #include "results.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
@@ -78,7 +79,9 @@ class Reader {
   }
 
  private:
-  [[noreturn]] void refuse(std::string_view why) const { throw Error(fmt::format("{} {}", path_, why)); }
+  [[noreturn]] void refuse(std::string_view why) const {
+    throw Error(fmt::format("{} {}", path_, printable(std::string(why))));
+  }
   [[noreturn]] void damaged(std::string_view why) const { refuse(fmt::format("is damaged: {}{}", place_, why)); }
 
   [[nodiscard]] Json parse() const {
@@ -101,7 +104,7 @@ class Reader {
 
   const Json& field(const Json& object, const std::string& key, Json::value_t type, std::string_view kind) const {
     if (!object.contains(key)) damaged(fmt::format("'{}' is missing", key));
-    if (object[key].type() != type) damaged(fmt::format("'{}' is not {}", key, kind));
+    if (object[key].type() != type) damaged(fmt::format("'{:.200}' is not {}", key, kind));
     return object[key];
   }
 
@@ -111,7 +114,7 @@ class Reader {
 
   CaseResult read_case(const Json& entry) {
     CaseResult result{.name = text(entry, "name")};
-    place_ = fmt::format("in case '{}', ", result.name);
+    place_ = fmt::format("in case '{:.200}', ", result.name);
     result.verdict = text(entry, "verdict");
     result.unit = text(entry, "unit");
     if (entry.contains("note")) result.note = text(entry, "note");
@@ -130,6 +133,12 @@ class Reader {
 };
 
 }  // namespace
+
+std::string printable(std::string text) {
+  std::replace_if(
+      text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  return text;
+}
 
 void write_results(const std::string& path, const Results& results) {
   Json file{{"format", format_name}, {"format_version", format_version}, {"command", results.command},

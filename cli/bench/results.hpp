@@ -48,6 +48,9 @@ Results read_results(const std::string& path);
 /// Prints the table of two files' cases, and throws if one got slower by more than the noise and `tolerance`.
 void compare(const std::string& old_path, const std::string& new_path, double tolerance);
 
+/// Text from a file must not steer the terminal, or break a line.
+std::string printable(std::string text);
+
 /// Such as "1.25 ms".
 std::string format_seconds(double seconds);
 

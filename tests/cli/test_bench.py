@@ -197,6 +197,7 @@ GOOD = made_up({"a": STEADY})
         (made_up({"a": []}), "in case 'a', 'samples' is empty"),
         (made_up({"a": [1, "2"]}), "in case 'a', a sample is not a number"),
         (made_up({"a": [-1]}), "in case 'a', a sample is not a number of 0 or more"),
+        (made_up({"\x1b[2J\0\n": []}), "in case '?[2J??', 'samples' is empty"),
         (made_up({"b": STEADY}), "no case in common: old.json starts with 'a', and new.json starts with 'b'"),
         (made_up({}), "new.json has no cases"),
         (made_up({"a": "skipped"}), "no case was measured in both"),
