@@ -1,58 +1,13 @@
-// Seeded searchsorted on every device, against counting the elements that come before each needle.
-#include <cstring>
+// Seeded searchsorted on every device, against a plain search.
 #include <limits>
 
 #include <lanesort/sort.hpp>
 
-#include "core/layout.hpp"
 #include "support/devices.hpp"
-#include "support/sort_case.hpp"
+#include "support/select_case.hpp"
 
 namespace lanesort::test {
 namespace {
-
-/// `c` describes the sorted array. Half of the needles are elements of it.
-void check_search(const Device& device, const SortCase& c, const Shape& needle_shape, Side side) {
-  Random random(c.seed);
-  const Element element = element_for(c.key);
-  const std::int64_t length = c.shape[c.shape.size() - 1];
-  const std::int64_t size = detail::ArrayRef{.shape = c.shape}.size();
-  const Bytes unsorted = make_keys(c.key, size, c.pattern, random);
-  Bytes keys;
-  for (std::int64_t first = 0; first < size; first += length) {
-    std::vector<const std::byte*> row;
-    for (std::int64_t i = 0; i < length; ++i) row.push_back(&unsorted[(first + i) * element.bytes]);
-    for (const auto i : stable_order(row, c.key, c.options)) keys.insert(keys.end(), row[i], row[i] + element.bytes);
-  }
-  Bytes wanted = make_keys(c.key, detail::ArrayRef{.shape = needle_shape}.size(), Pattern::extremes, random);
-  for (std::size_t at = 0; at < wanted.size() && size > 0; at += 2 * element.bytes) {
-    std::memcpy(&wanted[at], &keys[below(random, size) * element.bytes], element.bytes);
-  }
-
-  Mirror sorted(device, element, c.shape, c.strides, random, keys);
-  Mirror needles(device, element, needle_shape, c.strides, random, wanted);
-  Mirror indices(device, element_for(c.index), needle_shape, c.strides, random);
-  const ExtentOnDevice extent(device, c.extent, random);
-  const std::array arrays{sorted.array(), needles.array(), indices.array()};
-  detail::execute({.operation = Operation::searchsorted, .arrays = arrays, .side = side}, extent.added_to(c.options));
-
-  const int axis = c.shape.size() == 1 ? all_axes : -1;
-  const auto rows = sorted.slices(-1);
-  const auto needle_rows = needles.slices(axis);
-  const auto index_rows = indices.slices(axis);
-  const std::int64_t used = extent.ranges(length)[0].second;
-  for (std::size_t s = 0; s < rows.size(); ++s) {
-    for (std::size_t i = 0; i < needle_rows[s].size(); ++i) {
-      const std::byte* needle = needle_rows[s][i];
-      const std::int64_t before = std::count_if(rows[s].begin(), rows[s].begin() + used, [&](const std::byte* key) {
-        return side == Side::left ? comes_before(key, needle, c.key, c.options)
-                                  : !comes_before(needle, key, c.key, c.options);
-      });
-      std::memcpy(index_rows[s][i], &before, facts_of(c.index).bytes);
-    }
-  }
-  EXPECT_TRUE(indices.matches()) << to_string(c.shape) << " " << facts_of(c.key).name << ", seed " << c.seed;
-}
 
 class Searches : public DeviceTest {
  protected:
@@ -90,7 +45,7 @@ TEST_P(Searches, AnyKeysOrderAndLayout) {
     c.strides = one_of(random, {Strides::row_major, Strides::scrambled});
     if (i % 4 == 1) c.extent.count = below(random, length + 5) - 2;
     const Shape needles{2, 3, 1 + below(random, length < 10 ? 400 : 30)};
-    check_search(device(), c, needles, one_of(random, {Side::left, Side::right}));
+    ASSERT_TRUE(searches_right(device(), c, needles, one_of(random, {Side::left, Side::right})));
   }
 }
 

@@ -1,8 +1,5 @@
 // Seeded top_k on every device, against the first k of std::stable_sort.
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cstring>
 #include <limits>
 #include <numeric>
 
@@ -10,58 +7,11 @@
 #include <lanesort/sort.hpp>
 
 #include "api/prepared.hpp"
-#include "core/layout.hpp"
 #include "support/devices.hpp"
-#include "support/sort_case.hpp"
+#include "support/select_case.hpp"
 
 namespace lanesort::test {
 namespace {
-
-/// Takes from `c` its keys, shape, order, index type, strides and count.
-testing::AssertionResult selects_right(const Device& device, const SortCase& c, std::int64_t k) {
-  Random random(c.seed);
-  const int axis = c.options.axis;
-  const Element element = element_for(c.key);
-  const Strides written = c.strides == Strides::broadcast ? Strides::scrambled : c.strides;
-  Shape shape = c.shape;
-  shape[resolve_axis(axis, shape.size())] = k;
-  Mirror in(device, element, c.shape, c.strides, random,
-            c.keys.empty() ? make_keys(c.key, detail::ArrayRef{.shape = c.shape}.size(), c.pattern, random) : c.keys);
-  Mirror values(device, element, shape, written, random);
-  Mirror indices(device, element_for(c.index), shape, written, random);
-
-  const ExtentOnDevice extent(device, c.extent, random);
-  const std::array arrays{in.array(), values.array(), indices.array()};
-  const detail::Call call{.operation = Operation::top_k, .arrays = arrays, .k = k};
-  const SortOptions options = extent.added_to(c.options);
-  const std::string name =
-      fmt::format("top {} of {} {}, axis {}, pattern {}, count {}, seed {}", k, to_string(c.shape),
-                  facts_of(c.key).name, axis, static_cast<int>(c.pattern), c.extent.count.value_or(-1), c.seed);
-  try {
-    detail::execute(call, options);
-  } catch (const Error& error) {
-    return testing::AssertionFailure() << name << ": " << error.what();
-  }
-
-  const auto rows = in.slices(axis);
-  const auto value_rows = values.slices(axis);
-  const auto index_rows = indices.slices(axis);
-  for (std::size_t s = 0; s < rows.size(); ++s) {
-    const std::int64_t length = extent.ranges(static_cast<std::int64_t>(rows[s].size()))[0].second;
-    const std::vector<const std::byte*> keys(rows[s].begin(), rows[s].begin() + length);
-    const std::vector<std::int64_t> order = stable_order(keys, c.key, c.options);
-    for (std::int64_t i = 0; i < std::min(k, length); ++i) {
-      std::memcpy(value_rows[s][i], keys[order[i]], element.bytes);
-      std::memcpy(index_rows[s][i], &order[i], facts_of(c.index).bytes);
-    }
-  }
-  for (const Mirror* mirror : {&indices, &values, &in}) {
-    if (testing::AssertionResult result = mirror->matches(); !result) {
-      return result << ", in " << name << "\n" << detail::summarize(call, options).text;
-    }
-  }
-  return testing::AssertionSuccess();
-}
 
 class TopK : public DeviceTest {
  protected:

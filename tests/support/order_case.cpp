@@ -45,7 +45,7 @@ class OrderCheck {
     const auto scratch_bytes = static_cast<std::int64_t>(detail::summarize(call, options).scratch_bytes);
     const Array<std::byte> scratch = to_device(device_, random_bytes(scratch_bytes, random_));
     if (below(random_, 2) == 0) options.scratch = scratch.erased();
-    detail::execute(call, options);
+    run_call(call, options, c_.way);
 
     std::vector<std::vector<Slice>> slices;
     for (Mirror& mirror : arrays_) slices.push_back(mirror.slices(c_.options.axis));

@@ -26,6 +26,7 @@ struct OrderCase {
   std::int64_t k = 0;  // Or the number of needles in each row.
   Side side = Side::left;
   std::uint32_t value_bytes = 4;
+  Way way = Way::direct;
 };
 
 testing::AssertionResult orders_right(const Device& device, const UserOrder& order, const OrderCase& c, Random& random);

@@ -93,7 +93,7 @@ testing::AssertionResult scans_right(const Device& device, const ScanCase& c) {
                   facts_of(c.out).name, to_string(c.shape), c.axis, in_place,
                   c.extent.segments.value_or(Ranges{}).size(), c.extent.count.value_or(-1), c.seed);
   try {
-    detail::execute(call, options);
+    run_call(call, options, c.way);
   } catch (const Error& error) {
     return testing::AssertionFailure() << name << ": " << error.what();
   }

@@ -28,6 +28,7 @@ struct ScanCase {
   int threads = 0;
   Bytes elements;  // By default, ones whose sums are exact however they are associated.
   std::uint64_t seed = 1;
+  Way way = Way::direct;
 };
 
 bool has_doubles(const Device& device);

@@ -152,7 +152,7 @@ testing::AssertionResult sorts_right(const Device& device, const SortCase& c) {
   const detail::Call call{.operation = c.operation, .arrays = arrays, .columns = columns};
   const SortOptions options = extent.added_to(c.options);
   try {
-    detail::execute(call, options);
+    run_call(call, options, c.way);
   } catch (const Error& error) {
     return testing::AssertionFailure() << describe(c) << ": " << error.what();
   }

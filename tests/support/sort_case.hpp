@@ -9,6 +9,7 @@
 #include <lanesort/detail/call.hpp>
 
 #include "support/mirror.hpp"
+#include "support/run_call.hpp"
 
 namespace lanesort::test {
 
@@ -52,6 +53,7 @@ struct SortCase {
   std::vector<std::pair<DType, bool>> columns;  // Of a lexsort, each with whether it descends.
   Bytes keys;                                   // In place of the pattern.
   std::uint64_t seed = 1;
+  Way way = Way::direct;
 };
 
 /// Any of the four sorts, with any key type, pattern, order and values, on a row-major array.

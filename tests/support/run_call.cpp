@@ -1,0 +1,46 @@
+#include "support/run_call.hpp"
+
+#include <lanesort/array.hpp>
+#include <lanesort/error.hpp>
+
+#include "api/prepared.hpp"
+#include "support/keys.hpp"
+
+namespace lanesort::test {
+namespace {
+
+/// A plan reads none of its arrays' memory, so they may claim more than they have.
+std::shared_ptr<const detail::Prepared> plan_longer(detail::Call call, const SortOptions& options) {
+  const bool has_short_results =
+      call.operation == detail::Operation::top_k || call.operation == detail::Operation::searchsorted;
+  const auto longer = [](detail::ArrayRef array) {
+    array.shape[0] += array.shape[0] % 3 * array.shape[0] + array.shape[0] % 7 * 1000 + 1;
+    return array;
+  };
+  std::vector<detail::ArrayRef> arrays;
+  for (const auto& array : call.arrays) arrays.push_back(has_short_results && !arrays.empty() ? array : longer(array));
+  std::vector<Column> columns;
+  for (const Column& column : call.columns) columns.emplace_back(longer(column.keys()), column.descending());
+  call.arrays = arrays;
+  call.columns = columns;
+  return detail::prepare(call, options);
+}
+
+}  // namespace
+
+void run_call(const detail::Call& call, const SortOptions& options, Way way) {
+  if (way == Way::direct) return detail::execute(call, options);
+  const bool longer = way == Way::longer_plan && call.arrays[0].shape.size() == 1;
+  const auto plan = longer ? plan_longer(call, options) : detail::prepare(call, options);
+
+  const auto bytes = static_cast<std::int64_t>(detail::summary_of(*plan).scratch_bytes);
+  Random random(bytes);
+  const Bytes dirt = random_bytes(bytes + 256, random);
+  Array<std::byte> memory = to_device(call.arrays[0].device, dirt);
+  detail::run(*plan, call, {.segments = options.segments, .count = options.count, .scratch = memory.slice(0, bytes)});
+  if (to_host(memory.slice(bytes, bytes + 256)) != Bytes(dirt.begin() + bytes, dirt.end())) {
+    throw Error("the call wrote past its scratch");
+  }
+}
+
+}  // namespace lanesort::test
