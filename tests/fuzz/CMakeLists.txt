@@ -1,0 +1,54 @@
+# `./dev fuzz` runs the fuzzers at length. The ordinary tests have a short seeded run of each.
+option(LANESORT_LIBFUZZER "Build a libFuzzer program for each parser, which needs the fuzz preset's flags" OFF)
+if(NOT LANESORT_BUILD_COMMAND)
+  return()
+endif()
+
+if(LANESORT_LIBFUZZER)
+  find_package(nlohmann_json REQUIRED)
+  add_library(fuzzer_main OBJECT parsers/libfuzzer.cpp parsers/parser.cpp)
+  target_include_directories(fuzzer_main PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/cli)
+  target_include_directories(fuzzer_main SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
+  target_compile_definitions(fuzzer_main INTERFACE XXH_INLINE_ALL LANESORT_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(fuzzer_main PUBLIC lanesort_internal nlohmann_json::nlohmann_json)
+  target_link_options(fuzzer_main INTERFACE -fsanitize=fuzzer)
+
+  # libfuzzer_program(NAME SOURCES...) makes fuzz_NAME from parsers/NAME.cpp and the project's SOURCES alone.
+  function(libfuzzer_program name)
+    list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
+    add_executable(fuzz_${name} parsers/${name}.cpp ${ARGN})
+    target_link_libraries(fuzz_${name} PRIVATE fuzzer_main)
+  endfunction()
+
+  libfuzzer_program(cache src/kernel/disk_cache.cpp src/core/log.cpp)
+  libfuzzer_program(device_name src/api/device_name.cpp)
+  libfuzzer_program(npy cli/npy.cpp cli/npy_header.cpp cli/files.cpp src/core/layout.cpp src/core/view.cpp
+    tests/fuzz/parsers/host_arrays.cpp)
+  libfuzzer_program(results cli/bench/results.cpp cli/files.cpp)
+  libfuzzer_program(tuning src/choose/tuning_file.cpp src/choose/choose.cpp src/choose/grid.cpp
+    src/backends/sim/profiles.cpp src/core/layout.cpp src/core/view.cpp)
+endif()
+
+if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")  # It would take longer than all that it adds to the other tests there.
+  return()
+endif()
+find_package(hwy REQUIRED)
+lanesort_test(fuzz
+  calls/callables.cpp
+  calls/differential_test.cpp
+  calls/inputs.cpp
+  calls/settings.cpp
+  calls/targets.cpp
+  parsers/cache.cpp
+  parsers/device_name.cpp
+  parsers/mutations_test.cpp
+  parsers/npy.cpp
+  parsers/parser.cpp
+  parsers/results.cpp
+  parsers/tuning.cpp
+  LIBRARIES test_support lanesort_command hwy::hwy
+)
+set_target_properties(fuzz_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+if(EXISTS /dev/shm)  # Each input goes through a file, and most of the time would go on waiting for the disk.
+  set_tests_properties(fuzz PROPERTIES ENVIRONMENT TMPDIR=/dev/shm)
+endif()

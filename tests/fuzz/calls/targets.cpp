@@ -1,0 +1,79 @@
+#include <fmt/core.h>
+#include <hwy/targets.h>
+
+#include "api/runtime.hpp"
+#include "choose/tuned.hpp"
+#include "cpu/kernels.hpp"
+#include "fuzz/calls/draw.hpp"
+#include "support/devices.hpp"
+
+namespace lanesort::fuzz {
+namespace {
+
+void draw_facts(DeviceFacts& facts, Random& random) {
+  if (one_in(random, 2)) facts.subgroup_width = 1U << below(random, 8);
+  if (one_in(random, 5)) facts.max_group_size = one_of(random, {128, 192, 256, 448});
+  if (one_in(random, 5)) facts.local_bytes = one_of(random, {16, 24, 32, 160}) << 10;
+  if (one_in(random, 3)) facts.compute_units = one_of(random, {1, 2, 7});
+  if (one_in(random, 3)) facts.max_groups = {one_of(random, {1U, 3U, 7U, 50U}), one_of(random, {3U, 65535U}), 3};
+  if (one_in(random, 4)) facts.max_narrow_index = one_of(random, {0, 100, 8191});
+  if (one_in(random, 6)) facts.forward_progress = !facts.forward_progress;
+  if (one_in(random, 8)) facts.narrow_integers = false;
+  if (one_in(random, 8)) facts.wide_integers = facts.doubles = false;
+  if (one_in(random, 10)) facts.family = Family::cpu;
+}
+
+/// Any rows that a tuning file may hold.
+Tuning draw_tuning(Random& random) {
+  const auto within = [&](Interval limits) {
+    return static_cast<std::uint32_t>(limits.min + draw_size(limits.max - limits.min, random));
+  };
+  const std::uint32_t items = std::bit_floor(within(tuned_limits::tile_items));
+  const std::uint32_t threads = std::bit_floor(within({tuned_limits::tile.min / items, tuned_limits::threads.max}));
+  return {
+      .tiles = {{{}, threads, items}},
+      .radix_passes = {{{},
+                        within(tuned_limits::threads),
+                        within({1, 100}),
+                        within(tuned_limits::digit_bits),
+                        within(tuned_limits::resident_groups)}},
+      .crossovers = {{{}, draw_size(1 << 16, random)}},
+      .grids = {{one_in(random, 2), one_of(random, {GridKind::flat, GridKind::boxes}),
+                 std::bit_floor(within(tuned_limits::grid_threads)), std::bit_floor(within(tuned_limits::box_width))}}};
+}
+
+}  // namespace
+
+Target draw_cpu(Random& random) {
+  hwy::SetSupportedTargetsForTest(0);
+  const std::vector<std::int64_t> sets = hwy::SupportedAndGeneratedTargets();
+  hwy::SetSupportedTargetsForTest(sets[below(random, std::ssize(sets))]);
+  return {Device(), fmt::format("cpu with {}", cpu::lane_kernels<std::int32_t>().instruction_set),
+          one_in(random, 60)  ? 700000
+          : one_in(random, 6) ? 80000
+                              : 6000};
+}
+
+Target draw_simulator(Random& random) {
+  const std::vector<std::string> profiles = backends::sim::profile_names();
+  Target target;
+  target.device = simulator(profiles[below(random, std::ssize(profiles))], [&](backends::sim::Options& options) {
+    draw_facts(options.facts, random);
+    if (!one_in(random, 4)) options.seed = random();
+    const DeviceFacts& f = options.facts;
+    target.description = fmt::format(
+        "{} (family {}, width {}, {} threads, {} local bytes, {} units, {} groups, narrow indices to {}, progress {}, "
+        "narrow integers {}, wide integers {}, unfair {})",
+        f.name, static_cast<int>(f.family), f.subgroup_width, f.max_group_size, f.local_bytes, f.compute_units,
+        f.max_groups[0], f.max_narrow_index, f.forward_progress, f.narrow_integers, f.wide_integers,
+        options.seed.has_value());
+  });
+  if (one_in(random, 3)) {
+    detail::Access::runtime(target.device)->retune(draw_tuning(random));
+    target.description += ", retuned";
+  }
+  target.largest = one_in(random, 150) ? 300000 : one_in(random, 4) ? 40000 : 5000;
+  return target;
+}
+
+}  // namespace lanesort::fuzz
