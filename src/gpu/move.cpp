@@ -15,7 +15,11 @@ void gather(const Group& g, Elements::Traced elements, Accessor from, Index from
     if (indices.words() != 0) {  // Clamped, since overlapping segments leave anything there.
       source = clamp_integer(indices.slice(slice).load(position), DType::u64, from_length - 1);
     }
-    to.slice(slice).store_unit(position, unit, from.slice(slice).load_unit(source, unit));
+    if (from.layout().bytes == to.layout().bytes && from.layout().unit_bytes == to.layout().unit_bytes) {
+      to.slice(slice).store_unit(position, unit, from.slice(slice).load_unit(source, unit));
+    } else {  // Positions that become indices of another width.
+      if_(unit == 0, [&] { to.slice(slice).store(position, from.slice(slice).load(source)); });
+    }
   });
 }
 

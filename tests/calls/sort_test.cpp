@@ -163,6 +163,19 @@ TEST_P(Sorts, LexsortOfMixedColumns) {
   }
 }
 
+// Between its passes the order is kept in 32 bits.
+TEST_P(Sorts, LexsortInSeveralPassesGivesIndicesOf64Bits) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
+  for (const Algorithm& algorithm : {Algorithm{Bitonic{32, 2}}, Algorithm{Merge{32, 2}}, Algorithm{Radix{32, 2}}}) {
+    ASSERT_TRUE(sorts_right(device(), {.operation = Operation::lexsort,
+                                       .shape = {200},
+                                       .pattern = Pattern::few_distinct,
+                                       .options = {.algorithm = algorithm},
+                                       .index = DType::i64,
+                                       .columns = {{DType::u128, false}, {DType::i8, true}}}));
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(EveryDevice, Sorts, testing::ValuesIn(device_names()), device_label);
 
 }  // namespace
