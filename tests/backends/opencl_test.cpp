@@ -3,6 +3,7 @@
 #include <CL/cl.h>
 
 #include <algorithm>
+#include <future>
 #include <numeric>
 #include <random>
 #include <thread>
@@ -74,6 +75,34 @@ TEST_F(Opencl, SortsPartOfTheCallersBufferOnTheCallersQueue) {
   ASSERT_EQ(api().enqueue_read_buffer(queue.get(), buffer.get(), CL_TRUE, 0, 24, words.data(), 0, nullptr, nullptr), 0);
   EXPECT_EQ(words, (Words{9, 5, 6, 7, 8, 4}));
   EXPECT_EQ(to_host(opencl::view<const std::uint32_t>(device, buffer.get(), 20, {3}, {-2})), (Words{4, 7, 5}));
+}
+
+// An event that the host completes holds the queue up, as a slow kernel would.
+TEST_F(Opencl, ASortFollowsTheWorkOnItsQueueAndDoesNotWaitForIt) {
+  const auto buffer = create_buffer(Words(3));
+  const auto queue = create_queue(0);
+  const auto keys = opencl::view<std::uint32_t>(device, buffer.get(), 0, {3});
+  const Queue own = opencl::queue(device, queue.get());
+  Array<std::uint32_t> many(device, {70001});
+  Array<std::byte> scratch(device, {plan_sort(many).scratch_bytes()});
+  const auto sort_both = [&] {
+    sort(keys, {.queue = own});
+    sort(many, {.queue = own, .scratch = scratch});
+  };
+  sort_both();
+  own.wait();
+
+  cl_event gate = from_loader<decltype(clCreateUserEvent)>("clCreateUserEvent")(context.get(), nullptr);
+  const Words input{3, 1, 2};
+  ASSERT_EQ(api().enqueue_write_buffer(queue.get(), buffer.get(), CL_FALSE, 0, 12, input.data(), 1, &gate, nullptr), 0);
+  std::future<void> calls = std::async(std::launch::async, sort_both);
+  EXPECT_EQ(calls.wait_for(std::chrono::minutes(1)), std::future_status::ready);
+  from_loader<decltype(clSetUserEventStatus)>("clSetUserEventStatus")(gate, CL_COMPLETE);
+  calls.get();
+  Words found(3);
+  EXPECT_EQ(api().enqueue_read_buffer(queue.get(), buffer.get(), CL_TRUE, 0, 12, found.data(), 0, nullptr, nullptr), 0);
+  EXPECT_EQ(found, (Words{1, 2, 3}));
+  from_loader<decltype(clReleaseEvent)>("clReleaseEvent")(gate);
 }
 
 TEST_F(Opencl, AnAdoptedDeviceOutlivesTheCallersReferenceToItsContext) {

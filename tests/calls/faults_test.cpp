@@ -6,6 +6,7 @@
 
 #include <lanesort/lanesort.hpp>
 
+#include "api/devices.hpp"
 #include "support/devices.hpp"
 #include "support/sort_case.hpp"
 
@@ -53,9 +54,15 @@ TEST_P(SortFaults, ANegativeNanGoesLastAndKeepsItsBits) {
 }
 
 TEST_P(SortFaults, NanIsNotInfinity) {
-  const Floats keys{nan, inf, 1, nan, inf};
-  EXPECT_EQ(order_of(keys), (Ints{2, 1, 4, 0, 3}));
-  EXPECT_EQ(order_of(keys, {.descending = true}), (Ints{1, 4, 2, 0, 3}));
+  for (const bool descending : {false, true}) {
+    const Floats host{nan, inf, 1, nan, inf};
+    const Ints expected = descending ? Ints{1, 4, 2, 0, 3} : Ints{2, 1, 4, 0, 3};
+    EXPECT_EQ(order_of(host, {.descending = descending}), expected);
+    auto keys = to_device(device(), host);
+    auto values = to_device(device(), Ints{0, 1, 2, 3, 4});
+    sort_by_key(keys, values, {.descending = descending});
+    EXPECT_EQ(to_host(values), expected);
+  }
 }
 
 TEST_P(SortFaults, OtherLibrariesOrdersOfNan) {
@@ -81,6 +88,7 @@ TEST_P(SortFaults, TheTwoZerosTie) {
   EXPECT_EQ(order_of(keys), (Ints{0, 1, 2, 3}));
   EXPECT_EQ(order_of(keys, {.descending = true}), (Ints{0, 1, 2, 3}));
   EXPECT_EQ(bits_of(sorted(keys)), bits_of(keys));
+  EXPECT_EQ(bits_of(sorted(keys, {.descending = true})), bits_of(keys));
   EXPECT_EQ(order_of(keys, {.signed_zeros = true}), (Ints{1, 3, 0, 2}));
 }
 
@@ -120,20 +128,52 @@ TEST_P(SortFaults, MoreRowsThanAGridHasGroups) {
 TEST_P(SortFaults, EmptyAxesAndNoAxes) {
   for (const Shape& shape : {Shape{0}, Shape{2, 0}, Shape{0, 3}}) {
     for (int axis = 0; axis < static_cast<int>(shape.size()); ++axis) {
-      EXPECT_TRUE(sorts_right(device(), {.operation = Operation::argsort, .shape = shape, .options = {.axis = axis}}));
+      for (const Operation operation : {Operation::sort, Operation::sort_copy, Operation::argsort}) {
+        EXPECT_TRUE(sorts_right(device(), {.operation = operation, .shape = shape, .options = {.axis = axis}}));
+      }
     }
   }
-  EXPECT_THROW(sort(Array<std::int32_t>(device(), Shape{})), InvalidArgument);
+
+  auto seven = to_device(device(), Ints{7});
+  Array<std::int32_t> value(device(), {1});
+  Array<std::int32_t> index(device(), {1});
+  const auto refusal = [](const std::function<void()>& call) -> std::string {
+    try {
+      call();
+    } catch (const InvalidArgument& error) {
+      return error.what();
+    }
+    return "none";
+  };
+  const std::string on_cpu = refusal([] { sort(Array<std::int32_t>(Device(), Shape{})); });
+  EXPECT_NE(on_cpu.find("axis"), std::string::npos) << on_cpu;
+  EXPECT_EQ(refusal([&] { sort(seven.reshape(Shape{})); }), on_cpu);
+  EXPECT_EQ(refusal([&] { top_k(seven.reshape(Shape{}), 1, value, index); }), on_cpu);
+}
+
+TEST_P(SortFaults, MoreElementsThanTheDeviceHoldsAreRefused) {
+  const Backend* const backend = detail::backend_of(device());
+  if (backend == nullptr) GTEST_SKIP() << "the tests of large arrays sum these on the CPU";
+  for (const std::uint64_t length : {(1ULL << 31) + 1, (1ULL << 32) + 1}) {
+    if (8 * length <= backend->facts().max_buffer_bytes) continue;
+    EXPECT_THROW(Array<std::int64_t>(device(), {length}), OutOfMemory);
+  }
 }
 
 TEST_P(SortFaults, ReversedTransposedAndBroadcastViews) {
   auto rows = to_device(device(), Ints{2, 1, 4, 3, 6, 5});
   const auto reversed = rows.reshape({3, 2}).slice(0, 2, -1, -1);
+  Array<std::int32_t> row_major(device(), {3, 2});
+  sort_copy(reversed, row_major);
+  EXPECT_EQ(to_host(row_major), (Ints{5, 6, 3, 4, 1, 2}));
   sort(reversed);
   EXPECT_EQ(to_host(reversed), (Ints{5, 6, 3, 4, 1, 2}));
 
   auto cube = to_device(device(), Ints{7, 6, 5, 4, 3, 2, 1, 0});
   const auto swapped = cube.reshape({2, 2, 2}).transpose({1, 0, 2});
+  row_major = Array<std::int32_t>(device(), {2, 2, 2});
+  sort_copy(swapped, row_major);
+  EXPECT_EQ(to_host(row_major), (Ints{6, 7, 2, 3, 4, 5, 0, 1}));
   sort(swapped);
   EXPECT_EQ(to_host(swapped), (Ints{6, 7, 2, 3, 4, 5, 0, 1}));
 
@@ -166,6 +206,32 @@ TEST_P(SortFaults, LexsortUsesTheSecondaryKey) {
   EXPECT_EQ(to_host(indices), (Ints{3, 1, 2, 0}));
   lexsort({{secondary, true}, {primary}}, indices);
   EXPECT_EQ(to_host(indices), (Ints{1, 3, 0, 2}));
+}
+
+// The runs on other drivers repeat this at each of their widths.
+TEST_P(SortFaults, SubgroupsOfAnyWidth) {
+  std::vector<Device> widths{device()};
+  for (std::uint32_t width = 1; width <= 128 && GetParam() == "sim:amd"; width *= 2) {
+    widths.push_back(simulator("amd", [&](backends::sim::Options& o) { o.facts.subgroup_width = width; }));
+  }
+  for (const Device& each : widths)
+    EXPECT_TRUE(sorts_right(each, {Operation::sort, DType::u32, {5000}, Pattern::falling}));
+}
+
+TEST_P(SortFaults, AnInvalidComparatorKeepsEveryItem) {
+  const auto at_most = [](auto a, auto b, auto ignored_bits) { return a >> ignored_bits <= b >> ignored_bits; };
+  const auto items_after = [&](const Ints& host, int ignored_bits) {
+    auto keys = to_device(device(), host);
+    sort(keys, less(at_most, ignored_bits));
+    Ints items = to_host(keys);
+    sort(items);
+    return items;
+  };
+  EXPECT_EQ(items_after({2, 1, 2, 1, 2}, 0), (Ints{1, 1, 2, 2, 2}));
+  // All are equal to the comparator, and the bits that it ignores tell them apart. One simulator is enough at length.
+  Ints equal(GetParam().starts_with("sim") && GetParam() != "sim:amd" ? 5000 : 100000);
+  std::iota(equal.begin(), equal.end(), 0);
+  EXPECT_TRUE(items_after(equal, 17) == equal);
 }
 
 TEST_P(SortFaults, HostThreadsShareNoScratch) {

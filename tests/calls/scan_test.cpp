@@ -7,6 +7,7 @@
 #include <lanesort/error.hpp>
 #include <lanesort/scan.hpp>
 
+#include "api/devices.hpp"
 #include "core/layout.hpp"
 #include "kernel/language.hpp"
 #include "support/devices.hpp"
@@ -27,6 +28,14 @@ class Scans : public DeviceTest {
   /// Each device draws its own cases, so together they cover more.
   Random random{std::hash<std::string>()(GetParam() + testing::UnitTest::GetInstance()->current_test_info()->name()) +
                 testing::GTEST_FLAG(random_seed)};
+
+  /// How often to repeat a call in search of a race. The simulator needs no luck, and a driver on the CPU is slow.
+  static int repeats(int all) {
+    if (GetParam().starts_with("sim")) return 2;
+    const Backend* const backend = detail::backend_of(device());
+    return backend == nullptr || backend->facts().is_real_gpu || budget(1, 0) == 1 ? all : all / 20;
+  }
+  static std::size_t repeated_length(std::size_t length) { return GetParam().starts_with("sim") ? 20000 : length; }
 };
 
 TEST_P(Scans, LengthsAroundEveryTile) {
@@ -125,27 +134,29 @@ TEST_P(Scans, NegativeZerosSumToNegativeZero) {
       device(), {.in = DType::f32, .out = DType::f32, .shape = {20000}, .elements = {bytes.begin(), bytes.end()}}));
 }
 
-// Repeating shows something only where timing varies, which is on a driver.
 TEST_P(Scans, EveryRunGivesTheSameBits) {
-  const auto terms = to_device(device(), thousandths(budget(20000, 1000000)));
+  const auto terms = to_device(device(), thousandths(repeated_length(1000000)));
   Array<float> sums(device(), terms.shape());
   inclusive_scan(terms, sums);
   const std::vector<float> first = to_host(sums);
   EXPECT_NEAR(first.back(), 0.4995 * static_cast<double>(first.size()), 50);
-  for (int run = 0; run < budget(2, 100); ++run) {
+  for (int run = 0; run < (GetParam().starts_with("sim") ? 2 : 100); ++run) {
     inclusive_scan(terms, sums);
     ASSERT_EQ(std::memcmp(to_host(sums).data(), first.data(), first.size() * sizeof(float)), 0) << run;
   }
 }
 
 TEST_P(Scans, NoRunLosesACarry) {
-  const auto ones = to_device(device(), std::vector<std::int64_t>(budget(20000, 524288), 1));
+  const auto ones = to_device(device(), std::vector<std::int64_t>(repeated_length(524288), 1));
   Array<std::int64_t> sums(device(), ones.shape());
   std::vector<std::int64_t> expected(ones.size());
-  for (int run = 0; run < budget(2, 50); ++run) {
-    std::iota(expected.begin(), expected.end(), run);
-    exclusive_scan(ones, sums, run);
-    ASSERT_TRUE(to_host(sums) == expected) << run;
+  std::iota(expected.begin(), expected.end(), 1);
+  std::vector<std::int64_t> found(ones.size());
+  for (int run = 0; run < repeats(1000); ++run) {
+    copy(ones, sums);  // So that the last run's sums hide nothing.
+    inclusive_scan(ones, sums);
+    copy(sums, found);
+    ASSERT_TRUE(found == expected) << run;
   }
 }
 
@@ -167,12 +178,15 @@ TEST_P(Scans, HostThreadsShareNoScratch) {
   std::vector<std::jthread> threads;
   for (std::int64_t t = 1; t <= 8; ++t) {
     threads.emplace_back([t, on = device()] {
-      std::vector<std::int64_t> expected(20000);
-      for (std::size_t i = 0; i < expected.size(); ++i) expected[i] = t * static_cast<std::int64_t>(i);
-      for (int run = 0; run < 3; ++run) {
-        auto copies = to_device(on, std::vector<std::int64_t>(expected.size(), t));
-        exclusive_scan(copies, copies, 0);
-        EXPECT_EQ(to_host(copies), expected);
+      std::vector<std::int64_t> expected(repeated_length(100000));
+      for (std::size_t i = 0; i < expected.size(); ++i) expected[i] = t * static_cast<std::int64_t>(i + 1);
+      const std::vector<std::int64_t> terms(expected.size(), t);
+      std::vector<std::int64_t> found(expected.size());
+      for (int run = 0; run < repeats(100); ++run) {
+        auto copies = to_device(on, terms);
+        inclusive_scan(copies, copies);
+        copy(copies, found);
+        ASSERT_TRUE(found == expected) << "thread " << t << ", run " << run;
       }
     });
   }

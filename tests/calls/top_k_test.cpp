@@ -41,11 +41,10 @@ TEST_P(TopK, TiesFallAsInTheStableSortWhateverKIs) {
   EXPECT_EQ(indices_of({4, 9, 9, 1, 9}, 1), Ints{1});
   EXPECT_EQ(indices_of({4, 9, 9, 1, 9}, 2), (Ints{1, 2}));
   EXPECT_EQ(indices_of({4, 9, 9, 1, 9}, 4), (Ints{1, 2, 4, 0}));
-  EXPECT_TRUE(selects_right(device(), {.shape = {2, 3}}, 0));
+  EXPECT_TRUE(selects_right(device(), {.key = DType::f32, .shape = {2, 3}}, 0));
 }
 
 TEST_P(TopK, LargeKAndNans) {
-  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
   using Ints = std::vector<std::int32_t>;
   const std::vector<float> odd{std::numeric_limits<float>::quiet_NaN(), 2, std::numeric_limits<float>::infinity(), 1};
   EXPECT_EQ(indices_of(odd, 4, false), (Ints{3, 1, 2, 0}));

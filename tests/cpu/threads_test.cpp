@@ -6,11 +6,13 @@
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
+#include <numeric>
 #include <stdexcept>
 #include <thread>
 #include <vector>
 
 #include <lanesort/error.hpp>
+#include <lanesort/sort.hpp>
 
 #include "cpu/cpu.hpp"
 #include "cpu/scratch.hpp"
@@ -74,6 +76,18 @@ bool holds_in_child(const Body& body) {
 TEST(ThreadPool, WorksInAChildOfFork) {
   ASSERT_TRUE(a_second_thread_helps());
   EXPECT_TRUE(holds_in_child([] { return a_second_thread_helps() && each_task_runs_once(1000, 4); }));
+}
+
+TEST(ThreadPool, SortsInAChildOfFork) {
+  const auto sorts = [] {
+    std::vector<int> expected(1000000);
+    std::iota(expected.begin(), expected.end(), 0);
+    std::vector<int> keys(expected.rbegin(), expected.rend());
+    lanesort::sort(keys, {.threads = 4});
+    return keys == expected;
+  };
+  ASSERT_TRUE(sorts());
+  EXPECT_TRUE(holds_in_child(sorts));
 }
 
 TEST(ThreadCount, ComesFromTheCallThenTheSetterThenTheVariable) {

@@ -167,6 +167,7 @@ class Faults : public testing::TestWithParam<std::string> {
     }
   }
 
+  [[nodiscard]] const Opener& opener() const { return open_; }
   [[nodiscard]] static bool on_cpu() { return GetParam() == "cpu"; }
   [[nodiscard]] static bool has_driver() { return !on_cpu() && GetParam() != "sim"; }
 
@@ -261,6 +262,21 @@ TEST_P(Faults, InEveryCall) {
     }
     if (!has_driver()) sweep(workload, Fault::every_allocation, {.sparse = !on_cpu()});
   }
+}
+
+TEST_P(Faults, OfEveryAllocationInAnArgsortOfAMillion) {
+  if (!on_cpu() && !tries_all()) GTEST_SKIP() << "LANESORT_TEST_ALL_FAULTS=1 runs it on every back end";
+  constexpr std::uint32_t length = 1000000;
+  Words input(3 * length);
+  for (std::uint32_t i = 0; i < length; ++i) input[i] = i * 7 % length;
+  Words expected = input;
+  for (std::uint32_t i = 0; i < length; ++i) expected[2 * length + input[i]] = i;
+  const Workload workload{"argsort", [](const Operands& x) { argsort(x.keys, x.out); }};
+  Attempt attempt{opener(), workload, input, expected, {Fault::every_allocation}};
+  drop_idle_scratch();
+  attempt.run();
+  EXPECT_EQ(attempt.outcome, Outcome::out_of_memory);
+  EXPECT_STREQ(attempt.problem, nullptr) << attempt.message;
 }
 
 INSTANTIATE_TEST_SUITE_P(, Faults, testing::Values("cpu", "sim", "cuda", "hip", "opencl", "vulkan"),

@@ -287,9 +287,9 @@ TEST_P(Large, Scans) {
 
 TEST_P(Large, ASumOfInt64WithAOneAtEachEnd) {
   if (!fits(8, 0, 8)) GTEST_SKIP() << "too little memory";
-  Array<Size> terms = make<Size>([this](Size i) { return i == 0 || i == n - 1; });
-  inclusive_scan(terms, terms);
-  EXPECT_EQ(differing(std::move(terms), [this](Size i) { return i == n - 1 ? 2 : 1; }), 0);
+  Array<Size> terms = make<Size>([this](Size i) { return i == 0 || i == edge; });
+  inclusive_scan(terms.slice(0, edge + 1), terms.slice(0, edge + 1));
+  EXPECT_EQ(differing(std::move(terms), [this](Size i) { return i < edge ? 1 : i == edge ? 2 : 0; }), 0);
 }
 
 TEST_P(Large, AUsersKernelAndACopy) {

@@ -63,6 +63,32 @@ TEST(Adopted, OneRecordingIsReplayedOnNewKeysAndCounts) {
   }
 }
 
+TEST(Adopted, ASortOfManySegmentsIsReplayed) {
+  constexpr std::int32_t segments = 501;
+  constexpr std::int32_t length = 128;
+  Engine engine;
+  const auto buffer = engine.make_buffer<std::int32_t>(segments * length);
+  const auto offsets = engine.make_buffer<std::int32_t>(segments + 1);
+  for (std::int32_t i = 0; i <= segments; ++i) offsets.mapped[i] = i * length;
+  const Device device = vulkan::device(engine.handles());
+  const auto keys = vulkan::view<std::int32_t>(device, buffer.handle, 0, {segments * length});
+  const auto bounds = Segments::from_offsets(vulkan::view<std::int32_t>(device, offsets.handle, 0, {segments + 1}));
+  const Plan plan = plan_sort(keys, {.segments = bounds});
+  plan.run(keys, {.segments = bounds,
+                  .queue = vulkan::queue(device, engine.begin()),
+                  .scratch = scratch_for(plan, engine, device)});
+  engine.barrier();
+  engine.end();
+
+  std::vector<std::int32_t> expected(segments * length);
+  for (std::int32_t i = 0; i < segments * length; ++i) expected[i] = i % length;
+  for (int replay = 0; replay < 2; ++replay) {
+    std::reverse_copy(expected.begin(), expected.end(), buffer.mapped.begin());
+    engine.submit();
+    EXPECT_TRUE(std::ranges::equal(buffer.mapped, expected)) << replay;
+  }
+}
+
 // No two of these axes merge, so their sizes and strides are more than the 128 bytes that lavapipe can push.
 TEST(Adopted, EightDimensionsPassTheirArgumentsThroughScratchWithNoOptionalFeature) {
   const Shape shape{2, 2, 2, 2, 2, 2, 2, 9};
