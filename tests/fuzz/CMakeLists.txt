@@ -22,8 +22,8 @@ if(LANESORT_LIBFUZZER)
 
   libfuzzer_program(cache src/kernel/disk_cache.cpp src/core/log.cpp)
   libfuzzer_program(device_name src/api/device_name.cpp)
-  libfuzzer_program(npy cli/npy.cpp cli/npy_header.cpp cli/files.cpp src/core/layout.cpp src/core/view.cpp
-    tests/fuzz/parsers/host_arrays.cpp)
+  libfuzzer_program(npy cli/npy.cpp cli/npy_header.cpp cli/array_file.cpp cli/files.cpp cli/transpose.cpp
+    src/core/layout.cpp src/core/view.cpp tests/fuzz/parsers/host_arrays.cpp)
   libfuzzer_program(results cli/bench/results.cpp cli/files.cpp)
   libfuzzer_program(tuning src/choose/tuning_file.cpp src/choose/choose.cpp src/choose/grid.cpp
     src/backends/sim/profiles.cpp src/core/layout.cpp src/core/view.cpp)

@@ -4,6 +4,8 @@
 #include <lanesort/error.hpp>
 
 #include "api/prepared.hpp"
+#include "api/send.hpp"
+#include "support/devices.hpp"
 #include "support/keys.hpp"
 
 namespace lanesort::test {
@@ -26,10 +28,23 @@ std::shared_ptr<const detail::Prepared> plan_longer(detail::Call call, const Sor
   return detail::prepare(call, options);
 }
 
+void send_in_pieces(const detail::Call& call, const SortOptions& options) {
+  if (call.callable != nullptr || options.count || options.bits != Bits{}) return detail::execute(call, options);
+  std::uint64_t bytes = 0;
+  for (const detail::ArrayRef& array : call.arrays) bytes += array.size() * array.element.bytes;
+  const auto shrink = [&](backends::sim::Options& o) { o.facts.memory_bytes = 4096 + bytes * (1 + bytes % 11) / 4; };
+  try {
+    detail::send(simulator("nvidia", shrink), call, options);
+  } catch (const OutOfMemory&) {  // It has touched nothing.
+    detail::execute(call, options);
+  }
+}
+
 }  // namespace
 
 void run_call(const detail::Call& call, const SortOptions& options, Way way) {
   if (way == Way::direct) return detail::execute(call, options);
+  if (way == Way::sent) return send_in_pieces(call, options);
   const bool longer = way == Way::longer_plan && call.arrays[0].shape.size() == 1;
   const auto plan = longer ? plan_longer(call, options) : detail::prepare(call, options);
 

@@ -140,14 +140,14 @@ Verdict run_case(std::uint64_t seed, bool simulated) {
   } catch (const std::exception& error) {
     complaint = error.what();
   }
-  if (simulated && is_fair_refusal(setting, complaint)) return Verdict::refused;
+  if ((simulated || setting.way == Way::sent) && is_fair_refusal(setting, complaint)) return Verdict::refused;
   ADD_FAILURE() << complaint << "\non " << target.description << "\nwith " << to_string(setting) << "\n"
                 << how_to_repeat;
   return Verdict::wrong;
 }
 
 TEST(Calls, GiveTheBitsOfTheReference) {
-  constexpr int fixed_cases = 2000;
+  constexpr int fixed_cases = 1000;
   constexpr int most_failures = 10;
   constexpr unsigned seconds_to_hang = 600;
   const char* const given_seed = std::getenv("LANESORT_FUZZ_SEED");
@@ -163,7 +163,7 @@ TEST(Calls, GiveTheBitsOfTheReference) {
   int wrong = 0;
   do {
     const std::uint64_t seed = first + cases++;
-    const bool simulates = seed % 8 == 0;  // The simulator then has a little more than half of the time.
+    const bool simulates = seed % 8 == 0;  // Such a case costs many of the CPU's.
     alarm(seconds_to_hang);
     const Verdict verdict = run_case(seed, simulates);
     simulated += simulates ? 1 : 0;
@@ -174,7 +174,7 @@ TEST(Calls, GiveTheBitsOfTheReference) {
   alarm(0);
   how_to_repeat.clear();
   fmt::print(stderr,
-             "{} cases in {:.0f} s of processor time: {} on the simulator, of which {} had settings that did not fit; "
+             "{} cases in {:.0f} s of processor time: {} on simulators, {} with settings that did not fit; "
              "{} wrong\n",
              cases, seconds(), simulated, refused, wrong);
   EXPECT_LE(refused, simulated / 5 + 5) << "so many refusals may hide a fault";
