@@ -13,7 +13,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # The folders that each system is meant to build. The command uses POSIX.
 SYSTEMS = {"aarch64-macos": ["src", "cli"], "x86_64-windows-gnu": ["src"]}
-LEFT_OUT = ROOT / "src/cpu/simd"  # Highway's kernels call nothing of the system's, and take minutes.
+# Highway's kernels call nothing of the system's and take minutes, and MPI's headers are made for one system.
+LEFT_OUT = [ROOT / "src/cpu/simd", ROOT / "src/mpi"]
 
 # Only these are taken from /usr/include, so that no header of Linux's stands in for one that the system lacks.
 PORTABLE_HEADERS = ["CLI", "fmt", "glslang", "nlohmann", "vk_video", "vulkan", "xxhash.h"]
@@ -35,14 +36,16 @@ def main() -> int:
     commands = []
     for entry in json.loads((ROOT / "build/release/compile_commands.json").read_text()):
         source = Path(entry["file"])
-        definitions = [word for word in shlex.split(entry["command"]) if word.startswith("-D")]
+        if any(source.is_relative_to(folder) for folder in LEFT_OUT):
+            continue
+        flags = [word for word in shlex.split(entry["command"]) if word.startswith(("-D", f"-I{ROOT}"))]
         for system, folders in SYSTEMS.items():
-            if source.is_relative_to(LEFT_OUT) or not any(source.is_relative_to(ROOT / folder) for folder in folders):
+            if not any(source.is_relative_to(ROOT / folder) for folder in folders):
                 continue
             output = work / system / source.relative_to(ROOT).with_suffix(".o")
             output.parent.mkdir(parents=True, exist_ok=True)
             command = [arguments.zig, "c++", "-target", system, "-std=c++20", "-g0", "-fno-sanitize=undefined"]
-            command += [*definitions, "-Iinclude", "-Isrc", "-isystem", work / "include"]
+            command += [*flags, "-isystem", work / "include"]
             commands.append([*command, "-c", source, "-o", output])
 
     def compiles(command: list[str | Path]) -> bool:
