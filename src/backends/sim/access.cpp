@@ -120,8 +120,9 @@ struct Targets {
   std::array<std::uint64_t, max_lanes> indices;
 };
 
-std::uint32_t count_sectors(const Targets& targets, std::uint32_t width, std::uint64_t offset, std::uint32_t size) {
-  return targets.sum_over_runs(width, [=](const std::uint64_t* indices, std::uint32_t count) {
+std::uint32_t count_sectors(const Targets& targets, std::uint32_t width, std::uint64_t offset, std::uint32_t size,
+                            Waste& waste) {
+  return targets.sum_over_runs(width, [=, &waste](const std::uint64_t* indices, std::uint32_t count) {
     std::array<std::uint64_t, max_lanes> seen;
     std::uint32_t distinct = 0;
     std::uint64_t highest = 0;
@@ -133,16 +134,19 @@ std::uint32_t count_sectors(const Targets& targets, std::uint32_t width, std::ui
       seen[distinct++] = sector;
       highest = std::max(highest, sector);
     }
+    ++waste.accesses;
+    waste.extra_sectors += distinct - std::min(distinct, (count * size + sector_bytes - 1) / sector_bytes);
     return distinct;
   });
 }
 
 /// Lanes that want one word share it. Those that want different words of one bank take turns.
-std::uint32_t count_bank_conflicts(Execution& execution, const Targets& targets) {
+std::uint32_t count_bank_conflicts(Execution& execution, const Targets& targets, Waste& waste) {
   const std::uint32_t width = std::min(execution.options.facts.subgroup_width, banks);
   if (width == 1) return 0;
   std::uint32_t* const wanted = execution.wanted_words.data();
-  return targets.sum_over_runs(width, [=](const std::uint64_t* indices, std::uint32_t count) {
+  return targets.sum_over_runs(width, [=, &waste](const std::uint64_t* indices, std::uint32_t count) {
+    ++waste.accesses;
     std::uint64_t spread = 0;
     for (std::uint32_t i = 0; i < count; ++i) spread |= indices[i] - indices[0];
     if (spread < banks) return 0U;
@@ -205,13 +209,16 @@ class SharedAccess : Site {
 
   void count(const Targets& targets) const {
     Work& work = execution.work;
+    Waste& waste = execution.waste[&step - execution.program.steps.data()];
     if constexpr (local) {
-      work.bank_conflicts += count_bank_conflicts(execution, targets);
+      const std::uint32_t conflicts = count_bank_conflicts(execution, targets, waste);
+      work.bank_conflicts += conflicts;
+      waste.bank_conflicts += conflicts;
     } else {
       const std::uint64_t trips = reads() && writes ? 2 : 1;
       work.global_bytes += trips * targets.size * sizeof(T);
       work.global_sectors +=
-          trips * count_sectors(targets, execution.options.facts.subgroup_width, binding_.offset, sizeof(T));
+          trips * count_sectors(targets, execution.options.facts.subgroup_width, binding_.offset, sizeof(T), waste);
     }
   }
 

@@ -32,6 +32,7 @@ void keep_only(Wave& wave, Mask lanes) {
 
 Execution::Execution(const Decoded& decoded, const Launch& arguments, const Options& settings, Random& generator)
     : program(decoded), launch(arguments), options(settings), random(generator) {
+  waste.resize(program.steps.size());
   wanted_words.resize(program.kernel.local_words);
   bind_buffers();
 }

@@ -72,6 +72,7 @@ class Execution {
   std::vector<Binding> bindings;  // By memory.
   Ordering ordering;
   Work work;
+  std::vector<Waste> waste;                 // By step.
   std::uint64_t idle_turns = 0;             // Of loops, since anything last happened.
   std::vector<std::uint32_t> wanted_words;  // Zeros, one for each local word: room to count bank conflicts.
 

@@ -151,7 +151,9 @@ class Simulator final : public Backend {
       require_within(kernel, "bytes in one buffer", buffer.bytes, facts().max_buffer_bytes);
       if (buffer.bytes > 0) find(buffer, kernel.name);
     }
-    count(kernel.name, Execution(*program, launch, options_, random_).run());
+    Execution execution(*program, launch, options_, random_);
+    count(kernel.name, execution.run());
+    count_lines(*program, execution.waste);
   }
 
   Counters take_counters() {
@@ -193,6 +195,17 @@ class Simulator final : public Backend {
   void count(const std::string& name, const Work& work) {
     add(counters_, work);
     add(counters_.by_kernel[name], work);
+  }
+
+  void count_lines(const Decoded& program, const std::vector<Waste>& by_step) {
+    for (std::size_t step = 0; step < by_step.size(); ++step) {
+      const ir::Source& source = program.kernel.code[program.steps[step].id].source;
+      if (by_step[step].accesses == 0 || source.file == nullptr) continue;
+      Waste& total = counters_.by_line[{program.kernel.name, source.file, source.line}];
+      total.accesses += by_step[step].accesses;
+      total.extra_sectors += by_step[step].extra_sectors;
+      total.bank_conflicts += by_step[step].bank_conflicts;
+    }
   }
 
   const Options options_;

@@ -66,8 +66,25 @@ struct Work {
   std::uint64_t most_groups = 0;     // In one launch.
 };
 
+/// What some accesses cost beyond the least that their bytes could.
+struct Waste {
+  std::uint64_t accesses = 0;        // One for each subgroup that takes part; in local memory, for each 32 lanes.
+  std::uint64_t extra_sectors = 0;   // Beyond those that the lanes' elements would fill if they lay together.
+  std::uint64_t bank_conflicts = 0;  //
+};
+
+/// A line of C++, as part of one kernel.
+struct Line {
+  std::string kernel;
+  std::string_view file;
+  std::uint32_t number = 0;
+
+  auto operator<=>(const Line&) const = default;
+};
+
 struct Counters : Work {
   std::map<std::string, Work> by_kernel;  // Fills are under "(zero)" and copies under "(copy)".
+  std::map<Line, Waste> by_line;          // Those that access global or local memory.
 };
 
 /// The work done since the last call, or nothing if `backend` is not a simulator.
