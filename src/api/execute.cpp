@@ -323,24 +323,28 @@ std::vector<ir::Kernel> trace_kernels(const Call& call, const SortOptions& optio
 
 std::shared_ptr<const Prepared> prepare(const Call& call, const SortOptions& options) {
   gpu::KernelStore* kernels = call.arrays.empty() ? nullptr : Access::runtime(call.arrays[0].device);
-  auto prepared = std::make_shared<Prepared>(call, options, kernels);
-
-  // A plan does not know the memory of its runs, so one that could be run in place must be ready both ways.
   const bool has_out = call.operation == Operation::sort_copy || call.operation == Operation::inclusive_scan ||
                        call.operation == Operation::exclusive_scan;
-  if (!has_out) return prepared;
+  if (!has_out || call.arrays.size() != 2) return std::make_shared<Prepared>(call, options, kernels);
+
+  // A plan does not know the memory of its runs, so one that could be run in place must be ready both ways.
   std::array arrays{call.arrays[0], call.arrays[1]};
-  Call other = call;
-  other.arrays = arrays;
-  for (ArrayRef& array : arrays) {
-    array.memory = &other;
-    array.offset = 0;
-  }
-  if (!same_elements(arrays[0], arrays[1], true)) return prepared;
-  for (const std::int64_t apart : {0, 256}) {
-    arrays[1].offset = apart;
-    prepared->allow_for(Prepared(other, options, kernels).summary().scratch_bytes);
-  }
+  const auto moved = [&](bool together) {
+    for (ArrayRef& array : arrays) {
+      array.memory = &arrays;
+      array.offset = 0;
+    }
+    if (!together) arrays[1].offset = 256;
+    Call other = call;
+    other.arrays = arrays;
+    return other;
+  };
+  const bool has_memory = arrays[0].memory != nullptr;
+  const bool in_place = has_memory && same_elements(arrays[0], arrays[1], has_flat_addresses(arrays[0].device));
+  moved(true);
+  if (!same_elements(arrays[0], arrays[1], true)) return std::make_shared<Prepared>(call, options, kernels);
+  auto prepared = std::make_shared<Prepared>(has_memory ? call : moved(false), options, kernels);
+  prepared->allow_for(Prepared(moved(!in_place), options, kernels).summary().scratch_bytes);
   return prepared;
 }
 
