@@ -68,14 +68,16 @@ def read_chain(events: list[Event]) -> TimeLine:
     steps: list[Step] = []
     own = [(tile, event) for tile, event in with_tiles(events) if event.thread == 0 and tile < len(CHAIN_COUNTS)]
     owners = {event.place: tile for tile, event in own if event.action == "atomic_store"}
+    wanted = {tile: tile - 1 for tile in range(len(CHAIN_COUNTS))}  # A tile loads further ahead than it uses.
     for tile, event in own:
         value, is_prefix = event.value & COUNT_MASK, event.value >= PREFIX_FLAG
         if event.action == "atomic_add":
             steps.append(Step(tile, "start"))
         elif event.action == "atomic_store":
             steps.append(Step(tile, "publish", tile, value, is_prefix))
-        elif event.action == "atomic_load":
-            steps.append(Step(tile, "read" if event.value else "wait", owners[event.place], value, is_prefix))
+        elif event.action == "atomic_load" and owners[event.place] == wanted[tile]:
+            steps.append(Step(tile, "read" if event.value else "wait", wanted[tile], value, is_prefix))
+            wanted[tile] = -1 if is_prefix else wanted[tile] - bool(event.value)
     written = [(tile, event.place) for tile, event in with_tiles(events) if event.action == "store" and event.value]
     before = [min(place for writer, place in written if writer == tile) for tile in range(len(CHAIN_COUNTS))]
     return TimeLine(list(dict.fromkeys(steps)), before)

@@ -262,7 +262,7 @@ class Chooser {
     const std::uint64_t subgroups = shape.threads / width_for(shape.threads);
     const std::uint64_t sum_words = subgroups + ceil_div(subgroups, 16);
     const std::uint64_t stage = std::uint64_t{std::max(key_words_, value_words_)} * shape.tile() + radix;
-    return radix + sum_words + std::max(subgroups * radix + sum_words, stage);
+    return 1 + radix + sum_words + std::max(subgroups * radix + sum_words, stage);
   }
 
   RadixShape radix_shape() {
@@ -336,9 +336,9 @@ class Chooser {
 
   bool choose_window() {
     GroupShape& window = choice_.window = {std::min(std::bit_floor(facts_.max_group_size), 512U), 8};
-    while (window.items > 1 && !fits(code_words_ * (window.tile() + 2 * bucket_reach + 1))) window.items /= 2;
+    while (window.items > 1 && !fits(code_words_ * (window.tile() + 2 * bucket_reach + 32))) window.items /= 2;
     return window.tile() >= 2 * bucket_reach && choice_.tile.tile() > bucket_reach &&
-           fits(code_words_ * (window.tile() + 2 * bucket_reach + 1));
+           fits(code_words_ * (window.tile() + 2 * bucket_reach + 32));
   }
 
   const SortTraits& traits_;

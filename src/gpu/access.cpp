@@ -26,6 +26,13 @@ Cursor Cursor::from(const Index& position) const {
   return moved;
 }
 
+Cursor Cursor::in_steps_to(const Cursor& next) const {
+  Cursor stepping = *this;
+  stepping.layout_.contiguous = 0;
+  stepping.stride_ = next.start_ - start_;
+  return stepping;
+}
+
 ir::Place Cursor::place(const Index& position, U32 unit, ir::Source where) const {
   // A negative stride works by wrapping around, which only an addition made here does.
   const Index step = position * stride_;
@@ -168,7 +175,7 @@ Index Length::Traced::read() const {
 }
 
 Index Length::Traced::read(const Group& g) const {
-  return counted() ? uniform(g, 1, limit, [&] { return std::vector{read()}; })[0] : limit;
+  return counted() ? broadcast(g, 1, limit, [&] { return std::vector{read()}; })[0] : limit;
 }
 
 Length::Traced Length::bind(Binder& binder) const {

@@ -37,6 +37,9 @@ class Cursor {
   /// position, and dearer for a computed one.
   [[nodiscard]] Cursor from(const Index& position) const;
 
+  /// From here, in steps as long as the way to `next`, which is in the same array.
+  [[nodiscard]] Cursor in_steps_to(const Cursor& next) const;
+
   [[nodiscard]] Words load(const Index& position, ir::Source where = ir::Source::here()) const;
   /// Missing words are zeros, and extra ones are dropped.
   void store(const Index& position, Words words, ir::Source where = ir::Source::here()) const;
@@ -111,7 +114,7 @@ struct Length {
 
     [[nodiscard]] bool counted() const { return count.words() != 0; }
     [[nodiscard]] Index read() const;
-    /// The same with one load for the group, all of which must call it.
+    /// The same as a `broadcast`, with one load for the group.
     [[nodiscard]] Index read(const Group& g) const;
   };
   [[nodiscard]] Traced bind(Binder& binder) const;

@@ -83,10 +83,11 @@ void plan_sort_job(Schedule& schedule, const SortJob& job) {
       return plan_merge_sort(schedule, job, choice.tile, tiles);
     case Method::bitonic:
       return plan_bitonic_sort(schedule, job, choice.tile);
-    case Method::radix:
-      return plan_radix_sort(schedule, job, choice.radix,
-                             {job.slices, job.count, radix_chunk(schedule, job, choice.radix)},
-                             plan_radix_route(schedule, job, choice.radix));
+    case Method::radix: {
+      Tiling chunks{job.slices, job.count, radix_chunk(schedule, job, choice.radix)};
+      if (choice.radix.onesweep == 0) chunks.granule = choice.radix.tile();
+      return plan_radix_sort(schedule, job, choice.radix, chunks, plan_radix_route(schedule, job, choice.radix));
+    }
     case Method::leading_digits:
       return plan_leading_digits_sort(schedule, job, choice);
   }

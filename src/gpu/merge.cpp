@@ -54,22 +54,32 @@ std::pair<Index, Index> find_splits(const Group& g, const Order& order, const Ru
   return found;
 }
 
-/// Merges `a_size` items at `a` with `size - a_size` at `b`.
-void merge_tile(const Group& g, const TileShape& shape, const Order& order, const ItemCursor& from, const Index& a,
-                const Index& b, U32 a_size, U32 size, const ItemAccessor& sink, const ItemCursor& to) {
+/// Merges `a_size` items at `a` with `size - a_size` at `b`. Each is read once, in its run's order.
+void merge_tile(const Group& g, const TileShape& shape, const Order& order, const ItemAccessor& source,
+                const ItemCursor& from, const Index& a, const Index& b, U32 a_size, U32 size, const ItemAccessor& sink,
+                const ItemCursor& to) {
   const std::uint32_t words = order.facts().code_words();
   const auto in_turn = [&](U32 i) { return g.thread() + i * g.size(); };
-  const auto position_of = [&](U32 slot) { return select(slot < a_size, a, b - a_size) + slot; };
   const auto for_each_turn = [&](auto body) {
     unrolled(shape.items, [&](U32 i) { if_(in_turn(i) < size, [&] { body(i, in_turn(i)); }); });
   };
+  const auto load = [&](const Cursor& runs, std::uint32_t element_words) {
+    Table loaded = Table::in_registers(element_words, shape.items);
+    unrolled(shape.items, [&](U32 i) { loaded.set(i, filled(element_words, 0)); });
+    for_each_turn([&](U32 i, U32 slot) { loaded.set(i, runs.load(select(slot < a_size, a, b - a_size) + slot)); });
+    return loaded;
+  };
+
+  // Small values arrive while the keys are merged. Large ones would take too many registers meanwhile.
+  const bool loads_values_early = source.values.words() * shape.items <= 8;
+  const Table keys = load(from.keys, source.keys.words());
+  Table values;
+  if (loads_values_early) values = load(from.values, source.values.words());
 
   // Each row is the slot that a key came from, then its code.
   const Table merged = Table::in_registers(1 + words, shape.items);
   g.phase([&] {
-    const Table keys = Table::in_registers(words_in(order.facts().key.bytes), shape.items);
     const Table slots = Table::in_local(g, words, shape.tile());
-    for_each_turn([&](U32 i, U32 slot) { keys.set(i, from.keys.load(position_of(slot))); });
     for_each_turn([&](U32 i, U32 slot) { slots.set(swizzle(slot), order.encode(keys.get(i))); });
     g.barrier();
     merge_runs(g, RecordOrder(order, {.code_words = words}), slots, {0, a_size, size}, shape.items,
@@ -79,29 +89,26 @@ void merge_tile(const Group& g, const TileShape& shape, const Order& order, cons
                });
     g.barrier();
   });
+  if (!loads_values_early) values = load(from.values, source.values.words());
 
-  // What is not had back from its code is fetched again, from two rising streams that are still in the cache.
+  // What is not had back from its code follows its slot through local memory.
   const bool decodes = sink.keys.words() != 0 && order.facts().is_invertible();
-  const bool fetches = !decodes || sink.values.words() != 0;
+  const bool follows = !decodes || sink.values.words() != 0;
   const Table result = permute(
-      g, shape.items, merged.columns(fetches ? 0 : 1, decodes ? 1 + words : 1),
+      g, shape.items, merged.columns(follows ? 0 : 1, decodes ? 1 + words : 1),
       [&](U32 i) { return g.thread() * shape.items + i; }, in_turn);
-  const auto follow = [&](const Cursor& source, const Cursor& target, std::uint32_t element_words) {
-    const Table fetched = Table::in_registers(element_words, shape.items);
-    for_each_turn([&](U32 i, U32 /*slot*/) {
-      Words element = source.load(position_of(result.get(i)[0]));
-      element.resize(element_words, U32(0));
-      fetched.set(i, element);
-    });
-    for_each_turn([&](U32 i, U32 slot) { target.store(slot, fetched.get(i)); });
+  const auto follow = [&](const Table& loaded, const Cursor& target) {
+    const Table moved =
+        permute(g, shape.items, loaded, in_turn, [&](U32 i) { return result.plane(0)[i] & (shape.tile() - 1); });
+    for_each_turn([&](U32 i, U32 slot) { target.store(slot, moved.get(i)); });
   };
   if (decodes) {
     const Table codes = result.columns(result.words() - words, result.words());
     for_each_turn([&](U32 i, U32 slot) { to.keys.store(slot, order.decode(codes.get(i))); });
   } else if (sink.keys.words() != 0) {
-    follow(from.keys, to.keys, sink.keys.words());
+    follow(keys, to.keys);
   }
-  if (sink.values.words() != 0) follow(from.values, to.values, sink.values.words());
+  if (sink.values.words() != 0) follow(values, to.values);
 }
 
 /// A comparator that is no order may give tiles whose shares overlap. The pass then notes its number in `failures`,
@@ -132,7 +139,7 @@ void merge_pass(const Group& g, TileShape shape, Order order, TileMap tiles, Pas
       if_(
           a_size <= tile.size,
           [&] {
-            merge_tile(g, shape, order, source, splits.first, a_length + diagonal - splits.first, a_size.low(),
+            merge_tile(g, shape, order, from, source, splits.first, a_length + diagonal - splits.first, a_size.low(),
                        tile.size, to, to.at(tile.slice, tile.begin + tile.offset));
           },
           [&] {

@@ -71,14 +71,17 @@ void transpose(const Group& g, Transposition how, U32 log_run, U32 tiles_per_sli
       const Slot slot = slot_in_turn(g.thread() + i * g.size(), log_tile, log_run, across);
       const Index slice = first_slice + slot.run;
       const Index position = first_position + slot.position;
-      if_(slice < slice_count && position < length, [&] { body(swizzle(slot.number), slice, position); });
+      if_(slice < slice_count && position < length, [&] { body(i, swizzle(slot.number), slice, position); });
     });
   };
-  for_each_slot(how.from_across != 0, [&](U32 slot, const Index& slice, const Index& position) {
-    slots.set(slot, from.slice(slice).load(position));
+  const Table loaded = Table::in_registers(from.words(), how.items);  // So that all loads are in flight at once.
+  for_each_slot(how.from_across != 0, [&](U32 i, U32 /*slot*/, const Index& slice, const Index& position) {
+    loaded.set(i, from.slice(slice).load(position));
   });
+  for_each_slot(how.from_across != 0,
+                [&](U32 i, U32 slot, const Index&, const Index&) { slots.set(slot, loaded.get(i)); });
   g.barrier();
-  for_each_slot(how.to_across != 0, [&](U32 slot, const Index& slice, const Index& position) {
+  for_each_slot(how.to_across != 0, [&](U32 /*i*/, U32 slot, const Index& slice, const Index& position) {
     to.slice(slice).store(position, slots.get(slot));
   });
 }

@@ -1,3 +1,4 @@
+#include "gpu/group/batches.hpp"
 #include "gpu/group/scan.hpp"
 #include "gpu/group/scatter.hpp"
 #include "gpu/radix.hpp"
@@ -13,14 +14,15 @@ constexpr std::uint32_t own_count_flag = 1U << 30;
 constexpr std::uint32_t total_flag = 1U << 31;
 constexpr std::uint32_t count_mask = own_count_flag - 1;
 
+constexpr std::uint32_t look_back_stride = 4;
+
 /// Each group counts a span of tiles, notes which digits are live, and clears the tiles' statuses for the first pass.
 void count_digits(const Group& g, RadixShape shape, Order order, TileMap map, U32 groups, Accessor keys,
                   Words32 histograms, Words32 control, Words32 statuses) {
   const std::uint32_t radix = shape.radix();
   const std::uint32_t digits = ceil_div(order.facts().code_bits(), shape.digit_bits);
   const auto counts = g.local(digits * radix);
-  const auto count = [&](const Words& key) {
-    const Words code = order.encode(key);
+  const auto count = [&](const Words& code, U32 /*position*/) {
     unrolled(digits, [&](U32 d) { count_one(g, counts, digit_of(code, d, shape.digit_bits) + d * radix); });
   };
   for_each_shared(g, digits * radix, [&](U32 bin) { counts[bin] = 0; });
@@ -33,15 +35,7 @@ void count_digits(const Group& g, RadixShape shape, Order order, TileMap map, U3
   for_(g.id() * span, end, 1, [&](U32 id) {
     const Tile tile = tiles.at(id);
     const Cursor slice = keys.slice(tile.slice).from(tile.begin);
-    const Cursor own = slice.from(tile.offset + g.thread());
-    if_(
-        tile.size == shape.tile(),
-        [&] {
-          const Table loaded = Table::in_registers(keys.words(), shape.items);
-          unrolled(shape.items, [&](U32 i) { loaded.set(i, own.load(i * g.size())); });
-          unrolled(shape.items, [&](U32 i) { count(loaded.get(i)); });
-        },
-        [&] { for_(g.thread(), tile.size, g.size(), [&](U32 i) { count(slice.from(tile.offset).load(i)); }); });
+    for_each_code(g, order, slice.from(tile.offset), tile.size, shape.items, count);
     for_each_shared(g, radix, [&](U32 digit) { statuses[tile.id * radix + digit] = 0; });
 
     if_(id + 1 == end || tile.is_last(), [&] {
@@ -61,16 +55,29 @@ void count_digits(const Group& g, RadixShape shape, Order order, TileMap map, U3
 }
 
 /// Adds up the statuses of the tiles before `tile`, back to the first that knows its total. Flags add up harmlessly.
+///
+/// A large GPU starts several tiles in the time that one load takes, and the walk is about that many tiles long. So
+/// unless its first step ends it, it loads several statuses at once. Those past the total are another tile's business,
+/// and are ignored.
 U32 look_back(const Words32& column, U32 tile, std::uint32_t radix) {
   Var<std::uint32_t> sum = 0;
-  Var<std::uint32_t> row = tile - 1;
-  Var<std::uint32_t> status = 0;
-  while_([&] { return status < total_flag; },
-         [&] {
-           status = column.atomic(row * radix).load();
-           sum += status;
-           row -= U32(status != 0);
-         });
+  Var<std::uint32_t> left = tile;  // The tiles that are not yet added.
+  Var<std::uint32_t> status = 0;   // The last one that was.
+  const auto add = [&](U32 next) {
+    status = next;
+    sum += next;
+    left -= U32(next != 0);
+  };
+  const auto step = [&] { add(column.atomic((left - 1) * radix).load()); };
+  const auto stride = [&] {
+    const Words32 rows = column.from((left - look_back_stride) * radix);
+    Words seen;
+    for (std::uint32_t row = look_back_stride; row-- > 0;) seen.push_back(rows.atomic(row * radix).load());
+    add(seen[0]);
+    for (std::uint32_t i = 1; i < look_back_stride; ++i) if_((status & own_count_flag) != 0, [&] { add(seen[i]); });
+  };
+  step();
+  while_([&] { return status < total_flag; }, [&] { if_(left >= look_back_stride, stride, step); });
   return sum & count_mask;
 }
 
@@ -81,10 +88,11 @@ void onesweep_pass(const Group& g, RadixShape shape, Order order, TileMap map, D
   const std::uint32_t digits = ceil_div(order.facts().code_bits(), shape.digit_bits);
   choice.with_digit(g, [&](U32 number) {
     // Groups take tiles in order until none is left, so every tile that one waits for is already being worked on.
+    // The ticket has a word of its own, so the barrier that shares it is also the one between two tiles.
     const Tiles tiles(g, map);
     U32 ticket;
     const auto draws_tile = [&] {
-      ticket = uniform(g, 1, [&] { return Words{tickets.atomic(choice.pass.number).add(1)}; })[0];
+      ticket = broadcast(g, 1, [&] { return Words{tickets.atomic(choice.pass.number).add(1)}; })[0];
       return ticket < tiles.count();
     };
     while_(draws_tile, [&] {
@@ -119,7 +127,6 @@ void onesweep_pass(const Group& g, RadixShape shape, Order order, TileMap map, D
       const std::optional<U32> last = map.is_listed() ? std::optional(tile.length.low() - 1) : std::nullopt;
       const Scatter scatter{shape, order, number, from, to, to.at(tile.slice, tile.begin), last, announce, place};
       scatter.run(g, from.at(tile.slice, tile.begin + tile.offset), tile.size);
-      g.barrier();
     });
   });
 }

@@ -32,19 +32,53 @@ Words bit_range(const Words& key, std::uint32_t begin, std::uint32_t bits) {
   return words;
 }
 
-/// Counts up or down from the middle of the range by the magnitude, so the two zeros meet, and low digits that are
-/// zero in every key stay so whatever the sign.
+/// Codes count up or down from the middle of the range by the magnitude, so the two zeros meet, and low digits that
+/// are zero in every key stay so whatever the sign.
 template <class T>
-Val<T> encode_float(Val<T> key, const DTypeFacts& type, const KeyOrder& order) {
-  const T sign = T{1} << (8 * type.bytes - 1);
-  const T infinity = (sign - 1) >> type.mantissa_bits << type.mantissa_bits;
-  const Val<T> magnitude = key & (sign - 1);
-  const Bool falls = order.descending ? key < sign : key >= sign;
-  const Val<T> code = select(falls, (order.signed_zeros ? sign - 1 : sign) - magnitude, sign + magnitude);
-  if (order.nans == Nans::by_sign) return code;
-  const T above_infinity = sign + infinity + (T{1} << (type.mantissa_bits - 1));
-  return select(magnitude > infinity, order.descending && order.nans == Nans::largest ? T{0} : above_infinity, code);
-}
+class FloatCodes {
+ public:
+  FloatCodes(DType type, const KeyOrder& order)
+      : order_(order),
+        sign_(T{1} << (8 * facts_of(type).bytes - 1)),
+        infinity_((sign_ - 1) >> facts_of(type).mantissa_bits << facts_of(type).mantissa_bits),
+        falling_zero_(order.signed_zeros ? sign_ - 1 : sign_),
+        nan_(order.descending && order.nans == Nans::largest
+                 ? T{0}
+                 : sign_ + infinity_ + (T{1} << (facts_of(type).mantissa_bits - 1))) {}
+
+  [[nodiscard]] Val<T> encode(Val<T> key) const {
+    const Val<T> magnitude = key & (sign_ - 1);
+    const Bool falls = order_.descending ? key < sign_ : key >= sign_;
+    const Val<T> code = select(falls, falling_zero_ - magnitude, sign_ + magnitude);
+    return order_.nans == Nans::by_sign ? code : select(magnitude > infinity_, nan_, code);
+  }
+
+  // The codes that other NaNs would have are free, so those above zero can move up to make room for its tags.
+  [[nodiscard]] Val<T> encode_distinct(Val<T> key, U32 tag) const {
+    const Val<T> code = encode(key);
+    return select(code > sign_, code + tags, code) | select(code == sign_ || code == nan_, Val<T>(tag), T{0});
+  }
+  [[nodiscard]] Bool has_tag(Val<T> distinct) const {
+    const Val<T> base = distinct & ~(tags - 1);
+    return base == sign_ || base == (nan_ == 0 ? nan_ : nan_ + tags);
+  }
+  [[nodiscard]] Val<T> decode_distinct(Val<T> distinct) const {
+    const T falling_sign = order_.descending ? 0 : sign_;
+    return select(distinct < sign_, (falling_zero_ - distinct) | falling_sign,
+                  (distinct - (sign_ + tags)) | (falling_sign ^ sign_));
+  }
+
+  static constexpr T tags = 1 << 16;
+
+ private:
+  KeyOrder order_;
+  T sign_;
+  T infinity_;
+  T falling_zero_;
+  T nan_;
+};
+
+Words halves(const Index& wide) { return {wide.low(), wide.high()}; }
 
 }  // namespace
 
@@ -65,11 +99,8 @@ std::uint32_t code_bits(DType type, const KeyOrder& order) {
 
 Code encode(const Words& key, DType type, const KeyOrder& order) {
   const std::uint32_t bits = code_bits(type, order);
-  if (type == DType::f64) {
-    const Index code = encode_float(join(key[0], key[1]), facts_of(type), order);
-    return {{code.low(), code.high()}, bits};
-  }
-  if (is_float(type)) return {{encode_float(key[0], facts_of(type), order)}, bits};
+  if (type == DType::f64) return {halves(FloatCodes<std::uint64_t>(type, order).encode(join(key[0], key[1]))), bits};
+  if (is_float(type)) return {{FloatCodes<std::uint32_t>(type, order).encode(key[0])}, bits};
   Words words = key;
   if (type == DType::boolean) words = {key[0] != 0};
   if (order.end_bit != 0) words = bit_range(key, order.begin_bit, order.end_bit - order.begin_bit);
@@ -100,6 +131,10 @@ bool Ordering::is_invertible() const {
   if (encoded_bits != 0) return true;
   if (is_comparator()) return code_words() == words_in(key.bytes);
   return callable == nullptr && is_integer(key.type) && order.end_bit == 0;
+}
+
+bool Ordering::has_distinct_codes() const {
+  return callable == nullptr && (key.type == DType::f32 || key.type == DType::f64) && order.nans != Nans::by_sign;
 }
 
 Words bind_callable(Binder& binder, const Callable* callable, const TracedCallable* traced) {
@@ -151,10 +186,36 @@ Words Order::encode(const Words& key) const {
   return code.words;
 }
 
+Words Order::encode_or_pad(const Words& key, Bool present) const {
+  const Words ones = filled(ordering_.code_words(), ~0U);
+  if (ordering_.callable == nullptr) return select(present, encode(key), ones);  // Cheaper than a branch.
+  const Table code = Table::in_registers(ones.size(), 1);
+  code.set(0, ones);
+  if_(present, [&] { code.set(0, encode(key)); });
+  return code.get(0);
+}
+
 Words Order::decode(const Words& code) const {
   const Ordering& o = ordering_;
   if (o.encoded_bits != 0 || o.is_comparator()) return code;
   return flip_integer(code, o.code_bits(), is_signed_integer(o.key.type), o.order.descending);
+}
+
+Words Order::encode_distinct(const Words& key, U32 tag) const {
+  const Ordering& o = ordering_;
+  if (key.size() == 1) return {FloatCodes<std::uint32_t>(o.key.type, o.order).encode_distinct(key[0], tag)};
+  return halves(FloatCodes<std::uint64_t>(o.key.type, o.order).encode_distinct(join(key[0], key[1]), tag));
+}
+
+Order::Decoded Order::decode_distinct(const Words& code) const {
+  const U32 tag = code[0] & (FloatCodes<std::uint32_t>::tags - 1);
+  if (code.size() == 1) {
+    const FloatCodes<std::uint32_t> codes(ordering_.key.type, ordering_.order);
+    return {codes.has_tag(code[0]), tag, {codes.decode_distinct(code[0])}};
+  }
+  const FloatCodes<std::uint64_t> codes(ordering_.key.type, ordering_.order);
+  const U64 whole = join(code[0], code[1]);
+  return {codes.has_tag(whole), tag, halves(codes.decode_distinct(whole))};
 }
 
 Bool Order::less(const Words& a, const Words& b) const {

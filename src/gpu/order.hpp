@@ -45,6 +45,9 @@ struct Ordering {
   /// Whether a key can be had back from its code. Then equal keys are identical, unless there is a comparator.
   [[nodiscard]] bool is_invertible() const;
 
+  /// Whether the only equal keys that differ are zeros and NaNs, and the codes have room to tell those apart.
+  [[nodiscard]] bool has_distinct_codes() const;
+
   [[nodiscard]] Order bind(Binder& binder) const;
 };
 
@@ -55,8 +58,21 @@ class Order {
   [[nodiscard]] const Ordering& facts() const { return ordering_; }
 
   [[nodiscard]] Words encode(const Words& key) const;
+  /// The same where the key is `present`, and elsewhere all ones. A user's callable sees only keys that are present.
+  [[nodiscard]] Words encode_or_pad(const Words& key, Bool present) const;
   /// Only if the order is invertible.
   [[nodiscard]] Words decode(const Words& code) const;
+
+  /// Only if the order `has_distinct_codes`. They order as codes do, but zeros and NaNs hold their `tag` of up to 16
+  /// bits, which breaks their ties. None is all ones.
+  [[nodiscard]] Words encode_distinct(const Words& key, U32 tag) const;
+  struct Decoded {
+    Bool has_tag;
+    U32 tag;    // If it has one,
+    Words key;  // and otherwise.
+  };
+  [[nodiscard]] Decoded decode_distinct(const Words& code) const;
+
   /// Whether code `a` must come before code `b`.
   [[nodiscard]] Bool less(const Words& a, const Words& b) const;
 

@@ -1,4 +1,5 @@
 // Each group takes a chunk of many tiles, and a table holds a row of counts for each chunk.
+#include "gpu/group/batches.hpp"
 #include "gpu/group/scan.hpp"
 #include "gpu/group/scatter.hpp"
 #include "gpu/radix.hpp"
@@ -8,29 +9,30 @@ namespace {
 
 using Words32 = Span<std::uint32_t>;
 
+constexpr std::uint32_t batch = 8;  // Of loads that a thread has in flight.
+
 /// The first pass also `surveys` which digits are live. It cannot know yet, so it takes the lowest and calls it live.
 void count_chunks(const Group& g, RadixShape shape, bool surveys, Order order, TileMap chunks,
                   DigitChoice::Traced choice, Accessor keys, Words32 table) {
   const std::uint32_t radix = shape.radix();
   const auto count = [&](U32 number) {
-    Tiles(g, chunks).for_each([&](const Tile& chunk) {
+    const Tiles tiles(g, chunks);
+    tiles.for_each([&](const Tile& chunk) {
       const auto counts = g.local(radix);
       for_each_shared(g, radix, [&](U32 digit) { counts[digit] = 0; });
       g.barrier();
       const Cursor slice = keys.slice(chunk.slice).from(chunk.begin);
-      const Cursor own = slice.from(chunk.offset);
       const Words first = surveys ? order.encode(slice.load(0)) : Words{};
       const Table differences = Table::in_registers(first.size(), 1);
       differences.set(0, filled(first.size(), 0));
-      for_(g.thread(), chunk.size, g.size(), [&](U32 i) {
-        const Words code = order.encode(own.load(i));
+      for_each_code(g, order, slice.from(chunk.offset), chunk.size, batch, [&](const Words& code, U32 /*position*/) {
         count_one(g, counts, digit_of(code, number, shape.digit_bits));
         for (std::size_t w = 0; w < first.size(); ++w) differences.plane(w)[0] |= code[w] ^ first[w];
       });
       g.barrier();
       for_each_shared(g, radix, [&](U32 digit) { table[chunk.id * radix + digit] = counts[digit]; });
 
-      if (!surveys) return;
+      if (!surveys) return tiles.are_several() ? g.barrier() : void();
       Var<std::uint32_t> live = 1;
       for_(ceil_div(order.facts().code_bits(), shape.digit_bits),
            [&](U32 d) { live |= U32(digit_of(differences.get(0), d, shape.digit_bits) != 0) << d; });
@@ -45,20 +47,29 @@ void count_chunks(const Group& g, RadixShape shape, bool surveys, Order order, T
 void scan_chunks(const Group& g, std::uint32_t radix, TileMap chunks, DigitChoice::Traced choice, Words32 table,
                  Words32 run_begins) {
   choice.with_digit(g, [&](U32 /*number*/) {
-    Tiles(g, chunks).for_each([&](const Tile& chunk) {
+    const Tiles tiles(g, chunks);
+    tiles.for_each([&](const Tile& chunk) {
       if_(chunk.index == 0, [&] {
-        const U32 rows = ((chunk.length - 1) / chunks.tile_size()).low() + 1;
+        const U32 rows = ((chunk.length - 1) / tiles.tile_size()).low() + 1;
         const DigitShare share(g, radix);
         const auto totals = registers<std::uint32_t>(share.each());
         Var<std::uint32_t> sum = 0;
         share.for_each([&](U32 i, U32 digit) {
           const auto column = table.from(chunk.id * radix + digit);
           totals[i] = 0;
-          for_(rows, [&](U32 row) {
-            const U32 count = column[row * radix];
-            column[row * radix] = totals[i];
-            totals[i] += count;
-          });
+          const auto take = [&](U32 begin, U32 end, std::uint32_t step) {
+            for_(begin, end, step, [&](U32 row) {
+              const auto cells = column.from(row * radix);
+              const auto counts = registers<std::uint32_t>(step);
+              unrolled(step, [&](U32 r) { counts[r] = cells[r * radix]; });
+              unrolled(step, [&](U32 r) {
+                cells[r * radix] = totals[i];
+                totals[i] += counts[r];
+              });
+            });
+          };
+          take(0, rows - rows % batch, batch);
+          take(rows - rows % batch, rows, 1);
           sum += totals[i];
         });
         sum = exclusive_sum(g, sum);
@@ -67,6 +78,7 @@ void scan_chunks(const Group& g, std::uint32_t radix, TileMap chunks, DigitChoic
           sum += totals[i];
         });
       });
+      if (chunks.is_listed()) g.barrier();  // Otherwise a group has one slice at most.
     });
   });
 }

@@ -23,6 +23,7 @@ struct Contents {
   std::function<Run(U32 run)> find;  //
   bool from_across = false;
   bool to_across = false;
+  std::optional<Bool> regular;  // In every array, each thread's items are evenly spaced, and all real or all padding.
 };
 
 /// Sorts each run of 2^`levels` records: by the network while that stays cheap, then by merging.
@@ -53,35 +54,50 @@ void sort_tile(const Group& g, const TileShape& shape, const Order& order, const
   const RecordFormat& format = record_order.format();
 
   // A thread's items are those in its turns while they are read and written, and neighbours while they are sorted.
+  U32 thread = g.thread();
   const auto read_slot = [&](U32 i) {
-    return slot_in_turn(g.thread() + i * g.size(), log_tile, contents.log_run, contents.from_across);
+    return slot_in_turn(thread + i * g.size(), log_tile, contents.log_run, contents.from_across);
   };
   const auto write_slot = [&](U32 i) {
-    return slot_in_turn(g.thread() + i * g.size(), log_tile, contents.log_run, contents.to_across);
+    return slot_in_turn(thread + i * g.size(), log_tile, contents.log_run, contents.to_across);
   };
-  const auto sort_slot = [&](U32 i) { return slot_in_turn(g.thread() * items + i, log_tile, contents.log_run, false); };
-  const auto as_read = [&](U32 i) { return read_slot(i).number; };
-  const auto as_written = [&](U32 i) { return write_slot(i).number; };
-  const auto as_sorted = [&](U32 i) { return sort_slot(i).number; };
+  const auto sort_slot = [&](U32 i) { return slot_in_turn(thread * items + i, log_tile, contents.log_run, false); };
+  const auto place = [&](U32 slot) {
+    return contents.from_across || contents.to_across ? skew(slot, log_tile, contents.log_run) : slot;
+  };
+  const auto as_read = [&](U32 i) { return place(read_slot(i).number); };
+  const auto as_written = [&](U32 i) { return place(write_slot(i).number); };
+  const auto as_sorted = [&](U32 i) { return place(sort_slot(i).number); };
   const auto is_real = [&](const Slot& slot) { return slot.position < contents.find(slot.run).length; };
+
+  // `body(i, cursor, position)` for each item that is real.
+  const auto for_each_real = [&](const Accessor& array, auto slot_of, auto body) {
+    const auto start_of = [&](const Slot& slot) {
+      const Run run = contents.find(slot.run);
+      return array.slice(run.slice).from(run.begin);
+    };
+    const auto one_by_one = [&] {
+      unrolled(items, [&](U32 i) {
+        const Slot slot = slot_of(i);
+        if_(is_real(slot), [&] { body(i, start_of(slot), slot.position); });
+      });
+    };
+    const auto in_steps = [&] {
+      const auto item = [&](U32 i) { return start_of(slot_of(i)).from(slot_of(i).position); };
+      const Cursor own = item(0).in_steps_to(item(1));
+      if_(is_real(slot_of(0)), [&] { unrolled(items, [&](U32 i) { body(i, own, i); }); });
+    };
+    if (!contents.regular) return one_by_one();
+    if_(*contents.regular, in_steps, one_by_one);
+  };
   const auto load = [&](const Accessor& array) {
     Table loaded = Table::in_registers(array.words(), items);
-    unrolled(items, [&](U32 i) {
-      const Slot slot = read_slot(i);
-      const Run run = contents.find(slot.run);
-      loaded.set(i, filled(array.words(), 0));
-      if_(slot.position < run.length,
-          [&] { loaded.set(i, array.slice(run.slice).from(run.begin).load(slot.position)); });
-    });
+    unrolled(items, [&](U32 i) { loaded.set(i, filled(array.words(), 0)); });
+    for_each_real(array, read_slot, [&](U32 i, const Cursor& run, U32 position) { loaded.set(i, run.load(position)); });
     return loaded;
   };
   const auto store = [&](const Accessor& array, auto element) {
-    unrolled(items, [&](U32 i) {
-      const Slot slot = write_slot(i);
-      const Run run = contents.find(slot.run);
-      if_(slot.position < run.length,
-          [&] { array.slice(run.slice).from(run.begin).store(slot.position, element(i, run)); });
-    });
+    for_each_real(array, write_slot, [&](U32 i, const Cursor& run, U32 position) { run.store(position, element(i)); });
   };
 
   // Padding has the largest code and the largest tags, so it ends each run. A comparator is given a real element for
@@ -89,35 +105,52 @@ void sort_tile(const Group& g, const TileShape& shape, const Order& order, const
   const Table keys = load(from.keys);
   const Table codes = Table::in_registers(format.code_words, items);
   unrolled(items, [&](U32 i) {
-    codes.set(i, filled(format.code_words, ~0U));
-    if_(is_real(read_slot(i)), [&] { codes.set(i, order.encode(keys.get(i))); });
+    const Slot slot = read_slot(i);
+    if (!format.distinct) return codes.set(i, order.encode_or_pad(keys.get(i), is_real(slot)));
+    codes.set(i, select(is_real(slot), order.encode_distinct(keys.get(i), slot.number), filled(codes.words(), ~0U)));
   });
   const auto is_marked = [&](U32 i) { return record_order.may_lie() ? !is_real(sort_slot(i)) : Bool(false); };
   const Table neighbours =
       permute(g, items, codes, as_read, [&](U32 i) { return select(is_marked(i), 0U, as_sorted(i)); });
   const Table records = Table::in_registers(format.words(), items);
   unrolled(items, [&](U32 i) {
-    records.set(
-        i, record_order.make(neighbours.get(i), as_sorted(i) | select(is_marked(i), RecordOrder::padding_bit, 0U)));
+    records.set(i, record_order.make(neighbours.get(i),
+                                     sort_slot(i).number | select(is_marked(i), RecordOrder::padding_bit, 0U)));
   });
 
   sort_records(g, shape, record_order, records, contents.levels);
 
+  // A compiler would keep every slot and address from before the sort, and spill if there are many. A shuffle hides
+  // that this is the same number, so it works them out again.
+  if (items >= 16) thread = g.subgroup().shuffle(thread, g.subgroup().lane());
+
   const bool decodes = to.keys.words() != 0 && order.facts().is_invertible();
-  const Table sorted = permute(g, items, decodes ? records : records.columns(0, 1), as_sorted, as_written);
+  const Table sorted =
+      permute(g, items, decodes || format.distinct ? records : records.columns(0, 1), as_sorted, as_written);
   const auto origin = [&](U32 i) { return record_order.tag(sorted.get(i)) & (shape.tile() - 1); };
   const auto follow = [&](const Table& loaded, const Accessor& array) {
-    const Table moved = permute(g, items, loaded, as_read, origin);
-    store(array, [&](U32 i, const Run& /*run*/) { return moved.get(i); });
+    const Table moved = permute(g, items, loaded, as_read, [&](U32 i) { return place(origin(i)); });
+    store(array, [&](U32 i) { return moved.get(i); });
   };
   if (decodes) {
-    store(to.keys, [&](U32 i, const Run& /*run*/) { return order.decode(record_order.code(sorted.get(i))); });
+    store(to.keys, [&](U32 i) { return order.decode(record_order.code(sorted.get(i))); });
+  } else if (format.distinct) {
+    const auto decoded = [&](U32 i) { return order.decode_distinct(sorted.get(i)); };
+    const Table tagged = permute(g, items, keys, as_read, [&](U32 i) {
+      const Order::Decoded own = decoded(i);
+      return place(select(own.has_tag, own.tag, 0U));
+    });
+    store(to.keys, [&](U32 i) {
+      const Order::Decoded own = decoded(i);
+      return select(own.has_tag, tagged.get(i), own.key);
+    });
   } else if (to.keys.words() != 0) {
     follow(keys, to.keys);
   }
   if (from.values.layout().positions != 0) {
     const U32 position_mask = (U32(1) << contents.log_run) - 1;
-    store(to.values, [&](U32 i, const Run& run) {
+    store(to.values, [&](U32 i) {
+      const Run run = contents.find(write_slot(i).run);
       return from.values.slice(run.slice).from(run.begin).load(origin(i) & position_mask);
     });
   } else if (from.values.words() != 0) {
@@ -134,11 +167,23 @@ void sort_tiles(const Group& g, TileShape shape, const Order& order, TileMap til
 }
 
 void sort_short_slices(const Group& g, TileShape shape, const Order& order, bool from_across, bool to_across,
-                       U32 length, Index slice_count, ItemAccessor from, ItemAccessor to) {
+                       U32 length, U32 regular, Index slice_count, ItemAccessor from, ItemAccessor to) {
   const U32 log_run = ceil_log2(length);
   const Index first = Index(g.id()).like(slice_count) << (std::countr_zero(shape.tile()) - log_run);
   const auto find = [&](U32 run) { return Run{first + run, 0, select(first + run < slice_count, length, 0U)}; };
-  sort_tile(g, shape, order, {log_run, log_run, find, from_across, to_across}, from, to);
+  Contents contents{log_run, log_run, find, from_across, to_across};
+  if (from.keys.layout().rank == 1 && shape.items >= 4)
+    contents.regular = regular != 0 && first + (U32(shape.tile()) >> log_run) <= slice_count;
+  sort_tile(g, shape, order, contents, from, to);
+}
+
+/// Whether a full tile of short slices is `regular` in this array.
+bool is_regular(const Operand& array, const Slices& slices, const TileShape& shape, bool across) {
+  if (!array || is_positions(array)) return true;
+  const std::int64_t run = std::int64_t{1} << lanesort::ceil_log2(slices.length);
+  if (across) return slices.length == run && run >= shape.items;  // A thread stays in one slice.
+  if (run <= shape.threads) return true;                          // It stays at one position.
+  return slices.length == run && array.slice_strides[0] == run * array.stride;
 }
 
 /// Tiles are numbered through the bins in turn, from the longest segments down. Gives a tile's bin, its first entry
@@ -227,9 +272,13 @@ void plan_sort_short_slices(Schedule& schedule, const SortJob& job, const TileSh
   const bool to_across = in_place ? from_across : lies_across(job.to.keys ? job.to.keys : job.to.values, slices);
   const std::uint64_t groups =
       ceil_div<std::int64_t>(slices.count(), shape.tile() >> lanesort::ceil_log2(slices.length));
+  const bool regular = is_regular(job.from.keys, slices, shape, from_across) &&
+                       is_regular(job.from.values, slices, shape, from_across) &&
+                       is_regular(job.to.keys, slices, shape, to_across) &&
+                       is_regular(job.to.values, slices, shape, to_across);
   schedule.launch("sort_short_slices", {groups, shape.threads, shape.resident_groups}, sort_short_slices, Fixed{shape},
                   job.ordering, Fixed{from_across}, Fixed{to_across}, static_cast<std::uint32_t>(slices.length),
-                  slices.count(), job.data(job.from), job.data(job.to));
+                  regular ? 1U : 0U, slices.count(), job.data(job.from), job.data(job.to));
 }
 
 void plan_sort_bins(Schedule& schedule, const SortJob& job, const TileShape& shape, const Bins& bins) {

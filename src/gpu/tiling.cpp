@@ -63,44 +63,52 @@ TileMap Tiling::bind(Binder& binder) const {
   map.one_slice_ = binder.setting(slices.rank == 0);
   map.length_ = Length{slices.length, count}.bind(binder);
   map.tile_size_ = binder.index(tile_size);
+  if (binder.setting(count && granule != 0)) map.granule_ = binder.index(granule);
   map.tiles_ = binder.scalar(tiles());
   if (!map.one_slice_) map.tiles_per_slice_ = binder.scalar(ceil_div(slices.length, tile_size));
   return map;
 }
 
-Tile TileMap::tile(U32 id, U32 index, U32 owner, const Index& begin, const Index& length) const {
-  const Index offset = tile_size() * index;
-  return {id, index, owner, listed_ ? U32(0) : owner, begin, length, offset, min(tile_size(), length - offset).low()};
-}
-
-Tiles::Tiles(const Group& g, const TileMap& map) : g_(g), map_(map), count_(map.tiles_) {
+Tiles::Tiles(const Group& g, const TileMap& map)
+    : g_(g), map_(map), tile_size_(map.listed_ ? map.list_.tile_size : map.tile_size_), count_(map.tiles_) {
   if (map.listed_) {
     count_ = uniform(g, 1, [&] { return Words{map.list_.counts[0]}; })[0];
     return;
   }
-  length_ = map.length_.read(g);
-  if (map.length_.counted()) count_ = ((length_ + map.tile_size_ - 1) / map.tile_size_).low();
+  length_ = map.length_.limit;
+  if (!map.length_.counted()) return;
+  length_ = uniform(g, 1, length_, [&] { return std::vector{map.length_.read()}; })[0];
+  if (map.granule_) tile_size_ = ((max(length_, 1) - 1) / map.tiles_ / *map.granule_ + 1) * *map.granule_;
+  count_ = ((length_ + tile_size_ - 1) / tile_size_).low();
+}
+
+Tile Tiles::tile(U32 id, U32 index, U32 owner, const Index& begin, const Index& length) const {
+  const Index offset = tile_size_ * index;
+  return {id,    index,  owner,  map_.listed_ ? U32(0) : owner,
+          begin, length, offset, min(tile_size_, length - offset).low()};
 }
 
 Tile Tiles::at(U32 id) const {
   if (!map_.listed_) {
     const U32 slice = map_.one_slice_ ? U32(0) : id / map_.tiles_per_slice_;
-    return map_.tile(id, map_.one_slice_ ? id : id - slice * map_.tiles_per_slice_, slice, 0, length_);
+    return tile(id, map_.one_slice_ ? id : id - slice * map_.tiles_per_slice_, slice, 0, length_);
   }
-  const std::vector<Index> found = uniform(g_, 4, map_.tile_size(), [&] {
+  const std::vector<Index> found = uniform(g_, 4, tile_size_, [&] {
     const U32 segment = map_.list_.owners[id];
     const auto field = [&](std::uint32_t f) { return map_.list_.segments.get(segment * 3 + f); };
     return std::vector<Index>{id - field(2).low(), segment, field(0), field(1)};
   });
-  return map_.tile(id, found[0].low(), found[1].low(), found[2], found[3]);
+  return tile(id, found[0].low(), found[1].low(), found[2], found[3]);
 }
 
 void Tiles::for_each(const std::function<void(const Tile&)>& body) const {
-  if (!map_.listed_ && !map_.length_.counted()) return body(at(g_.id()));
-  for_(g_.id(), count_, map_.groups_, [&](U32 id) {
-    body(at(id));
-    g_.barrier();
-  });
+  if (!are_several()) return body(at(g_.id()));
+  for_(g_.id(), count_, map_.groups_, [&](U32 id) { body(at(id)); });
+}
+
+void Tiles::for_own(const std::function<void(const Tile&)>& body) const {
+  if (!are_several()) return body(at(g_.id()));
+  if_(g_.id() < count_, [&] { body(at(g_.id())); });
 }
 
 Grid Elements::grid(const DeviceFacts& facts) const {

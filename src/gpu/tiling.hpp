@@ -57,6 +57,8 @@ struct Tiling {
   Operand count;
   std::int64_t tile_size = 0;
   std::optional<TileList> list;
+  /// If set, a count shrinks the tiles to a multiple of this, rather than leaving few of them.
+  std::int64_t granule = 0;
 
   /// Upper bounds.
   [[nodiscard]] std::uint64_t tiles() const;
@@ -75,19 +77,17 @@ class TileMap {
   /// Segments come from device memory unchecked. If they overlap, kernels see data change under them, and must stay
   /// in bounds all the same.
   [[nodiscard]] bool is_listed() const { return listed_; }
-  [[nodiscard]] const Index& tile_size() const { return listed_ ? list_.tile_size : tile_size_; }
 
  private:
   friend struct Tiling;
   friend class Tiles;
-
-  [[nodiscard]] Tile tile(U32 id, U32 index, U32 owner, const Index& begin, const Index& length) const;
 
   bool listed_ = false;
   bool one_slice_ = false;
   TileList::Traced list_;
   Length::Traced length_;
   Index tile_size_;
+  std::optional<Index> granule_;
   U32 tiles_;
   U32 tiles_per_slice_;
   U32 groups_;
@@ -99,15 +99,24 @@ class Tiles {
   Tiles(const Group& g, const TileMap& map);
 
   [[nodiscard]] U32 count() const { return count_; }
+  [[nodiscard]] const Index& tile_size() const { return tile_size_; }
   /// `id` is below the count.
   [[nodiscard]] Tile at(U32 id) const;
-  /// Runs `body` on this group's share, in a launch of `Tiling::groups`.
+  /// Whether a group may get more than one.
+  [[nodiscard]] bool are_several() const { return map_.listed_ || map_.length_.counted(); }
+  /// Runs `body` on this group's share, in a launch of `Tiling::groups`. If they `are_several`, a barrier must follow
+  /// the body's last use of local memory.
   void for_each(const std::function<void(const Tile&)>& body) const;
+  /// Runs `body` on this group's one tile, if there is one, in a launch of `Tiling::tiles` groups.
+  void for_own(const std::function<void(const Tile&)>& body) const;
 
  private:
+  [[nodiscard]] Tile tile(U32 id, U32 index, U32 owner, const Index& begin, const Index& length) const;
+
   const Group& g_;
   const TileMap& map_;
   Index length_;
+  Index tile_size_;
   U32 count_;
 };
 

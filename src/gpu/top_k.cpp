@@ -3,6 +3,7 @@
 // rank's. Once the ranks up to there are few enough, they are collected in any order and sorted.
 #include "choose/scan.hpp"
 #include "core/arithmetic.hpp"
+#include "gpu/group/batches.hpp"
 #include "gpu/group/digits.hpp"
 #include "gpu/group/scan.hpp"
 #include "gpu/job.hpp"
@@ -81,9 +82,9 @@ class Selection {
         counts_(g.local(radix())) {}
 
   [[nodiscard]] std::uint32_t radix() const { return 1U << quota_.digit_bits; }
-  [[nodiscard]] const Counters& counts() const { return counts_; }
   [[nodiscard]] const Table& stored_bucket() const { return bucket_; }
 
+  [[nodiscard]] Bucket bucket() const { return Bucket::from_words(bucket_.get(0)); }
   [[nodiscard]] Bucket everything() const {
     return {32 + order_.facts().code_bits(), 0, tile_.length.low(), filled(words_, 0)};
   }
@@ -115,15 +116,20 @@ class Selection {
 
   /// Adds the counts to the slice's. Digits after the one where this group alone reaches k cannot matter.
   void add_counts_to(const Counters& histogram) const {
-    for_each_digit_up_to_kth(counts_, bucket(),
+    for_each_digit_up_to_kth(bucket(),
                              [&](U32 digit, U32 /*before*/, U32 count) { histogram.atomic(digit).add(count); });
   }
 
-  /// Moves on to the digit of the whole slice's `histogram` that holds the k-th rank.
-  void narrow(const Counters& histogram) const {
-    const Bucket now = bucket();
+  /// Takes the slice's counts for this group's own.
+  void load_counts(const Counters& histogram) const {
+    for_each_shared(g_, radix(), [&](U32 digit) { counts_[digit] = histogram[digit]; });
     g_.barrier();
-    for_each_digit_up_to_kth(histogram, now, [&](U32 digit, U32 before, U32 count) {
+  }
+
+  /// Moves on from `now`, which was read before the last barrier, to the digit that holds the k-th rank. The counts
+  /// must be the whole slice's.
+  void narrow(const Bucket& now) const {
+    for_each_digit_up_to_kth(now, [&](U32 digit, U32 before, U32 count) {
       if_(before + count >= quota_.k, [&] {
         const U32 shift = now.digit_shift(quota_.digit_bits);
         const U32 open_bits = 32 * now.digit_word() + shift;
@@ -150,37 +156,24 @@ class Selection {
   }
 
  private:
-  [[nodiscard]] Bucket bucket() const { return Bucket::from_words(bucket_.get(0)); }
-
   void for_each_rank(const std::function<void(const Words&)>& body) const {
-    const std::uint32_t items = words_ <= 3 ? 8 : 2;
-    const auto visit = [&](Words code, U32 at) {
-      code.insert(code.begin(), tile_.offset.low() + at);
+    for_each_code(g_, order_, keys_, tile_.size, words_ <= 3 ? 8 : 2, [&](Words code, U32 position) {
+      code.insert(code.begin(), tile_.offset.low() + position);
       body(code);
-    };
-    const U32 batched = tile_.size - tile_.size % (items * g_.size());
-    for_(g_.thread(), batched, items * g_.size(), [&](U32 first) {
-      const Cursor own = keys_.from(first);
-      const Table codes = Table::in_registers(words_ - 1, items);
-      unrolled(items, [&](U32 i) { codes.set(i, order_.encode(own.load(i * g_.size()))); });
-      unrolled(items, [&](U32 i) { visit(codes.get(i), first + i * g_.size()); });
     });
-    for_(g_.thread(), tile_.size - batched, g_.size(),
-         [&](U32 i) { visit(order_.encode(keys_.load(batched + i)), batched + i); });
   }
 
   /// `body(digit, ranks before it, its count)` for each digit that occurs and has fewer than k before it. It ends with
   /// a barrier.
-  void for_each_digit_up_to_kth(const Counters& histogram, const Bucket& now,
-                                const std::function<void(U32, U32, U32)>& body) const {
+  void for_each_digit_up_to_kth(const Bucket& now, const std::function<void(U32, U32, U32)>& body) const {
     const DigitShare share(g_, radix());
     g_.phase([&] {
       Var<std::uint32_t> own = 0;
-      share.for_each([&](U32 /*i*/, U32 digit) { own += histogram[digit]; });
+      share.for_each([&](U32 /*i*/, U32 digit) { own += counts_[digit]; });
       Var<std::uint32_t> before = now.before + exclusive_sum(g_, own);
       if_(own != 0 && before < quota_.k, [&] {
         share.for_each([&](U32 /*i*/, U32 digit) {
-          const U32 count = histogram[digit];
+          const U32 count = counts_[digit];
           if_(count != 0 && before < quota_.k, [&] { body(digit, before, count); });
           before += count;
         });
@@ -202,7 +195,7 @@ class Selection {
 /// A group does every pass over its slice.
 void select_alone(const Group& g, Quota::Traced quota, const Order& order, TileMap map, Accessor keys,
                   Accessor survivors) {
-  Tiles(g, map).for_each([&](const Tile& tile) {
+  Tiles(g, map).for_own([&](const Tile& tile) {
     const Selection selection(g, quota, order, keys, tile);
     const Counters taken = g.local(1);
     if_(g.thread() == 0, [&] {
@@ -212,8 +205,9 @@ void select_alone(const Group& g, Quota::Traced quota, const Order& order, TileM
     g.barrier();
     while_([&] { return !selection.is_narrow_enough(); },
            [&] {
+             const Bucket now = selection.bucket();
              selection.count();
-             selection.narrow(selection.counts());
+             selection.narrow(now);
            });
     selection.collect(survivors.slice(tile.slice), taken);
   });
@@ -223,7 +217,7 @@ void select_alone(const Group& g, Quota::Traced quota, const Order& order, TileM
 /// collects. Steps after the one that collects only pass the bucket on.
 void select_step(const Group& g, Quota::Traced quota, const Order& order, TileMap map, U32 step, U32 steps,
                  Counters buckets, Counters histograms, Counters taken, Accessor keys, Accessor survivors) {
-  Tiles(g, map).for_each([&](const Tile& tile) {
+  Tiles(g, map).for_own([&](const Tile& tile) {
     const Selection selection(g, quota, order, keys, tile);
     const Table& bucket = selection.stored_bucket();
     const auto words = static_cast<std::uint32_t>(bucket.words());
@@ -237,7 +231,11 @@ void select_step(const Group& g, Quota::Traced quota, const Order& order, TileMa
     g.barrier();
 
     if_(step == 0 || !selection.is_narrow_enough(), [&] {
-      if_(step != 0, [&] { selection.narrow(histograms.from((row - 1) * selection.radix())); });
+      if_(step != 0, [&] {
+        const Bucket now = selection.bucket();
+        selection.load_counts(histograms.from((row - 1) * selection.radix()));
+        selection.narrow(now);
+      });
       if_(
           selection.is_narrow_enough(), [&] { selection.collect(survivors.slice(tile.slice), taken.from(tile.owner)); },
           [&] {
@@ -298,7 +296,7 @@ void plan_selection(Schedule& schedule, const Problem& problem, const SelectChoi
   const Quota quota{choice.digit_bits, ceil_log2(schedule.outlook().length), static_cast<std::uint32_t>(problem.k),
                     choice.survivors};
   const Tiling chunks{slices, problem.count, choice.chunk};
-  const Grid grid{chunks.groups(schedule.facts()), choice.threads};
+  const Grid grid{chunks.tiles(), choice.threads};
   if (choice.chunk == schedule.outlook().length) {
     return schedule.launch("select_alone", grid, select_alone, quota, ordering, chunks, keys, survivors);
   }

@@ -67,13 +67,17 @@ U32 Subgroup::shuffle_up(U32 value, U32 distance, ir::Source where) const {
 
 Subgroup::Tally Subgroup::tally_masks(ir::Instruction vote) const {
   const U32 lanes_below = (U32(1) << (lane() & 31)) - 1;
-  Tally tally{0, 0, 0};
+  const U32 lanes_above = U32(~1U) << (lane() & 31);
+  Tally tally{0, 0, 0, true};
   for (std::uint32_t first = 0; first < width_; first += 32) {
     vote.immediate = first / 32;
     const U32 mask = U32::from_id(ir::emit(vote));
     const U32 highest = first + 31 - leading_zeros(mask);
     const U32 below =
         width_ <= 32 ? lanes_below : select(lane() >= first + 32, ~0U, select(lane() >= first, lanes_below, 0U));
+    const U32 above =
+        width_ <= 32 ? lanes_above : select(lane() >= first + 32, 0U, select(lane() >= first, lanes_above, ~0U));
+    tally.none_above = tally.none_above && (mask & above) == 0;
     tally.below += popcount(mask & below);
     tally.total += popcount(mask);
     tally.last = first == 0 ? highest : select(mask != 0, highest, tally.last);
@@ -82,12 +86,12 @@ Subgroup::Tally Subgroup::tally_masks(ir::Instruction vote) const {
 }
 
 Subgroup::Tally Subgroup::tally(Bool condition, ir::Source where) const {
-  if (width_ == 1) return {0, condition, 0};
+  if (width_ == 1) return {0, condition, 0, true};
   return tally_masks({.op = Op::ballot, .type = Type::u32, .a = condition.id(), .source = where});
 }
 
 Subgroup::Tally Subgroup::match(U32 value, std::uint32_t bits, ir::Source where) const {
-  if (width_ == 1) return {0, 1, 0};
+  if (width_ == 1) return {0, 1, 0, true};
   return tally_masks({.op = Op::match, .type = Type::u32, .a = value.id(), .b = U32(bits).id(), .source = where});
 }
 

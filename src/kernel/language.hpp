@@ -123,7 +123,8 @@ class Subgroup {
   struct Tally {
     U32 below;  // How many have a lower number than this lane.
     U32 total;
-    U32 last;  // The highest, if there is any.
+    U32 last;         // The highest, if there is any.
+    Bool none_above;  // Whether none has a higher number than this lane. It costs less than `last`.
   };
   /// The lanes where `condition` holds.
   [[nodiscard]] Tally tally(Bool condition, ir::Source where = ir::Source::here()) const;

@@ -98,6 +98,39 @@ TEST(Hostile, WideKeysByLeadingDigits) {
   }
 }
 
+TEST(Hostile, FloatsAloneKeepTheOrderOfTheirZerosAndNans) {
+  const Device device = simulator("nvidia");
+  for (const DType key : {DType::f32, DType::f64}) {
+    for (const Nans nans : {Nans::last, Nans::largest, Nans::by_sign}) {
+      for (int flags = 0; flags < 4; ++flags) {
+        const SortOptions options{.descending = (flags & 1) != 0, .nans = nans, .signed_zeros = (flags & 2) != 0};
+        ASSERT_TRUE(
+            sorts_right(device, {.key = key, .shape = {5, 200}, .pattern = Pattern::extremes, .options = options}));
+      }
+    }
+  }
+}
+
+TEST(Hostile, FullTilesOfShortSlicesInEveryLayout) {
+  // Each side of every condition under which a thread's items are evenly spaced, with a last tile that is not full.
+  Random random(5);
+  const Device device = simulator("nvidia");
+  for (const std::int64_t length : {2, 4, 7, 8, 31, 32, 33, 64, 100, 256}) {
+    for (const Strides strides : {Strides::row_major, Strides::column_major, Strides::scrambled, Strides::broadcast}) {
+      for (const Operation operation : {Operation::sort_copy, Operation::argsort, Operation::sort_by_key}) {
+        const SortOptions options{.algorithm = Bitonic{32, 8}};
+        ASSERT_TRUE(sorts_right(device, {.operation = operation,
+                                         .key = DType::f32,
+                                         .shape = {600 / length + 1, length},
+                                         .pattern = Pattern::extremes,
+                                         .options = options,
+                                         .strides = strides,
+                                         .seed = random()}));
+      }
+    }
+  }
+}
+
 TEST(Hostile, SegmentsOutOfRangeOrBackwardsAreClamped) {
   for (const char* profile : {"nvidia", "apple"}) {
     const Device device = simulator(profile);

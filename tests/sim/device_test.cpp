@@ -76,7 +76,7 @@ TEST(Simulator, SubgroupOperationsHoldAtEveryWidth) {
     sim::Options options = sim::profile("nvidia");
     options.facts.subgroup_width = width;
     Rig rig(options);
-    const Buffer out = rig.fresh(128 * 8 * 4);
+    const Buffer out = rig.fresh(128 * 9 * 4);
     rig.run(1, 128, {rig.upload(in), out}, [&](ir::Tracer& t, const Group& g) {
       const Subgroup s = g.subgroup();
       const U32 x = words(t, 0)[g.thread()];
@@ -89,8 +89,9 @@ TEST(Simulator, SubgroupOperationsHoldAtEveryWidth) {
                              odd.total,
                              peers.below,
                              peers.total,
-                             peers.last};
-      for (int i = 0; i < 8; ++i) words(t, 1)[g.thread() * 8 + i] = results[i];
+                             peers.last,
+                             peers.none_above};
+      for (int i = 0; i < 9; ++i) words(t, 1)[g.thread() * 9 + i] = results[i];
     });
 
     Words expected;
@@ -102,6 +103,7 @@ TEST(Simulator, SubgroupOperationsHoldAtEveryWidth) {
         if (x[other] % 2 == 1) row[3] += other < lane, ++row[4];
         if (x[other] % 4 == x[lane] % 4) row[5] += other < lane, ++row[6], row[7] = other;
       }
+      row.push_back(row[7] == lane);
       expected.insert(expected.end(), row.begin(), row.end());
     }
     EXPECT_EQ(rig.download(out), expected) << "width " << width;
@@ -185,6 +187,23 @@ TEST(Counters, AreKeptByKernelAndResetWhenTaken) {
   EXPECT_EQ(counters.by_kernel.at("under_test").launches, 2U);
   EXPECT_EQ(counters.by_kernel.at("(copy)").global_sectors, 4U);
   EXPECT_EQ(rig.counters().launches, 0U);
+}
+
+TEST(Counters, NameTheLinesThatWaste) {
+  Rig rig;
+  const std::uint32_t first_line = __LINE__ + 2;
+  rig.run(1, 64, {rig.zeros(64), rig.zeros(256)}, [](ir::Tracer& t, const Group& g) {
+    words(t, 0)[g.thread()] = 1;
+    words(t, 1)[g.thread() * 4] = 1;
+    g.local(128)[g.thread() * 2] = 1;
+  });
+  std::vector<std::array<std::uint64_t, 4>> found;
+  for (const auto& [line, waste] : rig.counters().by_line) {
+    EXPECT_EQ(line.kernel, "under_test");
+    EXPECT_TRUE(line.file.ends_with("device_test.cpp"));
+    found.push_back({line.number - first_line, waste.accesses, waste.extra_sectors, waste.bank_conflicts});
+  }
+  EXPECT_EQ(found, (decltype(found){{0, 2, 0, 0}, {1, 2, 2 * (16 - 4), 0}, {2, 2, 0, 2}}));
 }
 
 TEST(Observer, SeesEachAccess) {

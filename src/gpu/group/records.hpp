@@ -10,12 +10,15 @@ namespace lanesort::gpu {
 
 /// Tags break ties, so the order of records is total and any network sorts them stably. A tag is left out where equal
 /// keys are identical and nothing moves with them, and a short one shares a word with a code of up to 16 bits.
+/// Wider floats that move alone have `distinct` codes instead, which hold a tag only where it is needed.
 struct RecordFormat {
   std::uint32_t code_words = 0;
   std::uint32_t tag_words = 0;  // They come first, as the least significant part.
   bool packed = false;
+  bool distinct = false;
 
   static RecordFormat in_tile(const Ordering& ordering, bool has_values) {
+    if (!has_values && ordering.has_distinct_codes()) return {.code_words = ordering.code_words(), .distinct = true};
     const bool tagged = has_values || !ordering.is_invertible() || ordering.is_comparator();
     const bool packed = tagged && ordering.code_bits() <= 16;
     return {ordering.code_words(), tagged && !packed ? 1U : 0U, packed};

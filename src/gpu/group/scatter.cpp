@@ -96,12 +96,14 @@ class TileScatter {
     }
     subgroup_.barrier();
 
+    // Two things here each save an instruction a key: the "or" merges with the digit's mask, and ranks count from 1.
+    const auto counter_of = [&](U32 i) { return digit_at(keys, i) | subgroup_.id() * radix_; };
     unrolled(items_, [&](U32 i) {
-      const U32 digit = digit_at(keys, i);
-      const Subgroup::Tally peers = subgroup_.match(digit, scatter_.shape.digit_bits);
-      const U32 rank = counters[digit] + peers.below;
+      const U32 counter = counter_of(i);
+      const Subgroup::Tally peers = subgroup_.match(counter, scatter_.shape.digit_bits);
+      const U32 rank = all_counters[counter] + peers.below + 1;
       subgroup_.barrier();
-      if_(subgroup_.lane() == peers.last, [&] { counters[digit] = rank + 1; });
+      if_(peers.none_above, [&] { all_counters[counter] = rank; });
       subgroup_.barrier();
       slots_[i] = rank;
     });
@@ -118,13 +120,13 @@ class TileScatter {
       starts_[i] = next_slot;
       repeat(subgroups, [&](U32 s) {
         const U32 count = all_counters.from(digit)[s * radix_];
-        all_counters.from(digit)[s * radix_] = next_slot;
+        all_counters.from(digit)[s * radix_] = next_slot - 1;
         next_slot += count;
       });
     });
     g_.barrier();
 
-    unrolled(items_, [&](U32 i) { slots_[i] += counters[digit_at(keys, i)]; });
+    unrolled(items_, [&](U32 i) { slots_[i] += all_counters[counter_of(i)]; });
     g_.barrier();
   }
 

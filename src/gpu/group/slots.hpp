@@ -28,6 +28,14 @@ inline Slot slot_in_turn(U32 turn, std::uint32_t log_tile, U32 log_run, bool acr
   return {run << log_run | position, run, position};
 }
 
+/// Renumbers slots before `swizzle`, which sees only their low ten bits, for threads that go across runs: the higher
+/// bits of a slot then choose the banks that the lower ones leave idle.
+inline U32 skew(U32 slot, std::uint32_t log_tile, U32 log_run) {
+  if (log_tile <= 10) return slot;
+  const U32 shift = max(min(log_run, 10U) + 5, log_tile) - log_tile;
+  return slot ^ (slot >> 10 << shift & 31);
+}
+
 /// Each thread leaves its row `i` of `from` in slot `put(i)`, and takes row `i` of the result from slot `take(i)`.
 /// It goes a word at a time, so it needs one word of local memory a slot, and ends with a barrier.
 inline Table permute(const Group& g, std::uint32_t items, const Table& from, const std::function<U32(U32)>& put,
