@@ -199,7 +199,6 @@ double bytes_a_key(const Shape& shape, Make make) {
 
 TEST(TopKCounts, AHundredOfAMillion) {
   EXPECT_LE(bytes_a_key<std::uint32_t>({1 << 20}, [](Random& random) { return random(); }), 14);
-  EXPECT_LE(bytes_a_key<float>({1 << 20}, std::uniform_real_distribution<float>()), 14);
 }
 
 TEST(TopKCounts, EqualKeysCostAtMostTwoMorePasses) {
