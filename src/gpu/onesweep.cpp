@@ -88,7 +88,6 @@ void onesweep_pass(const Group& g, RadixShape shape, Order order, TileMap map, D
   const std::uint32_t digits = ceil_div(order.facts().code_bits(), shape.digit_bits);
   choice.with_digit(g, [&](U32 number) {
     // Groups take tiles in order until none is left, so every tile that one waits for is already being worked on.
-    // The ticket has a word of its own, so the barrier that shares it is also the one between two tiles.
     const Tiles tiles(g, map);
     U32 ticket;
     const auto draws_tile = [&] {
@@ -127,6 +126,8 @@ void onesweep_pass(const Group& g, RadixShape shape, Order order, TileMap map, D
       const std::optional<U32> last = map.is_listed() ? std::optional(tile.length.low() - 1) : std::nullopt;
       const Scatter scatter{shape, order, number, from, to, to.at(tile.slice, tile.begin), last, announce, place};
       scatter.run(g, from.at(tile.slice, tile.begin + tile.offset), tile.size);
+      // Without this, ptxas 13.0 runs out of predicate registers for sm_120 and refuses the kernel.
+      g.barrier();  // For the compiler.
     });
   });
 }

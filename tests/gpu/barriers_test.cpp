@@ -148,16 +148,16 @@ std::optional<std::string> barrier_site(const ir::Instruction& i) {
   return orders ? std::optional(site_of(i.source.file, i.source.line)) : std::nullopt;
 }
 
-/// Those that take no argument: one that is given a source line is a user's own.
-std::set<std::string> sites_in_sources() {
-  std::set<std::string> sites;
+/// The text of each, by its site. They take no argument: one that is given a source line is a user's own.
+std::map<std::string, std::string> sites_in_sources() {
+  std::map<std::string, std::string> sites;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(GPU_SOURCES)) {
     if (!entry.is_regular_file()) continue;
     std::ifstream file(entry.path());
     std::uint32_t number = 1;
     for (std::string line; std::getline(file, line); ++number) {
       if (line.find("barrier()") == std::string::npos && line.find("fence()") == std::string::npos) continue;
-      sites.insert(site_of(entry.path().generic_string(), number));
+      sites[site_of(entry.path().generic_string(), number)] = line;
     }
   }
   return sites;
@@ -181,11 +181,13 @@ TEST(Barriers, EachIsMissedWhenItIsTakenOut) {
     ASSERT_TRUE(run_on_small_device(cases[number], note)) << cases[number].title;
   }
 
+  const std::map<std::string, std::string> written = sites_in_sources();
   std::set<std::string> reached;
   for (const auto& entry : cases_with) {
     const std::string& site = entry.first.first;
     const std::string& name = entry.first.second;
     reached.insert(site);
+    if (written.contains(site) && written.at(site).ends_with("// For the compiler.")) continue;
     const auto objects = [&](std::size_t number) {
       const std::string report = run_on_small_device(cases[number], [&](ir::Kernel& kernel) {
                                    if (kernel.name == name) remove_site(kernel, site);
@@ -195,8 +197,7 @@ TEST(Barriers, EachIsMissedWhenItIsTakenOut) {
     EXPECT_TRUE(std::ranges::any_of(entry.second, objects))
         << "no case needs the barrier at " << site << " in " << name << ": delete it, or add the case that does";
   }
-  const std::set<std::string> written = sites_in_sources();
-  for (const std::string& site : written) EXPECT_TRUE(reached.contains(site)) << "no case reaches " << site;
+  for (const auto& [site, text] : written) EXPECT_TRUE(reached.contains(site)) << "no case reaches " << site;
   EXPECT_EQ(reached.size(), written.size()) << "the search of the sources has missed a barrier";
   RecordProperty("mutants", static_cast<int>(cases_with.size()));
 }

@@ -79,7 +79,7 @@ struct Line {
   std::string_view file;
   std::uint32_t number = 0;
 
-  auto operator<=>(const Line&) const = default;
+  auto operator<=>(const Line&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Counters : Work {
