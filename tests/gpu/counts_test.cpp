@@ -50,6 +50,9 @@ TEST(CountTables, ShowOldAndNewAndRefuseOtherFormats) {
   EXPECT_EQ(differences(CountTable::parse(stored.text()), now, 0, CountTable::simulated_columns),
             "a, gone: no longer runs\na, kept: bytes 20 -> 21 (MORE)\na, kept: conflicts 4 -> 2 (fewer)\n"
             "b, added: is new\n");
+  const auto with_registers = [](std::uint64_t count) { return CountTable{"", {{{"a", "k"}, {0, 0, 0, 0, count}}}}; };
+  EXPECT_EQ(differences(with_registers(32), with_registers(28), 4, 6), "");
+  EXPECT_EQ(differences(with_registers(32), with_registers(37), 4, 6), "a, k: registers 32 -> 37 (MORE)\n");
   EXPECT_EQ(CountTable::parse(stored.text()).compiler, stored.compiler);
   EXPECT_THROW(CountTable::parse("format 2\ncompiler x\n"), std::runtime_error);
   EXPECT_THROW(CountTable::parse(stored.text() + "a short 1 2\n"), std::runtime_error);

@@ -139,7 +139,8 @@ std::string differences(const CountTable& stored, const CountTable& now, std::si
       continue;
     }
     for (std::size_t column = begin; column < end; ++column) {
-      if (figures[column] == old->second[column]) continue;
+      const auto [low, high] = std::minmax(figures[column], old->second[column]);
+      if (high - low <= (column == CountTable::registers_column ? CountTable::register_slack : 0)) continue;
       text +=
           fmt::format("{}, {}: {} {} -> {} ({})\n", key.first, key.second, CountTable::columns[column],
                       old->second[column], figures[column], figures[column] > old->second[column] ? "MORE" : "fewer");

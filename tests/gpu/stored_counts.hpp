@@ -12,6 +12,9 @@ namespace lanesort::test {
 struct CountTable {
   static constexpr std::array columns{"launches", "bytes", "sectors", "conflicts", "registers", "spilled"};
   static constexpr std::size_t simulated_columns = 4;  // The compiler gives the others.
+  // NVRTC has given one kernel 31 registers in one run and 32 in another, so a small difference means nothing.
+  static constexpr std::size_t registers_column = 4;
+  static constexpr std::uint64_t register_slack = 4;
 
   std::string compiler;
   std::map<std::pair<std::string, std::string>, std::array<std::uint64_t, columns.size()>> rows;  // By call and kernel.
