@@ -198,12 +198,14 @@ def performance_parts(runs: list[Results], figures: dict[str, str]) -> dict[str,
     """The paragraphs of each part. `figures` has each plot's description by its name."""
     rows = latest_rows(runs)
     timed_on_gpu = any(is_named(row.name, "gpu") and row.ours is not None for row in rows)
+    large = target_lines(targets.FILES, ["file"], rows) + target_lines(targets.MPI, ["mpi"], rows)
     warning = "**Nothing has been timed on a GPU.** For GPUs there are only counts."
     return {
         "run": [*([] if timed_on_gpu else [warning]), *map(run, runs)],
         "cpu": cpu(rows, figures),
         "counted": counted(rows),
         "opencl": opencl(rows),
+        "large": [table(HEADING, 2, large)],
         "gpu": [table(HEADING, 2, target_lines(targets.GPU, ["gpu"], rows))],
         "misses": misses(rows),
     }

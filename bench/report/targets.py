@@ -92,7 +92,15 @@ PLAN = [Target("`Plan::run` without a driver: µs a launch", "*", at_most=2)]
 OPENCL = [
     Target("2^20 uint32 keys", "sort/uint32/2^20", "Boost.Compute", 5),
     Target("2^24 uint32 keys", "sort/uint32/2^24", "Boost.Compute", 5),
+    Target("`Auto` as shipped, geometric mean over 2^6 to 2^24 keys", "auto", "the best algorithm", 1 / 1.1),
+    Target("`Auto` after `lanesort tune`, the worse geometric mean", "tuned", "the best setting", 1 / 1.1),
 ]
+
+FILES = [
+    Target("A file of 256 MiB with `--memory 32MiB`", "*", "in memory", 1 / 3),
+    Target("The same: peak memory, MiB", "*", at_most=96),
+]
+MPI = [Target("2^25 uint32 keys on two MPI ranks of one thread", "*", "one rank", 1.15, goal="1.5")]
 
 GPU = [
     Target("32-bit keys and pairs, 2^24 to 2^28", "large/*/uint32", "CUB", 0.95, goal="1.15"),

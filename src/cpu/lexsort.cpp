@@ -122,7 +122,11 @@ void sort_once(const Problem& problem, Fields fields, DType type, Work work) {
       if (type == DType::u64) return pack(fields, nullptr, begin, size, static_cast<Code*>(packed.in.memory) + begin);
       Chunk codes;
       pack(fields, nullptr, begin, size, codes.data());
-      std::copy_n(codes.begin(), size, static_cast<std::uint32_t*>(packed.in.memory) + begin);
+      if (type == DType::u32) {
+        std::copy_n(codes.begin(), size, static_cast<std::uint32_t*>(packed.in.memory) + begin);
+      } else {
+        std::copy_n(codes.begin(), size, static_cast<std::uint16_t*>(packed.in.memory) + begin);
+      }
     });
   }
   work.sort(packed);
@@ -274,7 +278,8 @@ void lexsort(const Problem& problem, Work work) {
 
   // The data may need fewer bits than its types have, so the narrower ways are measured too.
   const Fields varying(fields, count);
-  if (bits <= 32 || !work.runs()) sort_once(problem, varying, DType::u32, work);
+  if (bits <= 16 || !work.runs()) sort_once(problem, varying, DType::u16, work);
+  if (bits > 16 && (bits <= 32 || !work.runs())) sort_once(problem, varying, DType::u32, work);
   if (bits > 32 && (bits <= 64 || !work.runs())) sort_once(problem, varying, DType::u64, work);
   if (bits > 64) Refinement(problem, work).sort(varying);
 }

@@ -109,7 +109,8 @@ class Large : public testing::TestWithParam<Scale> {
     const Array<Byte> keys = make<Byte>(key_at);
     Array<Index> indices(device, {n});
     if (by_columns) {
-      lexsort({{keys}}, indices);
+      const Array<Byte> primary = make<Byte>([](Size i) { return key_at(i) >> 7; });
+      lexsort({{keys}, {primary}}, indices);
     } else {
       argsort(keys, indices);
     }
@@ -176,7 +177,7 @@ TEST_P(Large, Argsort) {
 
 TEST_P(Large, Lexsort) {
   const Size bytes = GetParam().bits == 31 ? 4 : 8;
-  if (!fits(1 + bytes, device == Device() ? 4 : 12 + 2 * bytes, bytes)) GTEST_SKIP() << "too little memory";
+  if (!fits(2 + bytes, device == Device() ? 2 : 12 + 2 * bytes, bytes)) GTEST_SKIP() << "too little memory";
   bytes == 4 ? check_argsort<std::uint32_t>(true) : check_argsort<std::int64_t>(true);
 }
 
