@@ -1,11 +1,12 @@
 #include "results.hpp"
 
-#include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
 #include <set>
 #include <system_error>
+#include <utility>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -79,9 +80,7 @@ class Reader {
   }
 
  private:
-  [[noreturn]] void refuse(std::string_view why) const {
-    throw Error(fmt::format("{} {}", path_, printable(std::string(why))));
-  }
+  [[noreturn]] void refuse(std::string_view why) const { throw Error(fmt::format("{} {}", path_, printable(why))); }
   [[noreturn]] void damaged(std::string_view why) const { refuse(fmt::format("is damaged: {}{}", place_, why)); }
 
   [[nodiscard]] Json parse() const {
@@ -134,10 +133,19 @@ class Reader {
 
 }  // namespace
 
-std::string printable(std::string text) {
-  std::replace_if(
-      text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return text;
+std::string printable(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    // One character of UTF-8: its first byte starts with as many ones as it has bytes.
+    const int most = std::countl_one(static_cast<unsigned char>(text[0]));
+    std::size_t size = 1;
+    while (std::cmp_less(size, most) && size < text.size() && (text[size] & 0xc0) == 0x80) ++size;
+    const std::string_view character = text.substr(0, size);
+    const bool is_plain = character == "\"" || character == "\\" || fmt::formatted_size("{:?}", character) == size + 2;
+    shown += is_plain ? character : "?";
+    text.remove_prefix(size);
+  }
+  return shown;
 }
 
 void write_results(const std::string& path, const Results& results) {

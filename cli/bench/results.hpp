@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -48,8 +49,9 @@ Results read_results(const std::string& path);
 /// Prints the table of two files' cases, and throws if one got slower by more than the noise and `tolerance`.
 void compare(const std::string& old_path, const std::string& new_path, double tolerance);
 
-/// Text from a file must not steer the terminal, or break a line.
-std::string printable(std::string text);
+/// Text from a file must not steer the terminal, or break or reorder a line. Whatever Unicode does not count as
+/// printable becomes a question mark, as do bytes that are not UTF-8.
+std::string printable(std::string_view text);
 
 /// Such as "1.25 ms".
 std::string format_seconds(double seconds);

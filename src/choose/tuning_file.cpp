@@ -278,8 +278,8 @@ std::vector<TuningEntry> read_entries(const Json& json) {
 
 DeviceIdentity identity_of(const DeviceFacts& facts) {
   // A driver's text may be in any encoding, and must compare equal to what a file can hold of it.
-  return {facts.name.substr(0, facts.name.find(':')), Json::parse(in_quotes(facts.description)).get<std::string>(),
-          facts.subgroup_width};
+  const std::string stored = Json(facts.description).dump(-1, ' ', false, Json::error_handler_t::replace);
+  return {facts.name.substr(0, facts.name.find(':')), Json::parse(stored).get<std::string>(), facts.subgroup_width};
 }
 
 std::string to_string(const DeviceIdentity& device) {
@@ -317,6 +317,6 @@ std::string with_tuned_rows(std::string_view bytes, const DeviceIdentity& device
   return text;
 }
 
-std::string in_quotes(std::string_view text) { return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string in_quotes(std::string_view text) { return fmt::format("{:?}", text); }
 
 }  // namespace lanesort

@@ -43,7 +43,7 @@ std::vector<TuningEntry> parse_tuning(std::string_view bytes);
 std::string with_tuned_rows(std::string_view bytes, const DeviceIdentity& device, std::string_view date,
                             const Tuning& rows);
 
-/// Text from outside as part of a message: in quotes, valid UTF-8, and with its control characters escaped.
+/// Text from outside as part of a message: in quotes, valid UTF-8, and with all that is not printable escaped.
 std::string in_quotes(std::string_view text);
 
 }  // namespace lanesort

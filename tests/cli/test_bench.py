@@ -198,6 +198,8 @@ GOOD = made_up({"a": STEADY})
         (made_up({"a": [1, "2"]}), "in case 'a', a sample is not a number"),
         (made_up({"a": [-1]}), "in case 'a', a sample is not a number of 0 or more"),
         (made_up({"\x1b[2J\0\n": []}), "in case '?[2J??', 'samples' is empty"),
+        (made_up({'\x9b2J\u202e\u2028é日"\\': []}), "in case '?2J??é日\"\\', 'samples' is empty"),
+        (b'{"a\x9b', "last read: '\"a?'"),
         (made_up({"b": STEADY}), "no case in common: old.json starts with 'a', and new.json starts with 'b'"),
         (made_up({}), "new.json has no cases"),
         (made_up({"a": "skipped"}), "no case was measured in both"),

@@ -39,6 +39,15 @@ def test_a_bad_file_stops_the_device_that_is_asked_for_and_hides_none(lanesort, 
     assert "absent.json" in lanesort.refusal(*EXPLAIN, "auto")
 
 
+def test_a_name_in_the_file_cannot_steer_the_terminal(lanesort, monkeypatch):
+    entry = {"backend": "cuda", "product": "é\x1b[2J\x9b2J\x7f\u202e", "subgroup_width": 32}
+    Path("other.json").write_text(json.dumps({"format_version": 1, "devices": [entry]}))
+    monkeypatch.setenv("LANESORT_TUNING", "other.json")
+    result = lanesort.run(*EXPLAIN, "sim")
+    for text in [result.stdout, result.stderr]:
+        assert r'it is for "é\x1b[2J\x9b2J\x7f\u202e" on "cuda"' in text.decode()
+
+
 def test_what_cannot_be_tuned_is_refused(lanesort):
     assert "nothing to tune" in lanesort.refusal("tune", "--device", "cpu")
     assert "simulator" in lanesort.refusal("tune", "--device", "sim")
