@@ -4,10 +4,11 @@ import dataclasses
 import fnmatch
 import json
 import statistics
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 FORMAT = "lanesort-bench"
 FORMAT_VERSION = 1
@@ -108,14 +109,27 @@ def to_json(row: Row) -> dict[str, Any]:
     return entry | {key: value for key, value in optional.items() if value not in {None, ""}}
 
 
+def as_text(value: object) -> str:
+    """Without what is not printable, which would steer a terminal, reorder a line or spoil an SVG file."""
+    return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in str(value))
+
+
+def as_figure(value: object) -> float:
+    if not isinstance(value, int | float) or not 0 <= value <= sys.float_info.max:
+        raise ValueError(f"{value!r:.60} is not a finite number of 0 or more")
+    return float(value)
+
+
 def from_json(entry: dict[str, Any]) -> Row:
-    samples = {str(who["name"]): [float(sample) for sample in who["samples"]] for who in entry["contestants"]}
+    samples = {as_text(who["name"]): list(map(as_figure, who["samples"])) for who in entry["contestants"]}
     medians = {who: statistics.median(some) for who, some in samples.items()}
-    peer = str(entry.get("peer", ""))
-    ratio, at_least, at_most = (float(entry[key]) if key in entry else None for key in ["ratio", "at_least", "at_most"])
-    figures = (next(iter(medians.values()), None), peer, medians.get(peer), ratio, at_least, at_most)
-    note, elements = str(entry.get("note", "")), int(entry.get("elements", 0))
-    return Row(str(entry["name"]), entry["verdict"], str(entry["unit"]), *figures, note, samples, elements)
+    peer = as_text(entry.get("peer", ""))
+    ratio, least, most = (as_figure(entry[key]) if key in entry else None for key in ["ratio", "at_least", "at_most"])
+    figures = (next(iter(medians.values()), None), peer, medians.get(peer), ratio, least, most)
+    note, elements = as_text(entry.get("note", "")), int(as_figure(entry.get("elements", 0)))
+    if (verdict := entry["verdict"]) not in get_args(Verdict):
+        raise ValueError(f"{verdict!r:.60} is not a verdict")
+    return Row(as_text(entry["name"]), verdict, as_text(entry["unit"]), *figures, note, samples, elements)
 
 
 def replace_file(path: Path, content: bytes) -> None:
@@ -144,10 +158,10 @@ def read_json(path: Path) -> Results:
         if (version := whole["format_version"]) > FORMAT_VERSION:
             raise BadResults(f"{path} has format version {version}, which is newer than this one, {FORMAT_VERSION}")
         hardware, software = (
-            {part: str(text) for part, text in whole[key].items()} for key in ["hardware", "software"]
+            {as_text(part): as_text(text) for part, text in whole[key].items()} for key in ["hardware", "software"]
         )
         rows = list(map(from_json, whole["cases"]))
-        return Results(list(map(str, whole["command"])), str(whole["date"]), hardware, software, rows)
+        return Results(list(map(as_text, whole["command"])), as_text(whole["date"]), hardware, software, rows)
     except KeyError as error:
         raise BadResults(f"{path} is damaged: {error} is missing") from error
     except (TypeError, ValueError, AttributeError, OverflowError) as error:

@@ -64,6 +64,31 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, cause):
         read_json(tmp_path / "bad.json")
 
 
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"samples": {"lanesort": [float("nan")]}}, "nan is not a finite number"),
+        ({"ratio": float("inf")}, "inf is not a finite number"),
+        ({"at_least": "2"}, "'2' is not a finite number"),
+        ({"elements": 10**400}, "0 is not a finite number"),
+        ({"verdict": ["met"]}, "is not a verdict"),
+    ],
+)
+def test_a_bad_case_is_refused_with_the_cause(tmp_path, change, cause):
+    write_json(tmp_path / "bad.json", results_of(dataclasses.replace(timed("a", 1, 2), **change)))
+    with pytest.raises(BadResults, match=rf"bad\.json is damaged: .*{cause}"):
+        read_json(tmp_path / "bad.json")
+
+
+def test_all_text_from_a_file_is_printable(tmp_path):
+    def filled_with(text):
+        row = dataclasses.replace(timed(text, 1, 2, peer=text), unit=text, note=text)
+        return Results([text], text, {text: text}, {text: text}, [row])
+
+    write_json(tmp_path / "odd.json", filled_with("é\0\x1b[2J\x9b\u202e\ud800\ufffe\n日"))
+    assert read_json(tmp_path / "odd.json") == filled_with("é??[2J???? 日")
+
+
 def test_the_reported_cases_cover_every_target_and_each_counts_for_one(monkeypatch):
     """So that a renamed case or a changed target cannot drop out of the tables."""
 
