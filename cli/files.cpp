@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <charconv>
 #include <cstdio>
 #include <random>
 #include <system_error>
@@ -19,6 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t most_at_once = std::size_t{1} << 30;  // Some systems refuse 2 GiB in one call.
+constexpr int most_links = 40;
 
 [[noreturn]] void fail(std::string_view verb, const std::string& name, int error = errno) {
   throw std::system_error(error, std::generic_category(), fmt::format("cannot {} {}", verb, name));
@@ -57,7 +59,25 @@ constexpr const char* own_descriptors = "/proc/self/fd";  // The way to give an 
 
 }  // namespace
 
-File::File(const fs::path& path) : File(opened(open(path.c_str(), O_RDONLY | O_CLOEXEC), "read", path)) {}
+std::optional<int> descriptor_named(fs::path output) {
+  if (output == "-") return STDOUT_FILENO;
+  std::error_code error;
+  for (int links = 0; links < most_links && !error; ++links) {
+    if (fs::equivalent(output.parent_path(), "/dev/fd", error)) {
+      const std::string name = output.filename();
+      int descriptor = 0;
+      const auto [end, fault] = std::from_chars(name.data(), name.data() + name.size(), descriptor);
+      return fault == std::errc{} && *end == '\0' ? std::optional(descriptor) : std::nullopt;
+    }
+    output = output.parent_path() / fs::read_symlink(output, error);
+  }
+  return std::nullopt;
+}
+
+bool is_stream(const fs::path& output) { return descriptor_named(output) || fs::is_other(output); }
+
+File::File(const fs::path& path)
+    : File(opened(open(path == "-" ? "/dev/stdin" : path.c_str(), O_RDONLY | O_CLOEXEC), "read", path)) {}
 
 File::File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {
   regular_ = size().has_value();
@@ -78,12 +98,18 @@ File::~File() {
 }
 
 File File::temporary(const fs::path& output) {
-  const fs::path folder = fs::is_other(output) ? fs::temp_directory_path() : follow_links(output).parent_path();
+  const fs::path folder = is_stream(output) ? fs::temp_directory_path() : follow_links(output).parent_path();
   const std::string name = fmt::format("a temporary file in {}", folder.string());
   if (const int descriptor = create_unnamed(folder, 0600); descriptor >= 0) return {descriptor, name};
   const fs::path path = fresh_name(folder);
   File file = opened(create_named(path, 0600), "write", name);
   fs::remove(path);
+  return file;
+}
+
+File File::writing_through(int descriptor, const std::string& name) {
+  File file = opened(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "write", name);
+  file.regular_ = false;
   return file;
 }
 
@@ -125,6 +151,8 @@ OutputFile::OutputFile(const fs::path& path) : file_(open(path)) {
 
 File OutputFile::open(const fs::path& path) {
   check_writable(path);
+  // Replacing the file behind a descriptor would drop what it holds, and leave the caller with the old one.
+  if (const std::optional<int> descriptor = descriptor_named(path)) return File::writing_through(*descriptor, path);
   if (fs::is_other(path)) return opened(::open(path.c_str(), O_WRONLY | O_CLOEXEC), "write", path);
   target_ = follow_links(path);
   const int unnamed = access(own_descriptors, X_OK) == 0 ? create_unnamed(target_.parent_path(), 0666) : -1;
@@ -156,6 +184,13 @@ void OutputFile::commit() {
 
 void check_writable(const fs::path& path) {
   if (path.empty()) fail("write", "a file with no name", ENOENT);
+  if (const std::optional<int> descriptor = descriptor_named(path)) {
+    const int flags = fcntl(*descriptor, F_GETFL);
+    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) fail("write", path, EBADF);
+    return;
+  }
+  std::error_code error;
+  if (fs::status(path, error).type() == fs::file_type::none) fail("write", path, error.value());
   if (fs::is_directory(path) || !path.has_filename()) fail("write", path, EISDIR);
   if (fs::exists(path) && access(path.c_str(), W_OK) != 0) fail("write", path);
   if (!fs::is_other(path) && access((follow_links(path).parent_path() / ".").c_str(), W_OK) != 0) fail("write", path);

@@ -11,10 +11,16 @@
 
 namespace lanesort::cli {
 
-/// An open file. On a pipe or a device, positions are ignored: each read or write follows the last.
+/// The open descriptor that an output's path stands for, as `/dev/stdout`, `/dev/fd/3` and `-` do.
+std::optional<int> descriptor_named(std::filesystem::path output);
+
+/// Whether an output is written directly and in order: a pipe, a device or an open descriptor.
+bool is_stream(const std::filesystem::path& output);
+
+/// An open file. On a stream, positions are ignored: each read or write follows the last.
 class File {
  public:
-  /// Opens a file to read.
+  /// Opens a file to read; `-` is standard input.
   explicit File(const std::filesystem::path& path);
   /// Takes over `descriptor`. `name` is for messages.
   File(int descriptor, std::string name);
@@ -23,8 +29,11 @@ class File {
   ~File();
 
   /// An empty file with no name, so that nothing is left of it however the process ends. It lies in the folder of
-  /// `output`, or in the system's temporary folder if that is a pipe or a device.
+  /// `output`, or in the system's temporary folder if that is a stream.
   static File temporary(const std::filesystem::path& output);
+
+  /// A stream that writes where `descriptor` does, whatever kind of file that is.
+  static File writing_through(int descriptor, const std::string& name);
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -43,7 +52,7 @@ class File {
 };
 
 /// A file that appears whole or not at all: until `commit`, one that was there is unchanged.
-/// Symbolic links are followed and permissions are kept. A pipe or a device is written directly.
+/// Symbolic links are followed and permissions are kept. A stream is written directly.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path);
@@ -57,7 +66,7 @@ class OutputFile {
  private:
   File open(const std::filesystem::path& path);
 
-  std::filesystem::path target_;  // Empty for a pipe or a device.
+  std::filesystem::path target_;  // Empty for a stream.
   std::filesystem::path draft_;   // Empty while the file has no name.
   File file_;
 };

@@ -40,6 +40,10 @@ class FolderLock {
 }  // namespace
 
 TuningStore::TuningStore(fs::path path, DeviceIdentity device) : path_(std::move(path)), device_(std::move(device)) {
+  if (is_stream(path_)) {
+    throw InvalidArgument(fmt::format("{} is not a regular file, which tune needs, since it rewrites it at each gain",
+                                      in_quotes(path_.string())));
+  }
   check_writable(path_);
   static_cast<void>(read());
 }

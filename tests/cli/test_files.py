@@ -5,6 +5,7 @@ import os
 import resource
 import stat
 import struct
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -153,6 +154,11 @@ def test_paths_that_cannot_be_used(lanesort):
     assert "cannot read folder: Is a directory" in lanesort.refusal("sort", "folder", "-o", "out.npy")
     assert "cannot write folder: Is a directory" in lanesort.refusal("sort", "in.npy", "-o", "folder")
     assert "cannot write absent/out.npy: No such file" in lanesort.refusal("sort", "in.npy", "-o", "absent/out.npy")
+    Path("loop").symlink_to("loop")
+    assert "cannot write loop: Too many levels" in lanesort.refusal("sort", "in.npy", "-o", "loop")
+    with Path("in.npy").open("rb") as source:
+        for path in ["/dev/stdin", "/dev/fd/99"]:
+            assert f"cannot write {path}: Bad file" in lanesort.refusal("sort", "in.npy", "-o", path, stdin=source)
 
 
 def test_a_failed_write_leaves_the_old_output(lanesort):
@@ -180,6 +186,22 @@ def test_pipes_are_read_and_written_with_numpys_own_bytes(lanesort):
     assert result.returncode == 0
     assert os.read(reader, 4096) == Path("sorted.npy").read_bytes()
     os.close(reader)
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdout", "/dev/fd/1"])
+@pytest.mark.parametrize("options", [[], ["--memory", "64KiB"]])
+def test_a_file_that_is_standard_output_is_written_and_not_replaced(lanesort, assert_same_bits, name, options):
+    keys = np.random.default_rng(1).random((200, 100))
+    np.save("in.npy", keys)
+    with Path("log").open("a+b", buffering=0) as log, tempfile.TemporaryFile(buffering=0) as unnamed:
+        for file in [log, unnamed]:
+            file.write(b"earlier")
+            words = ["sort", "-", "-o", name, "--device", "cpu", "--axis", 0, *options]
+            assert lanesort.run(*words, input=Path("in.npy").read_bytes(), stdout=file).returncode == 0
+            file.seek(0)
+            assert file.read(7) == b"earlier"
+            assert_same_bits(np.load(file), np.sort(keys, 0))
+    assert sorted(path.name for path in Path().iterdir()) == ["in.npy", "log"]
 
 
 @pytest.mark.parametrize(

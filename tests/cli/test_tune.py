@@ -60,6 +60,7 @@ def test_no_file_is_lost(lanesort, gpu, monkeypatch):
     assert "format_version is 2" in lanesort.refusal("tune", "--device", gpu, "-o", "newer.json")
     assert "not valid JSON" in lanesort.refusal("tune", "--device", gpu, "-o", "out.npy")
     assert "absent" in lanesort.refusal("tune", "--device", gpu, "-o", "absent/tuning.json")
+    assert "not a regular file" in lanesort.refusal("tune", "--device", gpu, "-o", "-")
     monkeypatch.setenv("LANESORT_TUNING", "")
     assert "-o" in lanesort.refusal("tune", "--device", gpu)
 
