@@ -172,7 +172,7 @@ void add_bench(CLI::App& app, BenchRequest& request) {
   command.add_option("--max-seconds", request.max_seconds, "Skip or cut short a case that would take longer")
       ->capture_default_str()
       ->check(amount);
-  add_text(command, "-o,--output,--json", request.output, "Also write the results as JSON")->type_name("FILE");
+  add_text(command, "-o,--output", request.output, "Also write the results as JSON")->type_name("FILE");
   command.add_flag("--list", request.list, "Print the cases' names, and run nothing");
 
   CLI::Option* compare = command.add_option("--compare", request.compared, "Compare two JSON files; 1 on a regression");
@@ -181,6 +181,10 @@ void add_bench(CLI::App& app, BenchRequest& request) {
       ->capture_default_str()
       ->check(amount)
       ->needs(compare);
+  add_text(command, "--json", request.output, "As -o; with no file, print the JSON, and the table on standard error")
+      ->expected(0, 1)
+      ->default_str("-")
+      ->type_name("[FILE]");
   command.footer(
       "A LIST has commas between its words, and 'all' is every name. With no --op, --dtype, --size, --shape, --axis "
       "or\n"

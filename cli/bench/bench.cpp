@@ -252,25 +252,26 @@ class Runner {
   std::map<std::pair<std::string, std::int64_t>, double> copies_;
 };
 
-void print_line(std::size_t name_width, const std::array<std::string, 8>& cells) {
-  fmt::print("{:<{}}  {:>8}  {:>7}  {:>8}  {:>7}  {:>9}  {:>8}  {}\n", cells[0], name_width, cells[1], cells[2],
+void print_line(std::FILE* table, std::size_t name_width, const std::array<std::string, 8>& cells) {
+  fmt::print(table, "{:<{}}  {:>8}  {:>7}  {:>8}  {:>7}  {:>9}  {:>8}  {}\n", cells[0], name_width, cells[1], cells[2],
              cells[3], cells[4], cells[5], cells[6], cells[7]);
 }
 
-void print_result(std::size_t name_width, const CaseResult& result) {
+void print_result(std::FILE* table, std::size_t name_width, const CaseResult& result) {
   if (result.samples.empty()) {
-    fmt::print("{:<{}}  {}: {}\n", result.name, name_width, result.verdict, result.note);
+    fmt::print(table, "{:<{}}  {}: {}\n", result.name, name_width, result.verdict, result.note);
     return;
   }
   const Statistics statistics = statistics_of(result.samples);
   const double rate = static_cast<double>(result.elements) / statistics.median;
   const int thousands = std::clamp(static_cast<int>(std::log10(rate * 1.0005)) / 3, 1, 4);
-  print_line(name_width, {result.name, format_seconds(statistics.median),
-                          statistics.count > 1 ? fmt::format("±{:.1f}%", 100 * statistics.spread) : "-",
-                          fmt::format("{:.3g} {}", rate / std::pow(1000, thousands), " kMGT"[thousands]),
-                          result.copy_share ? fmt::format("{:.1f}%", 100 * *result.copy_share) : "-",
-                          format_bytes(static_cast<double>(result.scratch_bytes)),
-                          result.compile_seconds ? format_seconds(*result.compile_seconds) : "-", result.chosen});
+  print_line(table, name_width,
+             {result.name, format_seconds(statistics.median),
+              statistics.count > 1 ? fmt::format("±{:.1f}%", 100 * statistics.spread) : "-",
+              fmt::format("{:.3g} {}", rate / std::pow(1000, thousands), " kMGT"[thousands]),
+              result.copy_share ? fmt::format("{:.1f}%", 100 * *result.copy_share) : "-",
+              format_bytes(static_cast<double>(result.scratch_bytes)),
+              result.compile_seconds ? format_seconds(*result.compile_seconds) : "-", result.chosen});
 }
 
 Results describe_run(const BenchRequest& request, const std::vector<BenchCase>& cases) {
@@ -290,16 +291,17 @@ Results describe_run(const BenchRequest& request, const std::vector<BenchCase>& 
 
 void run_cases(const BenchRequest& request, const std::vector<BenchCase>& cases) {
   if (request.output) check_writable(*request.output);
+  std::FILE* const table = request.output && descriptor_named(*request.output) == STDOUT_FILENO ? stderr : stdout;
 
   Results results = describe_run(request, cases);
-  for (const auto& [part, description] : results.hardware) fmt::print("{}: {}\n", part, description);
+  for (const auto& [part, description] : results.hardware) fmt::print(table, "{}: {}\n", part, description);
   std::size_t name_width = 0;
   for (const BenchCase& c : cases) name_width = std::max(name_width, c.name().size());
-  fmt::print("\n");
-  print_line(name_width, {"Case", "Median", "Spread", "Keys/s", "Of copy", "Scratch", "Compile", "Algorithm"});
+  fmt::print(table, "\n");
+  print_line(table, name_width, {"Case", "Median", "Spread", "Keys/s", "Of copy", "Scratch", "Compile", "Algorithm"});
 
-  // A file is kept up to date, so that an interrupted run leaves what it has. A pipe can be written only once.
-  const bool save_early = request.output && !std::filesystem::is_other(*request.output);
+  // A file is kept up to date, so that an interrupted run leaves what it has. A stream can be written only once.
+  const bool save_early = request.output && !is_stream(*request.output);
   Runner runner(request);
   Progress progress("bench", 1);
   Stopwatch since_save;
@@ -309,7 +311,7 @@ void run_cases(const BenchRequest& request, const std::vector<BenchCase>& cases)
     progress.update(static_cast<double>(results.cases.size()) / static_cast<double>(cases.size()), c.name());
     const CaseResult& result = results.cases.emplace_back(runner.run(c));
     progress.clear();
-    print_result(name_width, result);
+    print_result(table, name_width, result);
     failures += result.verdict == "FAILED" ? 1 : 0;
     if (save_early && since_save.seconds() > seconds_between_saves) {
       write_results(*request.output, results);

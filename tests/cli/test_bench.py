@@ -11,7 +11,7 @@ CALLS = "sort sort_copy argsort sort_by_key top_k lexsort searchsorted scan excl
 
 
 def run(lanesort, options):
-    lanesort.output("bench", "--repeats", 1, "-o", "run.json", *options.split())
+    lanesort.output("bench", "--repeats", 1, "--json", "run.json", *options.split())
     return json.loads(Path("run.json").read_text())
 
 
@@ -50,6 +50,14 @@ def test_every_call_agrees_with_the_reference(lanesort, options, count):
     cases = run(lanesort, f"--device cpu --op all {options}")["cases"]
     assert [case["verdict"] for case in cases] == ["no target"] * count
     assert list(dict.fromkeys(case["parameters"]["op"] for case in cases)) == CALLS
+
+
+@pytest.mark.parametrize("words", ["-o -", "-o /dev/stdout", "--json", "--json --seed 2"])
+def test_json_on_standard_output_is_alone_there(lanesort, words):
+    result = lanesort.run("bench", "--device", "cpu", "--size", 9, "--repeats", 1, *words.split())
+    (case,) = json.loads(result.stdout)["cases"]
+    assert case["name"] in result.stderr.decode()
+    assert list(Path().iterdir()) == []
 
 
 def test_it_runs_on_every_device(lanesort, device):
