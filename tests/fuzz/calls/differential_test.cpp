@@ -19,7 +19,7 @@ namespace {
 SortCase draw_sort_case(const Setting& setting, Random& random) {
   SortCase c = random_sort_case(setting.shape, random);
   if (one_in(random, 3)) {  // Where the CPU has most of its special ways.
-    c.key = one_of(random, {DType::i32, DType::u64, DType::f32, DType::f64, DType::f64});
+    c.key = one_of(random, {DType::i32, DType::u64, DType::f16, DType::f32, DType::f64, DType::f64});
     c.options.bits = {};
   }
   c.options.axis = setting.axis;
@@ -163,7 +163,7 @@ TEST(Calls, GiveTheBitsOfTheReference) {
   int wrong = 0;
   do {
     const std::uint64_t seed = first + cases++;
-    const bool simulates = seed % 8 == 0;  // Such a case costs many of the CPU's.
+    const bool simulates = seed % 6 == 0;  // Such a case costs many of the CPU's.
     alarm(seconds_to_hang);
     const Verdict verdict = run_case(seed, simulates);
     simulated += simulates ? 1 : 0;

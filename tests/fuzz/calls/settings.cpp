@@ -68,6 +68,8 @@ Setting draw_setting(const Target& target, Random& random) {
     setting.shape.push_back(extent == 0 && !one_in(random, 4 * rank) ? 1 : extent);
     room /= std::max<std::int64_t>(extent, 1);
   }
+  // Much that only long input reaches would otherwise be met too seldom.
+  if (target.largest > 100000) setting.shape[rank - 1] *= room - below(random, room * 3 / 4 + 1);
   for (int d = 1; d < rank; ++d) std::swap(setting.shape[d], setting.shape[below(random, d + 1)]);
   setting.axis = one_in(random, 10) ? all_axes : static_cast<int>(below(random, 2 * rank)) - rank;
   if (one_in(random, 3))

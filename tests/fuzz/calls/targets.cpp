@@ -49,7 +49,7 @@ Target draw_cpu(Random& random) {
   const std::vector<std::int64_t> sets = hwy::SupportedAndGeneratedTargets();
   hwy::SetSupportedTargetsForTest(sets[below(random, std::ssize(sets))]);
   return {Device(), fmt::format("cpu with {}", cpu::lane_kernels<std::int32_t>().instruction_set),
-          one_in(random, 60)  ? 700000
+          one_in(random, 50)  ? 700000
           : one_in(random, 6) ? 80000
                               : 6000};
 }
