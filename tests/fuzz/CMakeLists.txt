@@ -29,7 +29,7 @@ if(LANESORT_LIBFUZZER)
     src/backends/sim/profiles.cpp src/core/layout.cpp src/core/view.cpp)
 endif()
 
-if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")  # It would take longer than all that it adds to the other tests there.
+if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")  # Left out there to save time: the parsers meet the sanitizers in `./dev fuzz`.
   return()
 endif()
 find_package(hwy REQUIRED)
