@@ -15,6 +15,7 @@ add_library(lanesort_command STATIC
   explain.cpp
   files.cpp
   list_devices.cpp
+  measure/clock.cpp
   measure/progress.cpp
   measure/trial.cpp
   measure/workload.cpp

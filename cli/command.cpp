@@ -18,6 +18,7 @@
 #include "names.hpp"
 #include "requests.hpp"
 #include "tune/tune.hpp"
+#include "words.hpp"
 
 namespace lanesort::cli {
 namespace {
@@ -45,16 +46,6 @@ CLI::Option* add_choice(CLI::App& command, const std::string& flag, T& choice, c
                         const std::string& help) {
   const auto choose = [&choice, &names](const std::string& word) { choice = look_up(names, word); };
   return command.add_option_function<std::string>(flag, choose, help)->check(is_among(names));
-}
-
-int parse_axis(const std::string& text) {
-  if (text == "all") return all_axes;
-  int axis = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), axis);
-  if (error != std::errc{} || end != text.data() + text.size() || axis == all_axes) {
-    throw CLI::ValidationError("--axis", "'" + text + "' is neither 'all' nor the number of an axis");
-  }
-  return axis;
 }
 
 std::vector<std::int64_t> parse_shape(const std::string& text) {
@@ -195,11 +186,7 @@ void add_bench(CLI::App& app, BenchRequest& request) {
         throw CLI::ExcludesError("--compare", given->get_name());
       }
     }
-    try {
-      bench(request);
-    } catch (const WrongUsage& error) {
-      throw CLI::ValidationError(error.what());
-    }
+    bench(request);
   });
 }
 
@@ -240,6 +227,9 @@ int parse_and_run(int argc, const char* const* argv) {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : wrong_usage;
+  } catch (const WrongUsage& error) {
+    app.exit(CLI::ValidationError(error.what()));
+    return wrong_usage;
   }
   if (app.get_subcommands().empty()) {
     std::fputs(app.help().c_str(), stderr);

@@ -1,8 +1,7 @@
 #include "staging.hpp"
 
-#include <chrono>
-
 #include "api/devices.hpp"
+#include "measure/clock.hpp"
 
 namespace lanesort::cli {
 
@@ -28,15 +27,13 @@ void Stage::download() const {
 bool is_simulated(const Device& device) { return device.name().starts_with("sim"); }
 
 Cost measure(const Device& device, const std::function<void()>& work) {
-  using Clock = std::chrono::steady_clock;
   const Queue queue = device.queue();
   backends::sim::take_counters(detail::backend_of(device));
 
-  const Clock::time_point start = Clock::now();
+  const Stopwatch watch;
   work();
   queue.wait();
-  const std::chrono::duration<double> elapsed = Clock::now() - start;
-  return {elapsed.count(), backends::sim::take_counters(detail::backend_of(device))};
+  return {watch.seconds(), backends::sim::take_counters(detail::backend_of(device))};
 }
 
 }  // namespace lanesort::cli

@@ -6,17 +6,16 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <cstring>
-#include <ctime>
 #include <map>
 #include <new>
 
 #include <fmt/core.h>
 
 #include "../files.hpp"
+#include "../measure/clock.hpp"
 #include "../measure/progress.hpp"
 #include "../measure/statistics.hpp"
 #include "../measure/trial.hpp"
@@ -25,6 +24,7 @@
 #include "api/prepared.hpp"
 #include "results.hpp"
 #include "suite.hpp"
+#include "units.hpp"
 
 namespace lanesort::cli {
 namespace {
@@ -38,25 +38,6 @@ constexpr std::size_t most_repeats = 101;
 constexpr std::int64_t batch_elements = 1 << 16;  // On the CPU, shorter inputs come several at a time.
 constexpr std::int64_t longest_batch = 256;
 constexpr double seconds_between_saves = 1;
-
-class Stopwatch {
- public:
-  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
-
-std::string format_bytes(double bytes) {
-  const char* unit = "B";
-  for (const char* larger : {"KiB", "MiB", "GiB", "TiB", "PiB"}) {
-    if (bytes < 999.5) break;
-    bytes /= 1024;
-    unit = larger;
-  }
-  return fmt::format("{:.3g} {}", bytes, unit);
-}
 
 double bytes_of(const ArrayRef& array) { return static_cast<double>(array.size()) * array.element.bytes; }
 
@@ -275,12 +256,9 @@ void print_result(std::FILE* table, std::size_t name_width, const CaseResult& re
 }
 
 Results describe_run(const BenchRequest& request, const std::vector<BenchCase>& cases) {
-  const std::time_t now = std::time(nullptr);
-  std::array<char, 32> date{};
-  std::strftime(date.data(), date.size(), "%Y-%m-%d", std::gmtime(&now));
   utsname system{};
   uname(&system);
-  Results results{request.version, request.command_line, date.data(), {}, {}};
+  Results results{request.version, request.command_line, today(), {}, {}};
   results.hardware["system"] = fmt::format("{} {}", system.sysname, system.machine);
   results.hardware["cpu"] = Device().description();
   for (const BenchCase& c : cases) results.hardware[c.device.name()] = c.device.description();

@@ -3,9 +3,10 @@
 
 #include <cstdint>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "../words.hpp"
 
 namespace lanesort::cli {
 
@@ -35,12 +36,6 @@ struct BenchRequest {
 
   std::string version;  // The library's.
   std::vector<std::string> command_line;
-};
-
-/// The options ask for something that makes no sense. Nothing has run.
-class WrongUsage : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
 };
 
 /// Prints its results. Throws after a wrong result, a regression or another failure.

@@ -11,6 +11,7 @@
 
 #include "../measure/statistics.hpp"
 #include "results.hpp"
+#include "units.hpp"
 
 namespace lanesort::cli {
 namespace {
@@ -122,16 +123,6 @@ void warn_of_hardware(const Results& previous, const Results& current) {
 }
 
 }  // namespace
-
-std::string format_seconds(double seconds) {
-  const char* unit = "s";
-  for (const char* smaller : {"ms", "µs", "ns"}) {
-    if (seconds >= 0.9995) break;
-    seconds *= 1000;
-    unit = smaller;
-  }
-  return fmt::format("{:.{}f} {}", seconds, seconds < 9.995 ? 2 : static_cast<int>(seconds < 99.95), unit);
-}
 
 void compare(const std::string& old_path, const std::string& new_path, double tolerance) {
   const Results previous = read_results(old_path);

@@ -53,7 +53,4 @@ void compare(const std::string& old_path, const std::string& new_path, double to
 /// printable becomes a question mark, as do bytes that are not UTF-8.
 std::string printable(std::string_view text);
 
-/// Such as "1.25 ms".
-std::string format_seconds(double seconds);
-
 }  // namespace lanesort::cli

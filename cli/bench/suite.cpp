@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <set>
 #include <utility>
@@ -21,13 +20,6 @@ constexpr std::size_t max_cases = 100'000;
 
 [[noreturn]] void refuse(std::string_view flag, std::string_view why) {
   throw WrongUsage(fmt::format("{}: {}", flag, why));
-}
-
-template <class T>
-std::optional<T> number_in(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
 std::int64_t parse_size(std::string_view flag, std::string_view text) {
@@ -71,13 +63,8 @@ Shape parse_shape(std::string_view text) {
 
 std::vector<int> parse_axes(const Words& words) {
   std::vector<int> axes;
-  for (const std::string& word : words) {
-    const std::optional<int> axis = number_in<int>(word);
-    if (word != "all" && axis.value_or(all_axes) == all_axes) {
-      refuse("--axis", fmt::format("'{}' is neither 'all' nor the number of an axis", word));
-    }
-    axes.push_back(axis.value_or(all_axes));
-  }
+  axes.reserve(words.size());
+  for (const std::string& word : words) axes.push_back(parse_axis(word));
   return axes;
 }
 

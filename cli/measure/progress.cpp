@@ -26,7 +26,7 @@ Progress::Progress(std::string label, double delay)
     : label_(std::move(label)), delay_(delay), on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void Progress::update(double share, std::string_view doing) {
-  const double elapsed = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  const double elapsed = watch_.seconds();
   if (elapsed < delay_) return;
   const int percent = share > 0 ? static_cast<int>(std::min(share, 1.0) * 100) : 0;
   const auto seconds = static_cast<long>(elapsed);

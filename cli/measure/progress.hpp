@@ -1,9 +1,10 @@
 // How far a long job has come, on standard error.
 #pragma once
 
-#include <chrono>
 #include <string>
 #include <string_view>
+
+#include "clock.hpp"
 
 namespace lanesort::cli {
 
@@ -25,7 +26,7 @@ class Progress {
  private:
   std::string label_;
   double delay_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Stopwatch watch_;
   bool on_terminal_;
   bool drawn_ = false;
   int tenths_printed_ = -1;

@@ -1,10 +1,10 @@
 // The tuner's timings on a real device.
 #pragma once
 
-#include <chrono>
 #include <list>
 #include <vector>
 
+#include "../measure/clock.hpp"
 #include "../measure/trial.hpp"
 #include "search.hpp"
 
@@ -13,12 +13,9 @@ namespace lanesort::cli {
 /// It replaces the device's tuning, so nothing else may use the device meanwhile.
 class DeviceMeter final : public Meter {
  public:
-  using Clock = std::chrono::steady_clock;
+  explicit DeviceMeter(Device device, Stopwatch watch = {}) : device_(std::move(device)), watch_(watch) {}
 
-  explicit DeviceMeter(Device device, Clock::time_point start = Clock::now())
-      : device_(std::move(device)), start_(start) {}
-
-  double now() override { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+  double now() override { return watch_.seconds(); }
   double time(const Probe& probe, const Tuning& tuning) override;
 
  private:
@@ -32,7 +29,7 @@ class DeviceMeter final : public Meter {
   Trial& trial_for(const Workload& workload);
 
   Device device_;
-  Clock::time_point start_;
+  Stopwatch watch_;
   std::list<Staged> staged_;  // The most recently used comes first.
 };
 

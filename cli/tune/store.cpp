@@ -4,14 +4,14 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <ctime>
 #include <utility>
 
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 
 #include <lanesort/error.hpp>
 
 #include "../files.hpp"
+#include "../measure/clock.hpp"
 #include "api/load_tuning.hpp"
 
 namespace lanesort::cli {
@@ -68,8 +68,7 @@ Tuning TuningStore::rows() const {
 
 void TuningStore::add(const Tuning& rows) const {
   const FolderLock lock(path_);
-  const std::string today = fmt::format("{:%Y-%m-%d}", fmt::gmtime(std::time(nullptr)));
-  write_file(path_, {with_tuned_rows(read().bytes, device_, today, rows)});
+  write_file(path_, {with_tuned_rows(read().bytes, device_, today(), rows)});
 }
 
 }  // namespace lanesort::cli

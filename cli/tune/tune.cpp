@@ -72,7 +72,7 @@ fs::path file_to_write(const TuneRequest& request) {
 }  // namespace
 
 void tune(const TuneRequest& request) {
-  const auto start = DeviceMeter::Clock::now();
+  const Stopwatch watch;
   // Most of these kernels are never used again, and to cache a kernel some drivers compile it a second time.
   setenv("LANESORT_CACHE_DIR", "", 0);
   const Device device = device_to_tune(request);
@@ -83,7 +83,7 @@ void tune(const TuneRequest& request) {
   const double seconds = 60 * request.minutes;
   fmt::print("tuning {}, {}, for up to {:.0f} s\n", device.name(), device.description(), seconds);
   std::fflush(stdout);
-  DeviceMeter meter(device, start);
+  DeviceMeter meter(device, watch);
   const Outcome outcome = [&] {
     Reporter reporter(store, meter, seconds);
     return search(steps_for(facts), store.rows(), seconds, meter, reporter);
