@@ -139,23 +139,22 @@ void add_bench(CLI::App& app, BenchRequest& request) {
   const auto add_list = [&](const char* flag, std::vector<std::string>& words, const char* help) {
     command.add_option(flag, words, help)->delimiter(',')->type_name("LIST");
   };
-  add_list("--op,--ops", request.operations,
+  add_list("--op", request.operations,
            "sort (the default), sort_copy, argsort, sort_by_key, top_k, lexsort, searchsorted, scan, exclusive_scan");
-  add_list("--dtype,--dtypes", request.types, "Types of keys, such as float32 (the default) or i64");
-  add_list("--size,--sizes", request.sizes, "Lengths, such as 1000,1e6,2^20; 2^10..2^18 doubles");
-  command.add_option("--shape,--shapes", request.shapes, "Shapes, such as 1024,1024 8192x128")->type_name("SHAPE");
+  add_list("--dtype", request.types, "Types of keys, such as float32 (the default) or i64");
+  add_list("--size", request.sizes, "Lengths, such as 1000,1e6,2^20; 2^10..2^18 doubles");
+  command.add_option("--shape", request.shapes, "Shapes, such as 1024,1024 8192x128")->type_name("SHAPE");
   add_list("--axis", request.axes, "Axes of those shapes; the last by default; 'all' flattens");
   add_list("--segment-length", request.segment_lengths, "Cut a 1-D array into segments of this length");
-  add_list("-k,--k", request.ks, "Of top_k; 100 by default");
-  add_list("--distribution,--distributions", request.distributions,
+  add_list("-k", request.ks, "Of top_k; 100 by default");
+  add_list("--distribution", request.distributions,
            "uniform (the default), normal, few-distinct, zipf, sorted, reversed, nearly-sorted, all-equal, organ-pipe");
-  add_list("--algorithm,--algorithms", request.algorithms, "auto (the default), bitonic, merge, radix");
-  add_list("--device,--devices", request.devices, "Names that 'lanesort devices' lists, or auto (the default)");
+  add_list("--algorithm", request.algorithms, "auto (the default), bitonic, merge, radix");
+  add_list("--device", request.devices, "Names that 'lanesort devices' lists, or auto (the default)");
   add_list("--threads", request.threads, "On the cpu device; all by default");
   command.add_flag("--descending", request.descending, "Sort the largest first");
   command.add_option("--seed", request.seed, "Of the inputs")->capture_default_str();
-  command.add_option("--repeats,--repeat", request.repeats, "Time each case this often")
-      ->check(CLI::Range(1, 1'000'000));
+  command.add_option("--repeats", request.repeats, "Time each case this often")->check(CLI::Range(1, 1'000'000));
   const CLI::Range amount(0.0, 1e6);
   command.add_option("--seconds", request.seconds, "Repeat each case for this long")
       ->capture_default_str()
