@@ -16,6 +16,7 @@
 
 #include "choose/tuning_file.hpp"
 #include "core/log.hpp"
+#include "core/user_folder.hpp"
 
 namespace lanesort::detail {
 namespace {
@@ -23,22 +24,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* tuning_variable = "LANESORT_TUNING";
-
-/// Not the cache's folder, which users and systems empty at will.
-fs::path default_tuning_path() {
-#if defined(_WIN32)
-  constexpr std::pair<const char*, const char*> places[] = {{"APPDATA", ""}};
-#elif defined(__APPLE__)
-  constexpr std::pair<const char*, const char*> places[] = {{"HOME", "Library/Application Support"}};
-#else
-  constexpr std::pair<const char*, const char*> places[] = {{"XDG_CONFIG_HOME", ""}, {"HOME", ".config"}};
-#endif
-  for (const auto& [variable, below] : places) {
-    const char* base = std::getenv(variable);
-    if (base != nullptr && fs::path(base).is_absolute()) return fs::path(base) / below / "lanesort" / "tuning.json";
-  }
-  return {};
-}
 
 /// However many devices a program opens.
 void warn_once(const std::string& problem) {
@@ -59,8 +44,9 @@ std::string devices_in(const std::vector<TuningEntry>& entries) {
 }  // namespace
 
 fs::path tuning_path() {
-  const char* named = std::getenv(tuning_variable);
-  return named != nullptr ? fs::path(named) : default_tuning_path();
+  if (const char* named = std::getenv(tuning_variable)) return named;
+  const fs::path folder = user_folder(UserFolder::configuration);
+  return folder.empty() ? folder : folder / "tuning.json";
 }
 
 std::string read_tuning_bytes(const fs::path& path) {

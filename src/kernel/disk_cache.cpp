@@ -12,6 +12,7 @@
 #include <xxhash.h>
 
 #include "core/log.hpp"
+#include "core/user_folder.hpp"
 
 namespace lanesort {
 namespace {
@@ -30,21 +31,6 @@ std::string header_of(const DiskCache::Key& key, std::string_view binary) {
   return fmt::format("lanesort-kernel {} {} {}\n", format_version, key.digest, digest_of(binary));
 }
 
-fs::path user_cache_folder() {
-#if defined(_WIN32)
-  constexpr std::pair<const char*, const char*> places[] = {{"LOCALAPPDATA", ""}};
-#elif defined(__APPLE__)
-  constexpr std::pair<const char*, const char*> places[] = {{"HOME", "Library/Caches"}};
-#else
-  constexpr std::pair<const char*, const char*> places[] = {{"XDG_CACHE_HOME", ""}, {"HOME", ".cache"}};
-#endif
-  for (const auto& [variable, below] : places) {
-    const char* base = std::getenv(variable);
-    if (base != nullptr && fs::path(base).is_absolute()) return fs::path(base) / below / "lanesort";
-  }
-  return {};
-}
-
 }  // namespace
 
 DiskCache::Key::Key(std::string_view toolchain, std::string_view source)
@@ -54,7 +40,7 @@ DiskCache::DiskCache(fs::path folder, std::uint64_t max_bytes) : folder_(std::mo
 
 DiskCache DiskCache::standard() {
   const char* folder = std::getenv("LANESORT_CACHE_DIR");
-  return DiskCache(folder != nullptr ? fs::path(folder) : user_cache_folder());
+  return DiskCache(folder != nullptr ? fs::path(folder) : user_folder(UserFolder::cache));
 }
 
 fs::path DiskCache::path_of(const Key& key) const { return (folder_ / key.digest).concat(entry_extension); }

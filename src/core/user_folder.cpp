@@ -1,0 +1,26 @@
+#include "core/user_folder.hpp"
+
+#include <cstdlib>
+#include <utility>
+
+namespace lanesort {
+
+std::filesystem::path user_folder(UserFolder kind) {
+  using Place = std::pair<const char*, const char*>;  // A variable, and the path below its value.
+  const bool cache = kind == UserFolder::cache;
+#if defined(_WIN32)
+  const Place places[] = {{cache ? "LOCALAPPDATA" : "APPDATA", ""}};
+#elif defined(__APPLE__)
+  const Place places[] = {{"HOME", cache ? "Library/Caches" : "Library/Application Support"}};
+#else
+  const Place places[] = {{cache ? "XDG_CACHE_HOME" : "XDG_CONFIG_HOME", ""}, {"HOME", cache ? ".cache" : ".config"}};
+#endif
+  for (const auto& [variable, below] : places) {
+    const char* value = std::getenv(variable);
+    const std::filesystem::path base = value != nullptr ? value : "";
+    if (base.is_absolute()) return base / below / "lanesort";
+  }
+  return {};
+}
+
+}  // namespace lanesort
