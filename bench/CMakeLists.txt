@@ -19,6 +19,7 @@ target_link_libraries(bench_grid PRIVATE lanesort lanesort_internal)
 
 add_executable(bench_plan_cost plan_cost.cpp)
 set_target_properties(bench_plan_cost PROPERTIES OUTPUT_NAME plan_cost)
+target_include_directories(bench_plan_cost PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(bench_plan_cost PRIVATE lanesort lanesort_internal)
 
 if(TARGET lanesort::mpi)

@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace lanesort::bench {
 
@@ -74,6 +75,24 @@ double time_each_run(const Request& request, T* data, const Sort& sort) {
       for (std::int64_t i = 0; i < request.calls * keys.size(); i += row) sort(data + i, data + i + row);
     }
   });
+}
+
+/// The same for a peer that wants each key beside its value, in a `Pair`. Putting them so is not timed.
+template <class Pair, class Sort>
+double time_pairs(const Request& request, const Sort& sort) {
+  auto* keys = static_cast<decltype(Pair::key)*>(request.arrays[0].data);
+  auto* values = static_cast<decltype(Pair::value)*>(request.arrays[1].data);
+  std::vector<Pair> pairs(request.calls * request.arrays[0].size());
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    pairs[i].key = keys[i];
+    pairs[i].value = values[i];
+  }
+  const double seconds = time_each_run(request, pairs.data(), sort);
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    keys[i] = pairs[i].key;
+    values[i] = pairs[i].value;
+  }
+  return seconds;
 }
 
 }  // namespace lanesort::bench

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
-#include <vector>
 
 #include "../request.hpp"
 
@@ -18,30 +17,18 @@ double time_sort(const Request& request, Less less = {}) {
   return time_each_run(request, keys, [less](T* first, T* last) { std::sort(first, last, less); });
 }
 
-/// Putting each key beside its value is not timed.
-double time_pairs(const Request& request) {
-  if (!request.arrays[0].holds("uint32")) refuse(request);
-  struct Pair {
-    std::uint32_t key;
-    std::uint32_t value;
-  };
-  auto* keys = static_cast<std::uint32_t*>(request.arrays[0].data);
-  auto* values = static_cast<std::uint32_t*>(request.arrays[1].data);
-  std::vector<Pair> pairs(request.calls * request.arrays[0].size());
-  for (std::size_t i = 0; i < pairs.size(); ++i) pairs[i] = {keys[i], values[i]};
-  const double seconds = time_each_run(request, pairs.data(), [](Pair* first, Pair* last) {
-    std::sort(first, last, [](Pair a, Pair b) { return a.key < b.key; });
-  });
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
-    keys[i] = pairs[i].key;
-    values[i] = pairs[i].value;
-  }
-  return seconds;
-}
+struct Pair {
+  std::uint32_t key;
+  std::uint32_t value;
+};
 
 double time_any_sort(const Request& request) {
   const HostArray& keys = request.arrays[0];
-  if (std::string_view(request.operation) == "sort_by_key") return time_pairs(request);
+  if (std::string_view(request.operation) == "sort_by_key") {
+    if (!keys.holds("uint32")) refuse(request);
+    return time_pairs<Pair>(
+        request, [](Pair* first, Pair* last) { std::sort(first, last, [](Pair a, Pair b) { return a.key < b.key; }); });
+  }
   if (keys.holds("uint8")) return time_sort<std::uint8_t>(request);
   if (keys.holds("int16")) return time_sort<std::int16_t>(request);
   if (keys.holds("int32")) return time_sort<std::int32_t>(request);

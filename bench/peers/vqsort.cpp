@@ -1,6 +1,4 @@
 // Highway's vqsort, from a newer Highway than the one that lanesort is built with.
-#include <vector>
-
 #include <hwy/contrib/sort/vqsort.h>
 #include <hwy/per_target.h>
 #include <hwy/targets.h>
@@ -10,33 +8,20 @@
 namespace lanesort::bench {
 namespace {
 
+constexpr auto vqsort = [](auto* first, auto* last) {
+  hwy::VQSort(first, static_cast<std::size_t>(last - first), hwy::SortAscending());
+};
+
 template <class T>
 double time_sort(const Request& request, void* data) {
-  return time_each_run(request, static_cast<T*>(data), [](T* first, T* last) {
-    hwy::VQSort(first, static_cast<std::size_t>(last - first), hwy::SortAscending());
-  });
-}
-
-/// vqsort wants each key beside its value. Putting them so is not timed.
-template <class Pair, class Word>
-double time_pairs(const Request& request) {
-  auto* keys = static_cast<Word*>(request.arrays[0].data);
-  auto* values = static_cast<Word*>(request.arrays[1].data);
-  std::vector<Pair> pairs(request.calls * request.arrays[0].size());
-  for (std::size_t i = 0; i < pairs.size(); ++i) pairs[i] = {.value = values[i], .key = keys[i]};
-  const double seconds = time_sort<Pair>(request, pairs.data());
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
-    keys[i] = pairs[i].key;
-    values[i] = pairs[i].value;
-  }
-  return seconds;
+  return time_each_run(request, static_cast<T*>(data), vqsort);
 }
 
 double time_any_sort(const Request& request) {
   const HostArray& keys = request.arrays[0];
   if (std::string_view(request.operation) == "sort_by_key") {
-    if (keys.holds("uint32")) return time_pairs<hwy::K32V32, std::uint32_t>(request);
-    if (keys.holds("uint64")) return time_pairs<hwy::K64V64, std::uint64_t>(request);
+    if (keys.holds("uint32")) return time_pairs<hwy::K32V32>(request, vqsort);
+    if (keys.holds("uint64")) return time_pairs<hwy::K64V64>(request, vqsort);
     refuse(request);
   }
   if (keys.holds("int16")) return time_sort<std::int16_t>(request, keys.data);

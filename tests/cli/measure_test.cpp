@@ -11,11 +11,11 @@
 #include <gtest/gtest.h>
 
 #include "api/devices.hpp"
-#include "backends/sim/sim.hpp"
 #include "bench/results.hpp"
 #include "bench/suite.hpp"
 #include "measure/statistics.hpp"
 #include "measure/trial.hpp"
+#include "support/idle_backend.hpp"
 
 namespace lanesort::cli {
 namespace {
@@ -113,32 +113,12 @@ TEST(Trials, CatchTwoTiesSwappedAtTheEndOfTheLastCall) {
   EXPECT_THAT([&] { trial.time(unstable); }, ThrowsMessage<WrongResult>(HasSubstr("element 98 of the call's array 2")));
 }
 
-/// A device that takes all its work and does none of it.
-class IdleBackend final : public Backend {
- public:
-  [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
-  QueueHandle own_queue() override { return nullptr; }
-  void* allocate(std::uint64_t /*bytes*/) override { return reinterpret_cast<void*>(++allocations_ << 36); }
-  void release(void* /*memory*/) noexcept override {}
-  void upload(QueueHandle /*queue*/, const Buffer& /*to*/, const void* /*from*/) override {}
-  void download(QueueHandle /*queue*/, void* /*to*/, const Buffer& /*from*/) override {}
-  void copy(QueueHandle /*queue*/, const Buffer& /*to*/, const Buffer& /*from*/) override {}
-  void zero(QueueHandle /*queue*/, const Buffer& /*words*/) override {}
-  void launch(QueueHandle /*queue*/, const Launch& /*launch*/) override {}
-  std::unique_ptr<Program> compile(const ir::Kernel& /*kernel*/) override { return std::make_unique<Program>(); }
-  void wait(QueueHandle /*queue*/) override {}
-
- private:
-  DeviceFacts facts_ = backends::sim::profile("nvidia").facts;
-  std::uintptr_t allocations_ = 0;
-};
-
 TEST(Bench, FailsForAWrongResultAndStillRunsTheRest) {
   BenchRequest request;
   request.repeats = 1;
   request.output = "measure_test_results.json";
   const Workload workload{.operation = Operation::argsort, .shape = {50}};
-  const std::vector<BenchCase> cases{{workload, detail::adopt(std::make_unique<IdleBackend>()), "auto"},
+  const std::vector<BenchCase> cases{{workload, detail::adopt(std::make_unique<test::IdleBackend>()), "auto"},
                                      {workload, Device(), "auto"}};
   EXPECT_THAT([&] { run_cases(request, cases); }, ThrowsMessage<Error>(HasSubstr("1 of 2 cases failed")));
 

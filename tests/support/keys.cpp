@@ -6,15 +6,10 @@
 #include <numeric>
 #include <tuple>
 
+#include "support/load.hpp"
+
 namespace lanesort::test {
 namespace {
-
-template <class T>
-T read(const std::byte* key) {
-  T value;
-  std::memcpy(&value, key, sizeof value);
-  return value;
-}
 
 /// A key's place in ascending order: by its class, then its value, then by what is left to break ties.
 struct Rank {
@@ -35,10 +30,10 @@ Rank rank_of(const std::byte* key, DType type, const SortOptions& options) {
     return {.integer = options.bits.begin < 128 ? bits >> options.bits.begin : 0};
   }
 
-  const double value = type == DType::f64   ? read<double>(key)
-                       : type == DType::f32 ? read<float>(key)
-                       : type == DType::f16 ? static_cast<float>(read<f16>(key))
-                                            : static_cast<float>(read<bf16>(key));
+  const double value = type == DType::f64   ? load<double>(key)
+                       : type == DType::f32 ? load<float>(key)
+                       : type == DType::f16 ? static_cast<float>(load<f16>(key))
+                                            : static_cast<float>(load<bf16>(key));
   const bool negative = (bits & sign) != 0;
   if (!std::isnan(value)) return {.real = value, .integer = options.signed_zeros && !negative};
   if (options.nans == Nans::by_sign) return {.band = negative ? -1 : 1, .integer = negative ? ~bits : bits};

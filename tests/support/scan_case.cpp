@@ -10,16 +10,10 @@
 #include "api/devices.hpp"
 #include "api/prepared.hpp"
 #include "core/layout.hpp"
+#include "support/load.hpp"
 
 namespace lanesort::test {
 namespace {
-
-template <class T>
-T value_at(const std::byte* place) {
-  T value;
-  std::memcpy(&value, place, sizeof value);
-  return value;
-}
 
 template <class T>
 T as_float(const Number& n) {
@@ -48,10 +42,10 @@ Bytes exact_terms(const ScanCase& c, std::int64_t size, Random& random) {
 }  // namespace
 
 Number read_number(const std::byte* place, DType type) {
-  if (type == DType::f64) return {type, 0, value_at<double>(place)};
-  if (type == DType::f32) return {type, 0, value_at<float>(place)};
-  if (type == DType::f16) return {type, 0, static_cast<float>(value_at<f16>(place))};
-  if (type == DType::bf16) return {type, 0, static_cast<float>(value_at<bf16>(place))};
+  if (type == DType::f64) return {type, 0, load<double>(place)};
+  if (type == DType::f32) return {type, 0, load<float>(place)};
+  if (type == DType::f16) return {type, 0, static_cast<float>(load<f16>(place))};
+  if (type == DType::bf16) return {type, 0, static_cast<float>(load<bf16>(place))};
   const std::uint32_t spare = 128 - 8 * facts_of(type).bytes;
   u128 bits = 0;
   std::memcpy(&bits, place, facts_of(type).bytes);
