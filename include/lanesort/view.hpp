@@ -85,7 +85,7 @@ struct ArrayRef {
   }
 };
 
-/// These check that no size is negative, and that the array's span in bytes fits 63 bits.
+/// These check that no size is negative, and that the array's span in bytes is at most 2^58.
 ArrayRef make_array(Device device, void* memory, std::int64_t offset, Element element, bool writable,
                     const Shape& shape);
 ArrayRef make_array(Device device, void* memory, std::int64_t offset, Element element, bool writable,
@@ -127,6 +127,7 @@ class View {
 
   /// An empty 1-D view on the CPU.
   View() : View(detail::contiguous_host_array<T>(nullptr, 0)) {}
+  /// For the library's own use.
   explicit View(detail::ArrayRef array) : array_(std::move(array)) { array_.writable = !std::is_const_v<T>; }
 
   /// A contiguous range is a 1-D view on the CPU.

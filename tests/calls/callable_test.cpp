@@ -8,6 +8,7 @@
 #include <lanesort/lanesort.hpp>
 
 #include "support/devices.hpp"
+#include "support/load.hpp"
 #include "support/order_case.hpp"
 
 namespace lanesort::test {
@@ -57,13 +58,6 @@ void make_tile(Tile& t, Random& random) {
   t.style = {static_cast<std::int16_t>(below(random, 9) - 4), below(random, 2) == 0, Layer(below(random, 3) - 1)};
   t.opacity = f16(one_of(random, {-1.F, 0x1p-20F, 0.5F}));
   t.weight = bf16(one_of(random, {-3.F, 7.F}));
-}
-
-template <class T>
-T load(const std::byte* place) {
-  T value;
-  std::memcpy(&value, place, sizeof value);
-  return value;
 }
 
 template <class T>

@@ -125,7 +125,7 @@ Part item_of(std::size_t offset, const I& index) {
 
 }  // namespace ir
 
-/// A traced value of any trivially copyable type that is not a plain number.
+/// A traced value of any trivially copyable type that is not a plain number. Its name is for the library's own use.
 template <class T>
 class Object {
  public:

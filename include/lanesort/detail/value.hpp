@@ -122,6 +122,7 @@ class Val {
   template <ir::Number X>
   requires std::is_convertible_v<ir::Plain<X>, T> Val(const X& x) : id_(ir::convert<T>(x)) {}
 
+  // These two are for the library's own use.
   static Val from_id(ir::Id id) {
     Val value;
     value.id_ = id;
