@@ -168,6 +168,13 @@ def test_a_full_disk_loses_nothing(lanesort, limit, victim):
     assert "File too large" in message
 
 
+def count_nameless_files(pid):
+    try:
+        return sum(path.readlink().name.endswith("(deleted)") for path in Path(f"/proc/{pid}/fd").glob("[3-9]"))
+    except FileNotFoundError:  # One was closed meanwhile.
+        return 0
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files that are born without a name")
 def test_a_kill_leaves_no_trace(lanesort):
     np.save("in.npy", keys("i4", 1_000_000))
@@ -178,10 +185,11 @@ def test_a_kill_leaves_no_trace(lanesort):
     os.write(writer, bytes(1 << 20))
     os.set_blocking(writer, True)
     with subprocess.Popen([COMMAND, *SORT, *SMALL], stderr=writer) as process:
-        descriptors = Path(f"/proc/{process.pid}/fd")
-        while process.poll() is None:
-            if sum("(deleted)" in os.path.realpath(path) for path in descriptors.glob("[3-9]")) >= 2:
-                process.kill()
+        try:
+            while process.poll() is None and count_nameless_files(process.pid) < 2:
+                pass
+        finally:
+            process.kill()
     os.close(reader)
     os.close(writer)
     assert process.returncode == -9
