@@ -10,6 +10,8 @@ if(LANESORT_LIBFUZZER)
   target_include_directories(fuzzer_main PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/cli)
   target_include_directories(fuzzer_main SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
   target_compile_definitions(fuzzer_main INTERFACE XXH_INLINE_ALL LANESORT_VERSION="${PROJECT_VERSION}")
+  # fmt escapes the input for messages, so it is checked too. Nor can clang link to all of a libfmt that GCC built.
+  target_compile_definitions(fuzzer_main PUBLIC FMT_HEADER_ONLY)
   target_link_libraries(fuzzer_main PUBLIC lanesort_internal nlohmann_json::nlohmann_json)
   target_link_options(fuzzer_main INTERFACE -fsanitize=fuzzer)
 
