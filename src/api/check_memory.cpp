@@ -37,7 +37,27 @@ std::int64_t read_integer(const Operand& operand, std::int64_t position) {
   return static_cast<std::int64_t>(std::min<std::uint64_t>(bits, std::numeric_limits<std::int64_t>::max()));
 }
 
+/// Whether the segments ascend within the array, as most do. `Bound` is signed, so a huge unsigned bound fails.
+template <class Bound>
+bool are_in_order(const SegmentBounds& segments, std::int64_t length) {
+  const auto read = [](const Operand& bounds, std::int64_t i) {
+    Bound bound = 0;
+    std::memcpy(&bound, bounds.host() + i * bounds.stride * std::int64_t{sizeof bound}, sizeof bound);
+    return bound;
+  };
+  Bound reached = 0;
+  for (std::int64_t i = 0; i < segments.count; ++i) {
+    const Bound begin = read(segments.begins, i);
+    if (begin < reached) return false;
+    reached = read(segments.ends, i);
+    if (reached < begin) return false;
+  }
+  return reached <= length;
+}
+
 void check_segments(const SegmentBounds& segments, std::int64_t length) {
+  const auto quick_look = segments.begins.element.bytes == 4 ? are_in_order<std::int32_t> : are_in_order<std::int64_t>;
+  if (quick_look(segments, length)) return;
   bool ascending = true;
   std::int64_t reached = 0;
   for (std::int64_t i = 0; i < segments.count; ++i) {
