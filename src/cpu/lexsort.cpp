@@ -5,6 +5,8 @@
 #include <atomic>
 #include <cstring>
 #include <memory>
+#include <numeric>
+#include <utility>
 
 #include "cpu/composite.hpp"
 #include "cpu/move.hpp"
@@ -109,6 +111,34 @@ template <class Body>
 void for_each_chunk(std::size_t size, int threads, const Body& body) {
   parallel_ranges(size, threads_for(size, pass_grain, threads), [&](std::size_t begin, std::size_t end) {
     for (; begin < end; begin += chunk) body(begin, std::min(chunk, end - begin));
+  });
+}
+
+/// Whether the elements are in order already, as if they were all one slice.
+bool is_in_order(Fields fields, std::size_t size) {
+  // Neighbouring chunks share an element. Most input fails within the first, which is short.
+  for (std::size_t begin = 0, count = 0; begin + 1 < size; begin += count - 1) {
+    count = std::min(begin == 0 ? 17 : chunk, size - begin);
+    std::array<std::uint16_t, chunk> tied;  // The elements that so far tie with the next.
+    std::iota(tied.begin(), tied.end(), 0);
+    std::size_t ties = count - 1;
+    for (auto field = fields.begin(); field != fields.end() && ties != 0; ++field) {
+      Chunk ranks;
+      field->read(field->keys + begin * field->format.bytes, count, ranks);
+      for (const std::uint16_t i : std::span(tied).first(std::exchange(ties, 0))) {
+        if (ranks[i] < ranks[i + 1]) continue;
+        if (ranks[i] > ranks[i + 1]) return false;
+        tied[ties++] = i;
+      }
+    }
+  }
+  return true;
+}
+
+void write_positions(const Problem& problem, int threads) {
+  for_each_stretch(problem.slices, threads, [&](std::size_t slice, std::size_t begin, std::size_t end) {
+    const Line indices(problem.slices, problem.indices, slice);
+    for (std::size_t i = begin; i < end; ++i) indices.set_index(i, i);
   });
 }
 
@@ -269,15 +299,18 @@ void lexsort(const Problem& problem, Work work) {
     order.descending = column->descending;
     if (!work.runs()) bits += std::size_t{8} * keys.element.bytes;
     for (int shift = keys.element.bytes > 8 ? 64 : 0; work.runs() && shift >= 0; shift -= 64) {
-      Field field = {{keys.element.type, order}, keys.host(), shift};
-      field.fit(size, threads_for(size, pass_grain, work.threads()));
-      bits += static_cast<std::size_t>(field.bits);
-      if (field.bits > 0) std::construct_at(fields + count++, field);
+      std::construct_at(fields + count++, Field{{keys.element.type, order}, keys.host(), shift});
     }
+  }
+  if (work.runs() && is_in_order({fields, count}, size)) return write_positions(problem, work.threads());
+  for (Field& field : std::span(fields, count)) {
+    field.fit(size, threads_for(size, pass_grain, work.threads()));
+    bits += static_cast<std::size_t>(field.bits);
   }
 
   // The data may need fewer bits than its types have, so the narrower ways are measured too.
-  const Fields varying(fields, count);
+  const Fields varying(fields,
+                       std::remove_if(fields, fields + count, [](const Field& field) { return field.bits == 0; }));
   if (bits <= 16 || !work.runs()) sort_once(problem, varying, DType::u16, work);
   if (bits > 16 && (bits <= 32 || !work.runs())) sort_once(problem, varying, DType::u32, work);
   if (bits > 32 && (bits <= 64 || !work.runs())) sort_once(problem, varying, DType::u64, work);

@@ -163,6 +163,28 @@ TEST_P(Sorts, LexsortOfMixedColumns) {
   }
 }
 
+// The upper half of each key ties with its neighbours', so the lower decides.
+TEST_P(Sorts, LexsortOfRowsThatAreInOrderButForOnePair) {
+  if (device() != Device()) GTEST_SKIP() << "only the CPU looks for rows that are in order";
+  constexpr std::int64_t length = 1100;
+  for (const std::int64_t first : {0, 6, 15, 16, 17, 526, 527, 528, 1038, 1098, 1099}) {
+    std::vector<u128> keys;
+    for (std::int64_t i = 0; i < length; ++i) keys.push_back(u128(i / 7) << 64 | u128(i % 7));
+    if (first + 1 < length) std::swap(keys[first], keys[first + 1]);
+    const auto bytes = std::as_bytes(std::span(keys));
+    SortCase c{.operation = Operation::lexsort,
+               .shape = {length},
+               .columns = {{DType::u128, true}, {DType::u128, false}},
+               .keys = {bytes.begin(), bytes.end()}};
+    ASSERT_TRUE(sorts_right(device(), c));
+    c.extent = random_segments(length, 100, random);
+    ASSERT_TRUE(sorts_right(device(), c));
+    c.extent = {};
+    c.shape = {4, length / 4};
+    ASSERT_TRUE(sorts_right(device(), c));
+  }
+}
+
 // Between its passes the order is kept in 32 bits.
 TEST_P(Sorts, LexsortInSeveralPassesGivesIndicesOf64Bits) {
   if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
