@@ -40,6 +40,40 @@ void move_one(const Stream& stream, std::size_t i, std::size_t place) {
   }
 }
 
+template <class Half>
+void join_one(const Stream& keys, const Stream& values, std::size_t i, std::size_t place) {
+  using Record [[gnu::vector_size(2 * sizeof(Half))]] = Half;
+  Half key = 0;
+  Half value = 0;
+  std::memcpy(&key, keys.from + i * sizeof(Half), sizeof(Half));
+  std::memcpy(&value, values.from + i * sizeof(Half), sizeof(Half));
+  const Record record = {key, value};
+  std::memcpy(keys.to + place * sizeof record, &record, sizeof record);
+}
+
+template <class Half>
+void deal_joined_as(Dealer& dealer, Stream keys, Stream values, std::size_t size, const std::uint16_t* bucket_of) {
+  const auto deal_one = [&](std::size_t i) {
+    const std::size_t place = dealer.next[bucket_of[dealer.cells[i]]]++;
+    join_one<Half>(keys, values, i, place);
+    prefetch(keys.to, (place + 4) * 2 * sizeof(Half));
+  };
+  std::size_t i = 0;
+  for (; i + block <= size; i += block) {
+    fetch_ahead(keys.from, i, sizeof(Half));
+    fetch_ahead(values.from, i, sizeof(Half));
+    if (share_a_cell(dealer.cells.data() + i)) {
+      std::size_t& next = dealer.next[bucket_of[dealer.cells[i]]];
+      const std::size_t place = std::exchange(next, next + block);
+      for (std::size_t j = 0; j < block; ++j) join_one<Half>(keys, values, i + j, place + j);
+      continue;
+    }
+#pragma GCC unroll 4
+    for (std::size_t j = 0; j < block; ++j) deal_one(i + j);
+  }
+  for (; i < size; ++i) deal_one(i);
+}
+
 // With no `ValueBytes`, it notes each record's place instead.
 template <std::size_t KeyBytes, std::size_t ValueBytes>
 void deal_as(Dealer& dealer, Stream keys, Stream values, std::size_t size, const std::uint16_t* bucket_of) {
@@ -88,6 +122,11 @@ void Dealer::count(Stream keys, std::size_t size, std::size_t* counts) const {
     for (std::size_t j = 0; j < block; ++j) ++counts[cells[i + j]];
   }
   for (; i < size; ++i) ++counts[cells[i]];
+}
+
+void Dealer::deal_joined(Stream keys, Stream values, std::size_t size, const std::uint16_t* bucket_of) {
+  if (keys.bytes == 4) return deal_joined_as<std::uint32_t>(*this, keys, values, size, bucket_of);
+  deal_joined_as<std::uint64_t>(*this, keys, values, size, bucket_of);
 }
 
 void Dealer::deal(Stream keys, Stream values, std::size_t size, const std::uint16_t* bucket_of) {

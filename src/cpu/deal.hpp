@@ -17,13 +17,17 @@ struct Stream {
   std::size_t bytes = 0;
 };
 
-/// One thread's state during a pass. Both loops fetch the following chunk while they work.
+/// One thread's state during a pass. The loops fetch the following chunk while they work.
 struct Dealer {
   /// Adds each cell to `counts`.
   void count(Stream keys, std::size_t size, std::size_t* counts) const;
 
   /// Moves each record to the next place in the bucket of its cell.
   void deal(Stream keys, Stream values, std::size_t size, const std::uint16_t* bucket_of);
+
+  /// The same for keys and values that are both 4 bytes or both 8. Each key and then its value go to `keys.to`, which
+  /// halves the stores and the cache lines that are being filled.
+  void deal_joined(Stream keys, Stream values, std::size_t size, const std::uint16_t* bucket_of);
 
   std::array<std::uint32_t, chunk_size> cells;
   std::array<std::size_t, max_buckets> next;  ///< Where this thread's next record of each bucket goes.

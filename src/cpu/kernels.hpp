@@ -125,7 +125,7 @@ const LaneKernels<std::int64_t>& lane_kernels();
 bool try_sort_halves(const std::int16_t* in, std::int16_t* out, std::size_t size, const Codec<std::int32_t>& codec,
                      std::int16_t* scratch);
 
-/// Whether keys of 1 or 2 bytes are in order, given the codec of their widened form.
-bool is_sorted_narrow(const std::byte* keys, std::size_t bytes, std::size_t size, const Codec<std::int32_t>& codec);
+/// As `LaneKernels::trend`, for keys of 1 or 2 bytes and the codec of their widened form.
+Trend trend_of_narrow(const std::byte* keys, std::size_t bytes, std::size_t size, const Codec<std::int32_t>& codec);
 
 }  // namespace lanesort::cpu

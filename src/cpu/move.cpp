@@ -36,8 +36,22 @@ void with_size(std::size_t bytes, const Body& body) {
 template <class Index>
 void gather_by(const std::byte* from, const Index* order, std::byte* to, std::size_t size, std::size_t element_bytes) {
   with_size(element_bytes, [=](auto bytes) {
+    const auto move = [=](std::size_t i, std::size_t place) {
+      std::memcpy(to + i * bytes, from + place * bytes, bytes);
+    };
+    std::size_t i = 0;
+    if constexpr (sizeof(Index) == 4) {
+      // Loads bound this loop, so each takes two positions.
 #pragma GCC unroll 4
-    for (std::size_t i = 0; i < size; ++i) std::memcpy(to + i * bytes, from + std::size_t{order[i]} * bytes, bytes);
+      for (; i + 2 <= size; i += 2) {
+        std::uint64_t two = 0;
+        std::memcpy(&two, order + i, sizeof two);
+        move(i, static_cast<std::uint32_t>(two));
+        move(i + 1, two >> 32);
+      }
+    }
+#pragma GCC unroll 4
+    for (; i < size; ++i) move(i, order[i]);
   });
 }
 
@@ -124,7 +138,7 @@ void reverse_elements(std::byte* elements, std::size_t size, std::size_t bytes, 
                   [=](std::size_t begin, std::size_t end) {
                     std::byte* front = elements + begin * bytes;
                     std::byte* back = elements + (size - begin) * bytes;
-                    if ((bytes == 4 || bytes == 8) && reinterpret_cast<std::uintptr_t>(elements) % bytes == 0) {
+                    if (8 % bytes == 0 && reinterpret_cast<std::uintptr_t>(elements) % bytes == 0) {
                       return loop_kernels().widths.swap_ends(front, back, bytes, end - begin);
                     }
                     with_size(bytes, [&](auto width) {

@@ -9,7 +9,7 @@
 
 namespace lanesort::cpu {
 
-/// `to[i] = from[order[i]]`.
+/// `to[i] = from[order[i]]`. `to` may be `order`, if their elements are equally wide.
 void gather(const std::byte* from, const std::uint32_t* order, std::byte* to, std::size_t size, std::size_t bytes);
 void gather(const std::byte* from, const std::uint64_t* order, std::byte* to, std::size_t size, std::size_t bytes);
 

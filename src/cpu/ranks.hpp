@@ -78,7 +78,10 @@ struct WidthKernels {
   void (*write_indices)(const std::uint32_t* order, std::size_t size, std::uint64_t first, std::size_t bytes,
                         std::byte* indices);
 
-  /// Reverses keys of 4 or 8 bytes by exchanging `count` from the front with as many before `end`.
+  /// Splits records that each hold a key and then a value, both of 4 bytes or both of 8.
+  void (*unzip)(const std::byte* records, std::size_t bytes, std::size_t size, std::byte* keys, std::byte* values);
+
+  /// Reverses keys of 1, 2, 4 or 8 bytes by exchanging `count` from the front with as many before `end`.
   void (*swap_ends)(std::byte* front, std::byte* end, std::size_t bytes, std::size_t count);
 };
 

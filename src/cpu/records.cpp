@@ -21,7 +21,11 @@ namespace {
 
 constexpr std::size_t thread_grain = std::size_t{1} << 15;
 
-constexpr std::size_t least_bucket_size = 8192;
+// Small buckets sort faster, but many are slower to deal into. A bucket of this size is one bitonic sort.
+constexpr std::size_t least_bucket_size = 1000;
+
+// Records that are not joined fill two cache lines for each bucket, so their buckets are this few up to a size.
+constexpr std::size_t few_buckets = 256;
 
 // Fewer records are sorted without a look at whether they are in order.
 constexpr std::size_t least_checked_size = 256;
@@ -45,8 +49,17 @@ struct Workspace {
   std::uint16_t* buckets(std::size_t cell_count) { return reinterpret_cast<std::uint16_t*>(counts() + cell_count); }
 };
 
+constexpr bool can_join(std::size_t key_bytes, std::size_t value_bytes) {
+  return key_bytes == value_bytes && (key_bytes == 4 || key_bytes == 8);
+}
+
+// A joined leaf is unzipped in the workspace, which must stay small beside the records.
+std::size_t joined_leaf_size(std::size_t size) { return size < (std::size_t{1} << 22) ? leaf_size / 2 : leaf_size; }
+
 std::size_t workspace_bytes(const KeyFormat& format, std::size_t size) {
-  return padded(std::max(leaf_scratch(format, leaf_size), Workspace::bytes(most_cell_bits(size))));
+  const std::size_t joined = can_join(format.bytes, format.bytes) ? joined_leaf_size(size) : 0;
+  return padded(std::max({leaf_scratch(format, leaf_size), 2 * joined * format.bytes + leaf_scratch(format, joined),
+                          Workspace::bytes(most_cell_bits(size))}));
 }
 
 // Applies `order` to an array. One that is sorted in place goes by way of `spare`.
@@ -99,6 +112,7 @@ class Distribution {
     std::size_t size;
     int depth;
     bool narrow = false;  // `values` has 32-bit positions, in place of the wider indices that they become.
+    bool joined = false;  // `keys` has each key and then its value.
   };
 
   /// The threads that work on a part, which own the workspaces from `first` on.
@@ -113,9 +127,9 @@ class Distribution {
     bool uniform = false;  // The keys within each bucket tie.
 
     [[nodiscard]] std::size_t size(std::size_t i) const { return starts[i + 1] - starts[i]; }
-    [[nodiscard]] bool are_leaves() const {
+    [[nodiscard]] bool are_leaves(std::size_t most) const {
       for (std::size_t i = 0; i < count; ++i) {
-        if (size(i) > leaf_size) return false;
+        if (size(i) > most) return false;
       }
       return !uniform;
     }
@@ -138,7 +152,6 @@ class Distribution {
   }
 
   void sort_part(const Part& part, Team team) {
-    if (part.narrow) return finish_narrow_leaf(part, team);
     if (part.size <= leaf_size) return finish_leaf(part, team);
     team.threads = threads_for(part.size, thread_grain, team.threads);
     if (follow_trend(format_, records_of(part), part.size, team.threads)) return;
@@ -148,7 +161,10 @@ class Distribution {
     if (buckets.uniform) return keep_order(records_of(moved), format_.bytes, moved.size, team.threads);
 
     const auto bucket = [&](std::size_t i) {
-      return Part{moved.keys, moved.values, buckets.starts[i], buckets.size(i), moved.depth, moved.narrow};
+      Part one = moved;
+      one.begin = buckets.starts[i];
+      one.size = buckets.size(i);
+      return one;
     };
     // A bucket that would keep one thread busy for too long gets the whole team.
     const std::size_t share = std::max(2 * thread_grain, part.size / (2 * static_cast<std::size_t>(team.threads)));
@@ -168,29 +184,36 @@ class Distribution {
   }
 
   void finish_leaf(const Part& part, Team team) const {
-    const Records records = records_of(part);
-    if (follow_trend(format_, records, part.size, 1)) return;
+    Records records = records_of(part);
+    std::byte* scratch = memory_of(team, 0);
+    const std::size_t value_bytes = part.narrow ? sizeof(std::uint32_t) : all_.value_bytes;
     // The next leaf most likely follows this one.
+    const std::size_t step = format_.bytes + (part.joined ? value_bytes : 0);
     const std::size_t end = part.begin + part.size;
-    const Lookahead lookahead = {{{records.values, part.size * all_.value_bytes},
-                                  {key_at(part.keys, end), std::min(part.size, size_ - end) * format_.bytes},
-                                  {records.sorted_values, part.size * all_.value_bytes}}};
-    sort_leaf(format_, records, {1, part.size}, key_at(spare_keys_, part.begin), value_at(spare_values_, part.begin),
-              memory_of(team, 0), &lookahead);
-  }
+    Lookahead lookahead = {{{},
+                            {part.keys + end * step, std::min(part.size, size_ - end) * step},
+                            {records.sorted_values, part.size * all_.value_bytes}}};
+    if (part.joined) {
+      std::byte* const keys = carve<std::byte>(scratch, part.size * format_.bytes);
+      std::byte* const values = carve<std::byte>(scratch, part.size * value_bytes);
+      loop_kernels().widths.unzip(part.keys + part.begin * step, format_.bytes, part.size, keys, values);
+      records.keys = keys;
+      records.values = values;
+      if (records.sorted_keys != nullptr) lookahead[0] = {records.sorted_keys, part.size * format_.bytes};
+    } else {
+      if (part.narrow) records.values = part.values + part.begin * value_bytes;
+      if (records.values != nullptr) lookahead[0] = {records.values, part.size * value_bytes};
+    }
 
-  void finish_narrow_leaf(const Part& part, Team team) const {
-    const auto* const positions = reinterpret_cast<const std::uint32_t*>(part.values) + part.begin;
-    std::byte* const indices = value_at(all_.sorted_values, part.begin);
-    const std::size_t end = part.begin + part.size;
-    const Lookahead lookahead = {{std::as_bytes(std::span(positions, part.size)),
-                                  {key_at(part.keys, end), std::min(part.size, size_ - end) * format_.bytes},
-                                  {indices, part.size * all_.value_bytes}}};
-    std::uint32_t* const order =
-        order_leaf(format_, key_at(part.keys, part.begin), {1, part.size}, memory_of(team, 0), &lookahead);
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < part.size; ++i) order[i] = positions[order[i]];
-    loop_kernels().widths.write_indices(order, part.size, all_.first_position, all_.value_bytes, indices);
+    if (part.narrow) {
+      std::uint32_t* const order = order_leaf(format_, records.keys, {1, part.size}, scratch, &lookahead);
+      gather(records.values, order, reinterpret_cast<std::byte*>(order), part.size, value_bytes);
+      loop_kernels().widths.write_indices(order, part.size, all_.first_position, all_.value_bytes,
+                                          records.sorted_values);
+    } else if (!follow_trend(format_, records, part.size, 1)) {
+      sort_leaf(format_, records, {1, part.size}, key_at(spare_keys_, part.begin), value_at(spare_values_, part.begin),
+                scratch, &lookahead);
+    }
   }
 
   Rank* ranks_in(Workspace& workspace) const { return reinterpret_cast<Rank*>(workspace.ranks.data()); }
@@ -277,8 +300,15 @@ class Distribution {
 
   /// Moves the records into buckets, and returns where they are then.
   Part distribute(const Part& part, Team team, Buckets& buckets) const {
+    // Positions that are dealt only once may as well be narrow.
+    static_assert(max_buckets * leaf_size <= std::uint64_t{1} << 32);
+    const bool may_narrow = part.values == nullptr && all_.sorted_keys == nullptr;
+    // Joined records take the spare keys and the spare values as one array, so only the whole array can be joined.
+    const bool may_join =
+        part.depth == 0 && can_join(format_.bytes, may_narrow ? sizeof(std::uint32_t) : all_.value_bytes);
     // Any two neighbouring buckets hold more than this together, which bounds their number.
-    const std::size_t bucket_size = std::max(least_bucket_size, part.size / (max_buckets / 2 - 1) + 1);
+    const std::size_t bucket_size = std::max({least_bucket_size, part.size / (max_buckets / 2 - 1) + 1,
+                                              may_join ? 0 : std::min(part.size / few_buckets, leaf_size / 2)});
     const Window<Rank> window = choose_window(part, team);
     for (int member = 0; member < team.threads; ++member) {
       std::fill_n(workspace_of(team, member).counts(), window.last + 1, 0);
@@ -294,9 +324,8 @@ class Distribution {
     std::byte* const keys = target(part.keys, spare_keys_, all_.sorted_keys);
     std::byte* const values = all_.value_bytes == 0 ? nullptr : target(part.values, spare_values_, all_.sorted_values);
     const std::uint16_t* const bucket_of = workspace_of(team, 0).buckets(window.last + 1);
-    // Positions that are dealt only once may as well be narrow.
-    static_assert(max_buckets * leaf_size <= std::uint64_t{1} << 32);
-    const bool narrow = part.values == nullptr && all_.sorted_keys == nullptr && buckets.are_leaves();
+    const bool narrow = may_narrow && buckets.are_leaves(leaf_size);
+    const bool joined = may_join && buckets.are_leaves(joined_leaf_size(size_));
     const std::size_t value_bytes = narrow ? sizeof(std::uint32_t) : all_.value_bytes;
     for_each_chunk(part, team, window, [&](Workspace& workspace, std::size_t begin, std::size_t size) {
       const std::byte* from = value_at(part.values, begin);
@@ -306,11 +335,11 @@ class Distribution {
                                             positions);
         from = positions;
       }
-      workspace.dealer.deal({key_at(part.keys, begin), keys, format_.bytes}, {from, values, value_bytes}, size,
-                            bucket_of);
+      (workspace.dealer.*(joined ? &Dealer::deal_joined : &Dealer::deal))(
+          {key_at(part.keys, begin), keys, format_.bytes}, {from, values, value_bytes}, size, bucket_of);
     });
     if (keys == nullptr && !buckets.uniform) fetch_keys(part, values, team);
-    return {keys == nullptr ? spare_keys_ : keys, values, part.begin, part.size, part.depth + 1, narrow};
+    return {keys == nullptr ? spare_keys_ : keys, values, part.begin, part.size, part.depth + 1, narrow, joined};
   }
 
   // With no output for keys, they had nowhere to go. Their positions tell where to read them again.

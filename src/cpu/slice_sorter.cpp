@@ -86,10 +86,15 @@ void SliceSorter::sort(const Records& records, std::size_t size, int threads, st
   if (!bare_) return sort_records(format_, records, size, threads, scratch);
   if (format_.bytes == 4) return sort_as(records, size, format_.codec32, threads);
   if (format_.bytes == 8) return sort_as(records, size, format_.codec64, threads);
-  if (size >= least_checked_size && format_.type != DType::boolean &&
-      (all_alike(records.keys, size, format_.bytes) ||
-       is_sorted_narrow(records.keys, format_.bytes, size, format_.codec32))) {
-    return copy_bytes(records.keys, records.sorted_keys, size * format_.bytes, threads);
+  if (size >= least_checked_size && format_.type != DType::boolean) {
+    const Trend trend = all_alike(records.keys, size, format_.bytes)
+                            ? Trend::sorted
+                            : trend_of_narrow(records.keys, format_.bytes, size, format_.codec32);
+    if (trend != Trend::mixed) {
+      copy_bytes(records.keys, records.sorted_keys, size * format_.bytes, threads);
+      if (trend == Trend::reversed) reverse_elements(records.sorted_keys, size, format_.bytes, threads);
+      return;
+    }
   }
   if (counting_pays(format_, size))
     return counting_sort(format_, records.keys, records.sorted_keys, size, threads, scratch);

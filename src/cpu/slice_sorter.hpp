@@ -43,8 +43,7 @@ class SliceSorter {
   void sort_rows(const Records& first, RowSteps steps, std::size_t rows, std::size_t size, std::byte* scratch) const;
 
   /// Sorts rows of up to `longest_grouped` records each. If that takes scratch, they have at most `group_size` in all,
-  /// and
-  /// take that of a slice as long. Positions count as in `sort_record_rows`.
+  /// and take that of a slice as long. Positions count as in `sort_record_rows`.
   void sort_group(const Records& records, Rows rows, std::byte* scratch) const;
   [[nodiscard]] std::size_t longest_grouped() const;
 

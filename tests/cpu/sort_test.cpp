@@ -131,6 +131,17 @@ TEST_F(CpuSort, LongArraysOfEveryPattern) {
   }
 }
 
+TEST_F(CpuSort, KeysAndValuesOfEqualWidthInEveryPattern) {
+  for (int pattern = 0; pattern < pattern_count; ++pattern) {
+    for (const DType type : {DType::f32, DType::u64}) {
+      Case test = draw(Operation::sort_by_key, type, cpu::leaf_size + 1 + below(60000));
+      test.pattern = Pattern(pattern);
+      test.value_bytes = facts_of(type).bytes;
+      ASSERT_EQ(check(test), "");
+    }
+  }
+}
+
 TEST_F(CpuSort, EveryPassOnSeveralThreads) {
   const std::vector<Case> tests = {
       {Operation::sort, DType::f32, 600001, Pattern::random_bits},

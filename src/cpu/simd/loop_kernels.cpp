@@ -176,6 +176,23 @@ void write_indices(const std::uint32_t* order, std::size_t size, std::uint64_t f
 }
 
 template <class T>
+HWY_INLINE void unzip_each(const std::byte* record_bytes, std::size_t size, std::byte* key_bytes,
+                           std::byte* value_bytes) {
+  const auto* HWY_RESTRICT records = reinterpret_cast<const T*>(record_bytes);
+  auto* HWY_RESTRICT keys = reinterpret_cast<T*>(key_bytes);
+  auto* HWY_RESTRICT values = reinterpret_cast<T*>(value_bytes);
+  for (std::size_t i = 0; i < size; ++i) {
+    keys[i] = records[2 * i];
+    values[i] = records[2 * i + 1];
+  }
+}
+
+void unzip(const std::byte* records, std::size_t bytes, std::size_t size, std::byte* keys, std::byte* values) {
+  if (bytes == 4) return unzip_each<std::uint32_t>(records, size, keys, values);
+  unzip_each<std::uint64_t>(records, size, keys, values);
+}
+
+template <class T>
 HWY_INLINE void swap_each(std::byte* front_bytes, std::byte* end_bytes, std::size_t count) {
   auto* HWY_RESTRICT front = reinterpret_cast<T*>(front_bytes);
   auto* HWY_RESTRICT end = reinterpret_cast<T*>(end_bytes);
@@ -183,6 +200,8 @@ HWY_INLINE void swap_each(std::byte* front_bytes, std::byte* end_bytes, std::siz
 }
 
 void swap_ends(std::byte* front, std::byte* end, std::size_t bytes, std::size_t count) {
+  if (bytes == 1) return swap_each<std::uint8_t>(front, end, count);
+  if (bytes == 2) return swap_each<std::uint16_t>(front, end, count);
   if (bytes == 4) return swap_each<std::uint32_t>(front, end, count);
   swap_each<std::uint64_t>(front, end, count);
 }
@@ -195,7 +214,7 @@ const LoopKernels* loops() {
   static constexpr LoopKernels table = {rank_table<std::uint32_t>,
                                         rank_table<std::uint64_t>,
                                         rank_table<u128>,
-                                        {widen, narrow, unpack, write_indices, swap_ends}};
+                                        {widen, narrow, unpack, write_indices, unzip, swap_ends}};
   return &table;
 }
 

@@ -23,15 +23,14 @@ HWY_INLINE Codec<T> narrowed(const Codec<std::int32_t>& wide) {
 }
 
 template <class T, bool SpecialTies>
-HWY_INLINE bool is_sorted_as(const std::byte* keys, std::size_t size, const Codec<std::int32_t>& wide) {
-  return has_trend<T, Trend::sorted, SpecialTies>(reinterpret_cast<const T*>(keys), size,
-                                                  VectorCodec<T>(narrowed<T>(wide)));
+HWY_INLINE Trend trend_as(const std::byte* keys, std::size_t size, const Codec<std::int32_t>& wide) {
+  return find_trend<T, SpecialTies>(reinterpret_cast<const T*>(keys), size, VectorCodec<T>(narrowed<T>(wide)));
 }
 
-inline bool is_sorted(const std::byte* keys, std::size_t bytes, std::size_t size, const Codec<std::int32_t>& wide) {
-  if (bytes == 1) return is_sorted_as<std::int8_t, false>(keys, size, wide);
-  return wide.has_special_ties() ? is_sorted_as<std::int16_t, true>(keys, size, wide)
-                                 : is_sorted_as<std::int16_t, false>(keys, size, wide);
+inline Trend narrow_trend(const std::byte* keys, std::size_t bytes, std::size_t size, const Codec<std::int32_t>& wide) {
+  if (bytes == 1) return trend_as<std::int8_t, false>(keys, size, wide);
+  return wide.has_special_ties() ? trend_as<std::int16_t, true>(keys, size, wide)
+                                 : trend_as<std::int16_t, false>(keys, size, wide);
 }
 
 inline bool sort_halves(const std::int16_t* in, std::int16_t* out, std::size_t size, const Codec<std::int32_t>& wide,
