@@ -1,8 +1,10 @@
-// Slices are worked on as rows, one after another. An array whose slices are stored otherwise is transposed into a
-// temporary file first, and a result whose axis is not the last is transposed out of one.
+// Slices are worked on as rows, one after another, or in wide panels of columns. An array that allows neither is
+// transposed into a temporary file first, and a result whose axis is not the last is transposed out of one.
 #include "large_file.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include <fmt/core.h>
 
@@ -62,6 +64,14 @@ void process_large_file(const FileRequest& request, NpyFile& input, std::optiona
   const std::string preamble = npy_preamble(result.type, flat ? std::vector{size} : shape);
   output.file().write(0, preamble);
   const ArrayFile target{&output.file(), result, preamble.size()};
+  if (from_rows.moves() && input.order() == row_major_order(shape.size()) && output.file().is_regular()) {
+    const auto axis = shape.begin() + rows.back();
+    const std::int64_t blocks = std::reduce(shape.begin(), axis, std::int64_t{1}, std::multiplies());
+    job.total = static_cast<double>(size);
+    SliceStream stream(job, input.elements(), target, float_sum);
+    if (stream.try_columns(blocks, *axis, size / blocks / *axis)) return output.commit();
+  }
+
   const bool through_copy = from_rows.moves() && !output.file().is_regular();  // A pipe takes its bytes in order.
   const int passes = 1 + int{to_rows.moves()} + int{from_rows.moves()} + int{through_copy};
   job.total = static_cast<double>(size) * passes;

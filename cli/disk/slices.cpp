@@ -6,6 +6,7 @@
 
 #include "api/pieces.hpp"
 #include "api/prepared.hpp"
+#include "core/arithmetic.hpp"
 #include "runs.hpp"
 
 namespace lanesort::cli {
@@ -35,25 +36,27 @@ std::vector<Element> SliceStream::elements_of(Operation operation) const {
   return {from_.element, to_.element};
 }
 
+bool SliceStream::fits(Operation operation, const Shape& shape, int axis, bool segmented) const {
+  const auto unplaced = [&](Element element) { return detail::make_array({}, nullptr, 0, element, true, shape); };
+  std::vector<ArrayRef> arrays;
+  std::uint64_t bytes = segmented ? position.bytes : 0;
+  for (const Element& element : elements_of(operation)) {
+    arrays.push_back(unplaced(element));
+    bytes += element.bytes;
+  }
+  bytes *= arrays[0].size();
+  if (!job_.budget.holds(bytes, 0)) return false;
+  if (job_.runner.device() != Device()) return true;
+  SortOptions options{.axis = axis, .threads = job_.budget.threads};
+  if (segmented) options.segments = {unplaced(position), std::nullopt};
+  return job_.budget.holds(bytes, detail::summarize({.operation = operation, .arrays = arrays}, options).scratch_bytes);
+}
+
 /// The most elements, up to `size`, that a call can take in whole rows; perhaps none. A 1-D call has rows of 1.
 std::int64_t SliceStream::capacity(Operation operation, std::int64_t size, std::int64_t row_length,
                                    bool segmented) const {
-  const std::vector<Element> elements = elements_of(operation);
-  std::int64_t bytes = segmented ? position.bytes : 0;
-  for (const Element& element : elements) bytes += element.bytes;
-
-  const auto scratch_for = [&](const Shape& shape) -> std::uint64_t {
-    if (job_.runner.device() != Device()) return 0;
-    const auto unplaced = [&](Element element) { return detail::make_array({}, nullptr, 0, element, true, shape); };
-    std::vector<ArrayRef> arrays;
-    for (const Element& element : elements) arrays.push_back(unplaced(element));
-    SortOptions options{.threads = job_.budget.threads};
-    if (segmented) options.segments = {unplaced(position), std::nullopt};
-    return detail::summarize({.operation = operation, .arrays = arrays}, options).scratch_bytes;
-  };
-  std::int64_t rows = std::min(size, static_cast<std::int64_t>(job_.budget.bytes) / bytes) / row_length;
-  while (rows > 0 && !job_.budget.holds(rows * row_length * bytes,
-                                        scratch_for(row_length == 1 ? Shape{rows} : Shape{rows, row_length}))) {
+  std::int64_t rows = std::min(size, static_cast<std::int64_t>(job_.budget.bytes / from_.element.bytes)) / row_length;
+  while (rows > 0 && !fits(operation, row_length == 1 ? Shape{rows} : Shape{rows, row_length}, -1, segmented)) {
     rows -= rows / 32 + 1;
   }
   return rows * row_length;
@@ -67,12 +70,12 @@ SliceStream::Batch SliceStream::lay_out(Operation operation, std::int64_t most, 
   return batch;
 }
 
-void SliceStream::call(const Batch& batch, const Shape& shape, const Segments& segments) {
+void SliceStream::call(const Batch& batch, const Shape& shape, const Segments& segments, int axis) {
   std::vector<ArrayRef> arrays;
   for (const ArrayRef& array : batch.arrays) arrays.push_back(leading(array, shape));
   const detail::Call call{.operation = batch.operation, .arrays = arrays};
   SortOptions options = job_.request.options;
-  options.axis = -1;
+  options.axis = axis;
   options.segments = segments;
   options.threads = job_.budget.threads;
   if (job_.runner.device() == Device()) {
@@ -95,6 +98,48 @@ void SliceStream::do_rows(std::int64_t count, std::int64_t length) {
   for (std::int64_t first = 0; first < size; first += most) {
     do_batch(batch, first, {std::min(most, size - first) / length, length}, 0);
   }
+}
+
+bool SliceStream::try_columns(std::int64_t blocks, std::int64_t length, std::int64_t columns) {
+  if (float_sum_) return false;
+  // A panel has `depth` whole blocks, or else `width` columns of one.
+  std::int64_t depth = blocks;
+  std::int64_t width = columns;
+  const auto shrink = [](std::int64_t part, std::int64_t whole) {
+    return ceil_div(whole, ceil_div(whole, part - (part / 32 + 1)));
+  };
+  while (!fits(operation_, {depth, length, width}, 1, false)) {
+    if (depth > 1) {
+      depth = shrink(depth, blocks);
+      continue;
+    }
+    // Reading much shorter stretches than a transposition does would cost more than its extra passes.
+    if (width == 1 || (width = shrink(width, columns)) * 16 < length) return false;
+  }
+
+  const Batch batch = lay_out(operation_, depth * length * width, false);
+  const std::int64_t stretch = width == columns ? batch.most : width;
+  const auto for_each_stretch = [&](std::int64_t corner, const ArrayRef& array, const auto& move) {
+    for (std::int64_t i = 0; i * stretch < batch.most; ++i) {
+      move(corner + i * columns, data_of(array) + i * stretch * array.element.bytes);
+    }
+  };
+  // The last panel overlaps the one before, so that all have the shape that is known to fit.
+  for (std::int64_t block = 0; block < blocks; block += depth) {
+    for (std::int64_t column = 0; column < columns; column += width) {
+      const std::int64_t corner =
+          std::min(block, blocks - depth) * length * columns + std::min(column, columns - width);
+      for_each_stretch(corner, batch.arrays[0], [&](std::int64_t at, void* to) { from_.read(at, stretch, to); });
+      call(batch, {depth, length, width}, {}, 1);
+      for_each_stretch(corner, batch.arrays.back(), [&](std::int64_t at, void* from) { to_.write(at, stretch, from); });
+      advance(std::min(depth, blocks - block) * length * std::min(width, columns - column));
+    }
+  }
+  return true;
+}
+
+void SliceStream::advance(std::int64_t elements) {
+  job_.advance(static_cast<double>(elements), operation_ == Operation::inclusive_scan ? "summing" : "sorting");
 }
 
 void SliceStream::do_segments(OffsetReader& offsets, std::int64_t size) {
@@ -134,7 +179,7 @@ void SliceStream::do_batch(const Batch& batch, std::int64_t first, const Shape& 
     if (operation_ == Operation::argsort) job_.runner.join([&] { detail::add_to_each(results, first); });
   }
   to_.write(first, results.size(), data_of(results));
-  job_.advance(static_cast<double>(results.size()), operation_ == Operation::inclusive_scan ? "summing" : "sorting");
+  advance(results.size());
 }
 
 /// `origin` is the position that `argsort` gives the slice's first element.

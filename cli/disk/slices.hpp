@@ -1,4 +1,4 @@
-// Sorts or scans slices that lie one after another in a file: many at a time, or one in several parts.
+// Sorts or scans the slices of a file: many at a time, or one in several parts.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 namespace lanesort::cli {
 
-/// The output is written in order.
+/// Rows and segments are written in order.
 class SliceStream {
  public:
   /// A float scan needs `float_sum`, which rounds as the whole call would.
@@ -19,6 +19,10 @@ class SliceStream {
 
   void do_rows(std::int64_t count, std::int64_t length);
   void do_segments(OffsetReader& offsets, std::int64_t size);
+
+  /// Does the middle axis of a row-major array in one pass, a panel of columns at a time. Returns false, with nothing
+  /// done, for a float scan and if the panels would be narrow.
+  bool try_columns(std::int64_t blocks, std::int64_t length, std::int64_t columns);
 
  private:
   /// One kind of call, and its arrays in the arena.
@@ -30,10 +34,12 @@ class SliceStream {
   };
 
   [[nodiscard]] std::vector<Element> elements_of(detail::Operation operation) const;
+  [[nodiscard]] bool fits(detail::Operation operation, const Shape& shape, int axis, bool segmented) const;
   [[nodiscard]] std::int64_t capacity(detail::Operation operation, std::int64_t size, std::int64_t row_length,
                                       bool segmented) const;
   Batch lay_out(detail::Operation operation, std::int64_t most, bool segmented);
-  void call(const Batch& batch, const Shape& shape, const Segments& segments = {});
+  void call(const Batch& batch, const Shape& shape, const Segments& segments = {}, int axis = -1);
+  void advance(std::int64_t elements);
 
   void do_batch(const Batch& batch, std::int64_t first, const Shape& shape, std::int64_t segments);
   void do_long(std::int64_t first, std::int64_t size, std::int64_t origin);

@@ -83,6 +83,14 @@ def test_every_axis(lanesort, order, shape):
             assert_same_file(lanesort, operation, x, "--axis", axis)
 
 
+@pytest.mark.parametrize(("shape", "axis"), [((61, 1009), 0), ((3, 50, 1, 701), 1), ((211, 13, 2, 17), 1)])
+@pytest.mark.parametrize("dtype", [">i2", "f8"])
+def test_panels_of_columns_take_one_pass(lanesort, dtype, shape, axis):
+    for operation in OPERATIONS if dtype == ">i2" else ["sort", "argsort"]:
+        result = assert_same_file(lanesort, operation, keys(dtype, *shape), "--axis", axis)
+        assert b"transposing" not in result.stderr
+
+
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
 def test_sums_in_which_different_nans_meet(lanesort, dtype):
     for axis in [0, 1]:
@@ -114,6 +122,11 @@ def test_bad_segments_are_refused_before_the_work(lanesort):
     message = lanesort.refusal(*SORT, *SMALL, "--segments", "offsets.npy")
     assert "offsets[8192] = 5 comes after 8191" in message
     assert "%" not in message
+
+
+def test_panels_on_another_device(lanesort):
+    result = assert_same_file(lanesort, "argsort", keys("i4", 41, 203), "--axis", 0, device="sim:nvidia")
+    assert b"transposing" not in result.stderr
 
 
 @pytest.mark.parametrize("operation", OPERATIONS)
