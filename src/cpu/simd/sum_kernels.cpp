@@ -40,6 +40,15 @@ HWY_INLINE hn::Vec<D> running_sums(D d, hn::Vec<D> v) {
   }
 }
 
+#if HWY_TARGET == HWY_AVX2
+// Moves within a half of the vector are quicker than those across it.
+HWY_INLINE hn::Vec256<std::uint32_t> running_sums(hn::Full256<std::uint32_t> d, hn::Vec256<std::uint32_t> v) {
+  v = hn::Add(v, hn::ShiftLeftLanes<1>(d, v));
+  v = hn::Add(v, hn::ShiftLeftLanes<2>(d, v));
+  return hn::Add(v, hn::ConcatLowerLower(d, hn::Broadcast<3>(v), hn::Zero(d)));
+}
+#endif
+
 enum class Writes : std::uint8_t { none, inclusive, exclusive };
 
 /// Returns the sum of `in`. Only one addition for each vector waits for the vector before.
