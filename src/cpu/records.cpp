@@ -124,9 +124,16 @@ class Distribution {
   struct Buckets {
     std::array<std::size_t, max_buckets + 1> starts;
     std::size_t count = 0;
-    bool uniform = false;  // The keys within each bucket tie.
+    bool uniform = false;  // The keys within each bucket tie, except in an end bucket that took outliers.
+    bool low_outliers = false;
+    bool high_outliers = false;
 
     [[nodiscard]] std::size_t size(std::size_t i) const { return starts[i + 1] - starts[i]; }
+    [[nodiscard]] Part of(Part whole, std::size_t first, std::size_t end) const {
+      whole.begin = starts[first];
+      whole.size = starts[end] - starts[first];
+      return whole;
+    }
     [[nodiscard]] bool are_leaves(std::size_t most) const {
       for (std::size_t i = 0; i < count; ++i) {
         if (size(i) > most) return false;
@@ -158,14 +165,9 @@ class Distribution {
 
     Buckets buckets;
     const Part moved = distribute(part, team, buckets);
-    if (buckets.uniform) return keep_order(records_of(moved), format_.bytes, moved.size, team.threads);
+    if (buckets.uniform) return finish_uniform(moved, buckets, team);
 
-    const auto bucket = [&](std::size_t i) {
-      Part one = moved;
-      one.begin = buckets.starts[i];
-      one.size = buckets.size(i);
-      return one;
-    };
+    const auto bucket = [&](std::size_t i) { return buckets.of(moved, i, i + 1); };
     // A bucket that would keep one thread busy for too long gets the whole team.
     const std::size_t share = std::max(2 * thread_grain, part.size / (2 * static_cast<std::size_t>(team.threads)));
     for (std::size_t i = 0; i < buckets.count; ++i) {
@@ -174,6 +176,18 @@ class Distribution {
     parallel_for(buckets.count, team.threads, [&](std::size_t i, int worker) {
       if (bucket(i).size <= share) sort_part(bucket(i), {team.first + worker, 1});
     });
+  }
+
+  void finish_uniform(const Part& part, const Buckets& buckets, Team team) {
+    const std::size_t first = buckets.low_outliers ? 1 : 0;
+    const std::size_t end = buckets.count - (buckets.high_outliers ? 1 : 0);
+    const Part tied = buckets.of(part, first, end);
+    keep_order(records_of(tied), format_.bytes, tied.size, team.threads);
+    for (const Part& outliers : {buckets.of(part, 0, first), buckets.of(part, end, buckets.count)}) {
+      if (outliers.size == 0) continue;
+      if (all_.sorted_keys == nullptr) fetch_keys(outliers, outliers.values, {team.first, 1});
+      sort_part(outliers, team);
+    }
   }
 
   [[nodiscard]] Records records_of(const Part& part) const {
@@ -260,10 +274,12 @@ class Distribution {
       for (std::size_t member = 0; member < members; ++member) sum += workspace_of(team, member).counts()[cell];
       return sum;
     };
-    // With few enough values, each gets a bucket, and nothing is left to sort.
-    const bool no_outliers = (window.low == 0 || total(0) == 0) &&
-                             (format_.rank_bits <= significant_bits(window.last) || total(window.last) == 0);
-    if (window.shift == 0 && window.gap_size == 0 && no_outliers) {
+    // With few enough values, each gets a bucket, and only the outliers are left to sort.
+    const std::size_t low_outliers = window.low == 0 ? 0 : total(0);
+    const std::size_t high_outliers = format_.rank_bits <= significant_bits(window.last) ? 0 : total(window.last);
+    buckets.low_outliers = low_outliers != 0;
+    buckets.high_outliers = high_outliers != 0;
+    if (window.shift == 0 && window.gap_size == 0 && low_outliers + high_outliers <= part.size / 8) {
       std::size_t used = 0;
       for (std::size_t cell = 0; cell < cells; ++cell) used += total(cell) != 0 ? 1 : 0;
       buckets.uniform = used <= max_buckets;

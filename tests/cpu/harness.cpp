@@ -89,6 +89,8 @@ u128 make_key(const Case& test, std::size_t i, std::mt19937_64& random) {
       return random() % 40 != 0 ? scrambler : i % 2 == 0 ? noise : scrambler ^ (noise & 7);
     case Pattern::one_outlier:
       return i == test.size / 3 ? sign - 1 : random() % 300;
+    case Pattern::long_tails:
+      return random() % 200 == 0 ? noise : (sign >> 1) + random() % 300;
     case Pattern::skewed:
       return noise >> random() % width;
     case Pattern::clusters:

@@ -30,8 +30,9 @@ enum class Pattern : std::uint8_t {
   nearly_sorted,
   organ_pipe,
   sawtooth,
+  long_tails,  // A few hundred neighbouring values, with rare outliers on both sides.
 };
-inline constexpr int pattern_count = 17;
+inline constexpr int pattern_count = 18;
 
 /// How slices lie in an array.
 enum class Layout : std::uint8_t { rows, padded_rows, columns, backwards };
