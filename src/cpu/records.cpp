@@ -285,6 +285,18 @@ class Distribution {
       buckets.uniform = used <= max_buckets;
     }
 
+    // `bucket_size` allows for the worst packing. A better one may make every bucket a leaf.
+    if (bucket_size > leaf_size && part.size <= max_buckets * leaf_size) {
+      std::size_t leaves = 1;
+      for (std::size_t cell = 0, filled = 0; cell < cells; ++cell) {
+        const std::size_t count = total(cell);
+        const bool overflows = count != 0 && filled + count > leaf_size;
+        leaves += overflows ? 1 : 0;
+        filled = (overflows ? 0 : filled) + count;
+      }
+      if (leaves <= max_buckets) bucket_size = leaf_size;
+    }
+
     std::uint16_t* const bucket_of = workspace_of(team, 0).buckets(cells);
     std::size_t filled = 0;
     for (std::size_t cell = 0; cell < cells; ++cell) {
