@@ -105,16 +105,16 @@ bool SliceStream::try_columns(std::int64_t blocks, std::int64_t length, std::int
   // A panel has `depth` whole blocks, or else `width` columns of one.
   std::int64_t depth = blocks;
   std::int64_t width = columns;
-  const auto shrink = [](std::int64_t part, std::int64_t whole) {
-    return ceil_div(whole, ceil_div(whole, part - (part / 32 + 1)));
-  };
   while (!fits(operation_, {depth, length, width}, 1, false)) {
-    if (depth > 1) {
-      depth = shrink(depth, blocks);
-      continue;
-    }
+    std::int64_t& side = depth > 1 ? depth : width;
+    side -= side / 32 + 1;
     // Reading much shorter stretches than a transposition does would cost more than its extra passes.
-    if (width == 1 || (width = shrink(width, columns)) * 16 < length) return false;
+    if (width < columns && width * 16 < length) return false;
+  }
+  const auto evened = [](std::int64_t part, std::int64_t whole) { return ceil_div(whole, ceil_div(whole, part)); };
+  if (const Shape even{evened(depth, blocks), length, evened(width, columns)}; fits(operation_, even, 1, false)) {
+    depth = even[0];
+    width = even[2];
   }
 
   const Batch batch = lay_out(operation_, depth * length * width, false);

@@ -124,6 +124,11 @@ def test_bad_segments_are_refused_before_the_work(lanesort):
     assert "%" not in message
 
 
+def test_panels_that_are_evened_out_may_be_narrow(lanesort):
+    result = assert_same_file(lanesort, "sort", keys("i4", 1600, 150), "--axis", 0, memory="700KiB")
+    assert b"transposing" not in result.stderr
+
+
 def test_panels_on_another_device(lanesort):
     result = assert_same_file(lanesort, "argsort", keys("i4", 41, 203), "--axis", 0, device="sim:nvidia")
     assert b"transposing" not in result.stderr
