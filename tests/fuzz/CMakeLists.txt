@@ -22,7 +22,7 @@ if(LANESORT_LIBFUZZER)
     target_link_libraries(fuzz_${name} PRIVATE fuzzer_main)
   endfunction()
 
-  libfuzzer_program(cache src/kernel/disk_cache.cpp src/core/log.cpp)
+  libfuzzer_program(cache src/kernel/disk_cache.cpp src/core/log.cpp src/core/user_folder.cpp)
   libfuzzer_program(device_name src/api/device_name.cpp)
   libfuzzer_program(npy cli/npy.cpp cli/npy_header.cpp cli/array_file.cpp cli/files.cpp cli/transpose.cpp
     src/core/layout.cpp src/core/view.cpp tests/fuzz/parsers/host_arrays.cpp)
