@@ -1,6 +1,7 @@
 #include "cpu/deal.hpp"
 
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "cpu/move.hpp"
@@ -20,7 +21,8 @@ bool share_a_cell(const std::uint32_t* cells) {
   return differences == 0;
 }
 
-void fetch_ahead(const std::byte* from, std::size_t i, std::size_t bytes) {
+// GCC drops a call that it has not inlined if all it does is prefetch.
+[[gnu::always_inline]] inline void fetch_ahead(const std::byte* from, std::size_t i, std::size_t bytes) {
   for (std::size_t at = 0; at < block * bytes; at += 64)
     prefetch<Cache::second_level>(from, (chunk_size + i) * bytes + at);
 }
@@ -51,53 +53,51 @@ void join_one(const Stream& keys, const Stream& values, std::size_t i, std::size
   std::memcpy(keys.to + place * sizeof record, &record, sizeof record);
 }
 
-template <class Half>
-void deal_joined_as(Dealer& dealer, Stream keys, Stream values, std::size_t size, const std::uint16_t* bucket_of) {
-  const auto deal_one = [&](std::size_t i) {
-    const std::size_t place = dealer.next[bucket_of[dealer.cells[i]]]++;
-    join_one<Half>(keys, values, i, place);
-    prefetch(keys.to, (place + 4) * 2 * sizeof(Half));
-  };
+/// Calls `one(i, place)` for each record, or `all(i, place)` for a block of them.
+template <std::size_t KeyBytes, std::size_t ValueBytes, class One, class All>
+void deal_blocks(Dealer& dealer, Stream keys, Stream values, std::size_t size, const std::uint16_t* bucket_of, One one,
+                 All all) {
+  const auto next = [&](std::size_t i) -> std::size_t& { return dealer.next[bucket_of[dealer.cells[i]]]; };
   std::size_t i = 0;
   for (; i + block <= size; i += block) {
-    fetch_ahead(keys.from, i, sizeof(Half));
-    fetch_ahead(values.from, i, sizeof(Half));
+    fetch_ahead(keys.from, i, KeyBytes == 0 ? keys.bytes : KeyBytes);
+    fetch_ahead(values.from, i, ValueBytes);
     if (share_a_cell(dealer.cells.data() + i)) {
-      std::size_t& next = dealer.next[bucket_of[dealer.cells[i]]];
-      const std::size_t place = std::exchange(next, next + block);
-      for (std::size_t j = 0; j < block; ++j) join_one<Half>(keys, values, i + j, place + j);
+      all(i, std::exchange(next(i), next(i) + block));
       continue;
     }
 #pragma GCC unroll 4
-    for (std::size_t j = 0; j < block; ++j) deal_one(i + j);
+    for (std::size_t j = 0; j < block; ++j) one(i + j, next(i + j)++);
   }
-  for (; i < size; ++i) deal_one(i);
+  for (; i < size; ++i) one(i, next(i)++);
+}
+
+template <class Half>
+void deal_joined_as(Dealer& dealer, Stream keys, Stream values, std::size_t size, const std::uint16_t* bucket_of) {
+  const auto one = [=](std::size_t i, std::size_t place) {
+    join_one<Half>(keys, values, i, place);
+    prefetch(keys.to, (place + 4) * 2 * sizeof(Half));
+  };
+  const auto all = [=](std::size_t i, std::size_t place) {
+    for (std::size_t j = 0; j < block; ++j) join_one<Half>(keys, values, i + j, place + j);
+  };
+  deal_blocks<sizeof(Half), sizeof(Half)>(dealer, keys, values, size, bucket_of, one, all);
 }
 
 // With no `ValueBytes`, it notes each record's place instead.
 template <std::size_t KeyBytes, std::size_t ValueBytes>
 void deal_as(Dealer& dealer, Stream keys, Stream values, std::size_t size, const std::uint16_t* bucket_of) {
-  const auto deal_one = [&](std::size_t i) {
-    const std::size_t place = dealer.next[bucket_of[dealer.cells[i]]]++;
+  const auto one = [=, &dealer](std::size_t i, std::size_t place) {
     move_one<KeyBytes>(keys, i, place);
     move_one<ValueBytes>(values, i, place);
-    if constexpr (ValueBytes == 0) dealer.places[i] = place;
+    if (ValueBytes == 0) dealer.places[i] = place;
   };
-  std::size_t i = 0;
-  for (; i + block <= size; i += block) {
-    fetch_ahead(keys.from, i, KeyBytes == 0 ? keys.bytes : KeyBytes);
-    fetch_ahead(values.from, i, ValueBytes);
-    if (ValueBytes != 0 && share_a_cell(dealer.cells.data() + i)) {
-      std::size_t& next = dealer.next[bucket_of[dealer.cells[i]]];
-      const std::size_t place = std::exchange(next, next + block);
-      move_block<KeyBytes>(keys, i, place);
-      move_block<ValueBytes>(values, i, place);
-      continue;
-    }
-#pragma GCC unroll 4
-    for (std::size_t j = 0; j < block; ++j) deal_one(i + j);
-  }
-  for (; i < size; ++i) deal_one(i);
+  const auto all = [=, &dealer](std::size_t i, std::size_t place) {
+    move_block<KeyBytes>(keys, i, place);
+    move_block<ValueBytes>(values, i, place);
+    if (ValueBytes == 0) std::iota(dealer.places.data() + i, dealer.places.data() + i + block, place);
+  };
+  deal_blocks<KeyBytes, ValueBytes>(dealer, keys, values, size, bucket_of, one, all);
 }
 
 template <std::size_t KeyBytes>
