@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <numeric>
 
+#include "cpu/kernels.hpp"
 #include "cpu/thread_pool.hpp"
 #include "cpu/ties.hpp"
 
@@ -196,8 +197,10 @@ void counting_sort(const KeyFormat& format, const std::byte* in, std::byte* out,
     Counter<std::int8_t>(format.codec32, size, threads, scratch)
         .sort(reinterpret_cast<const std::int8_t*>(in), reinterpret_cast<std::int8_t*>(out), size);
   } else {
-    Counter<std::int16_t>(format.codec32, size, threads, scratch)
-        .sort(reinterpret_cast<const std::int16_t*>(in), reinterpret_cast<std::int16_t*>(out), size);
+    const auto* const from = reinterpret_cast<const std::int16_t*>(in);
+    auto* const to = reinterpret_cast<std::int16_t*>(out);
+    if (parts_for(size, threads) == 1 && try_tally_halves(from, to, size, format.codec32)) return;
+    Counter<std::int16_t>(format.codec32, size, threads, scratch).sort(from, to, size);
   }
 }
 

@@ -125,6 +125,9 @@ const LaneKernels<std::int64_t>& lane_kernels();
 bool try_sort_halves(const std::int16_t* in, std::int16_t* out, std::size_t size, const Codec<std::int32_t>& codec,
                      std::int16_t* scratch);
 
+/// Sorts keys of 2 bytes that have only a few values, none of them a NaN or -0.0. Otherwise `out` is untouched.
+bool try_tally_halves(const std::int16_t* in, std::int16_t* out, std::size_t size, const Codec<std::int32_t>& codec);
+
 /// As `LaneKernels::trend`, for keys of 1 or 2 bytes and the codec of their widened form.
 Trend trend_of_narrow(const std::byte* keys, std::size_t bytes, std::size_t size, const Codec<std::int32_t>& codec);
 

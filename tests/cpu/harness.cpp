@@ -81,6 +81,8 @@ u128 make_key(const Case& test, std::size_t i, std::mt19937_64& random) {
       return (noise & sign) | std::array<u128, 6>{0, 1, infinity, infinity | noise, sign - 1, noise}[random() % 6];
     case Pattern::few_distinct:
       return random() % 5 * scrambler;
+    case Pattern::few_specials:
+      return (noise & sign) | (i % 3 != 0 ? 1 : std::array<u128, 3>{0, infinity, sign - 1}[test.size % 3]);
     case Pattern::three_and_strays:
       return random() % 2000 == 0 || i + 1 == test.size ? noise : random() % 3 * scrambler;
     case Pattern::all_equal:

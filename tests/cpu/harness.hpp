@@ -30,9 +30,10 @@ enum class Pattern : std::uint8_t {
   nearly_sorted,
   organ_pipe,
   sawtooth,
-  long_tails,  // A few hundred neighbouring values, with rare outliers on both sides.
+  few_specials,  // One number and one of zero, infinity and a NaN, each with both signs.
+  long_tails,    // A few hundred neighbouring values, with rare outliers on both sides.
 };
-inline constexpr int pattern_count = 18;
+inline constexpr int pattern_count = 19;
 
 /// How slices lie in an array.
 enum class Layout : std::uint8_t { rows, padded_rows, columns, backwards };

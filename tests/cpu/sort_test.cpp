@@ -131,6 +131,18 @@ TEST_F(CpuSort, LongArraysOfEveryPattern) {
   }
 }
 
+TEST_F(CpuSort, HalvesWithFewValues) {
+  for (const DType type : {DType::i16, DType::u16, DType::f16, DType::bf16}) {
+    for (const Pattern pattern : {Pattern::few_distinct, Pattern::three_and_strays, Pattern::few_specials}) {
+      for (int i = 0; i < (pattern == Pattern::few_specials ? 3 : 1); ++i) {
+        Case test = draw(every_sort[below(2)], type, 66000 + i);
+        test.pattern = pattern;
+        ASSERT_EQ(check(test), "");
+      }
+    }
+  }
+}
+
 TEST_F(CpuSort, KeysAndValuesOfEqualWidthInEveryPattern) {
   for (int pattern = 0; pattern < pattern_count; ++pattern) {
     for (const DType type : {DType::f32, DType::u64}) {

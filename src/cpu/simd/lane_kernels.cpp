@@ -53,10 +53,15 @@ namespace lanesort::cpu {
 HWY_EXPORT(lanes32);
 HWY_EXPORT(lanes64);
 HWY_EXPORT(sort_halves);
+HWY_EXPORT(tally_halves);
 HWY_EXPORT(narrow_trend);
 
 Trend trend_of_narrow(const std::byte* keys, std::size_t bytes, std::size_t size, const Codec<std::int32_t>& codec) {
   return HWY_DYNAMIC_DISPATCH(narrow_trend)(keys, bytes, size, codec);
+}
+
+bool try_tally_halves(const std::int16_t* in, std::int16_t* out, std::size_t size, const Codec<std::int32_t>& codec) {
+  return HWY_DYNAMIC_DISPATCH(tally_halves)(in, out, size, codec);
 }
 
 bool try_sort_halves(const std::int16_t* in, std::int16_t* out, std::size_t size, const Codec<std::int32_t>& codec,

@@ -11,6 +11,7 @@
 #include "cpu/errand.hpp"
 #include "cpu/simd/bitonic-inl.hpp"
 #include "cpu/simd/passes-inl.hpp"
+#include "cpu/simd/tally-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanesort::cpu::HWY_NAMESPACE {
@@ -31,6 +32,12 @@ inline Trend narrow_trend(const std::byte* keys, std::size_t bytes, std::size_t 
   if (bytes == 1) return trend_as<std::int8_t, false>(keys, size, wide);
   return wide.has_special_ties() ? trend_as<std::int16_t, true>(keys, size, wide)
                                  : trend_as<std::int16_t, false>(keys, size, wide);
+}
+
+inline bool tally_halves(const std::int16_t* in, std::int16_t* out, std::size_t size, const Codec<std::int32_t>& wide) {
+  // Each value costs a comparison of every vector, so with more values a table of counts is quicker.
+  constexpr std::size_t most = std::max<std::size_t>(lanes<std::int16_t> / 2, 1);
+  return try_tally<std::int16_t, most, true>(in, out, size, narrowed<std::int16_t>(wide));
 }
 
 inline bool sort_halves(const std::int16_t* in, std::int16_t* out, std::size_t size, const Codec<std::int32_t>& wide,
