@@ -126,9 +126,11 @@ void Elements::Traced::for_each(const Group& g,
   const Index slice_length = length.read(g);
   const Index total = one_slice ? slice_length : slice_length * slice_count;
   const Index first = Index(g.id()).like(total) * (g.size() * items) + g.thread();
+  // Where each of a thread's items has the same unit, one division serves them all. One compiler also needs that.
+  const bool same_unit = g.size() % units == 0;
   for_(items, [&](U32 i) {
-    const Index number = first + i * g.size();
-    const Index element = number / units;
+    const Index number = same_unit ? first : first + i * g.size();
+    const Index element = same_unit ? first / units + i * (g.size() / units) : number / units;
     if_(element < total, [&] {
       const Index slice = one_slice ? Index(0) : element / slice_length;
       body(slice, element - slice * slice_length, units == 1 ? U32(0) : (number % units).low());

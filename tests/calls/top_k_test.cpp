@@ -67,6 +67,13 @@ TEST_P(TopK, EveryPatternInOneGroupAndInSeveral) {
   }
 }
 
+// Each key is delivered by two threads, of which only one writes its index.
+TEST_P(TopK, KeysThatMoveInParts) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
+  EXPECT_TRUE(selects_right(
+      device(), {.key = DType::i128, .shape = {20000}, .index = DType::i64, .extent = {.count = 16668}}, 1006));
+}
+
 TEST_P(TopK, AnyKeysAndOrder) {
   if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
   for (int i = 0; i < 20; ++i) {
