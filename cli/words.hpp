@@ -3,6 +3,7 @@
 
 #include <charconv>
 #include <optional>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -23,6 +24,14 @@ std::optional<T> number_in(std::string_view text) {
   T value{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc{} && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+}
+
+/// Apple's standard library has no `from_chars` for floats.
+template <>
+inline std::optional<double> number_in(std::string_view text) {
+  std::istringstream stream{std::string(text)};
+  double value = 0;
+  return stream >> std::noskipws >> value && stream.eof() ? std::optional(value) : std::nullopt;
 }
 
 inline int parse_axis(const std::string& text) {
