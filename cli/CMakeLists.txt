@@ -9,6 +9,7 @@ add_library(lanesort_command STATIC
   bench/suite.cpp
   command.cpp
   disk/budget.cpp
+  disk/counts.cpp
   disk/large_file.cpp
   disk/runs.cpp
   disk/slices.cpp

@@ -7,6 +7,7 @@
 #include "api/pieces.hpp"
 #include "api/prepared.hpp"
 #include "core/arithmetic.hpp"
+#include "counts.hpp"
 #include "runs.hpp"
 
 namespace lanesort::cli {
@@ -186,6 +187,8 @@ void SliceStream::do_batch(const Batch& batch, std::int64_t first, const Shape& 
 void SliceStream::do_long(std::int64_t first, std::int64_t size, std::int64_t origin) {
   if (operation_ == Operation::inclusive_scan) return scan_long(first, size);
   const bool with_positions = operation_ == Operation::argsort;
+  if (!with_positions && can_count(from_.element) && job_.runner.device() == Device())
+    return sort_by_counting(job_, from_.from(first), to_.from(first), size);
   const Operation operation = with_positions ? Operation::sort_by_key : Operation::sort;
   const Batch batch = lay_out(operation, capacity(operation, size, 1, false), false);
   Runs runs(job_, from_.element, size, batch.most);
@@ -197,9 +200,7 @@ void SliceStream::do_long(std::int64_t first, std::int64_t size, std::int64_t or
     runs.store(at, count, data_of(batch.arrays[0]), data_of(batch.arrays.back()));
     job_.advance(static_cast<double>(count) * runs.weight(), "sorting runs");
   }
-  ArrayFile to = to_;
-  to.origin += first * to.element.bytes;
-  runs.merge(to);
+  runs.merge(to_.from(first));
 }
 
 void SliceStream::scan_long(std::int64_t first, std::int64_t size) {

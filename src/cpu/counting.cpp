@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <numeric>
 
 #include "cpu/kernels.hpp"
@@ -48,11 +49,14 @@ class Counter {
         threads_(threads_for(parts_, 1, threads)),
         counts_(reinterpret_cast<std::uint32_t*>(scratch)) {}
 
+  void add_to(std::uint64_t* totals, const Key* keys, std::size_t size) {
+    count_parts(keys, size);
+    for (std::size_t part = 0; part < parts_; ++part)
+      std::transform(totals, totals + values, counts_of(part), totals, std::plus());
+  }
+
   void sort(const Key* in, Key* out, std::size_t size) {
-    parallel_for(parts_, threads_, [&](std::size_t part, int /*worker*/) {
-      const std::size_t begin = part_begin(size, parts_, part);
-      count(in + begin, part_begin(size, parts_, part + 1) - begin, counts_of(part));
-    });
+    count_parts(in, size);
     if constexpr (sizeof(Key) == 2) {
       if (codec_.has_special_ties()) return write_around_ties(in, out, size);
     }
@@ -80,6 +84,13 @@ class Counter {
     for (std::size_t value = 0; tables > 1 && value < values; ++value) {
       for (std::size_t table = 1; table < tables; ++table) counts[value] += counts[table * values + value];
     }
+  }
+
+  void count_parts(const Key* keys, std::size_t size) {
+    parallel_for(parts_, threads_, [&](std::size_t part, int /*worker*/) {
+      const std::size_t begin = part_begin(size, parts_, part);
+      count(keys + begin, part_begin(size, parts_, part + 1) - begin, counts_of(part));
+    });
   }
 
   [[nodiscard]] std::uint32_t* counts_of(std::size_t part) const { return counts_ + part * counters_for(sizeof(Key)); }
@@ -186,6 +197,15 @@ class Counter {
 std::size_t counting_scratch(const KeyFormat& format, std::size_t size, int threads) {
   if (format.type == DType::boolean) return 0;
   return parts_for(size, threads) * counters_for(format.bytes) * sizeof(std::uint32_t);
+}
+
+void add_counts(const std::byte* keys, std::size_t bytes, std::size_t size, int threads, std::byte* scratch,
+                std::uint64_t* totals) {
+  if (bytes == 1) {
+    Counter<std::int8_t>({}, size, threads, scratch).add_to(totals, reinterpret_cast<const std::int8_t*>(keys), size);
+  } else {
+    Counter<std::int16_t>({}, size, threads, scratch).add_to(totals, reinterpret_cast<const std::int16_t*>(keys), size);
+  }
 }
 
 void counting_sort(const KeyFormat& format, const std::byte* in, std::byte* out, std::size_t size, int threads,

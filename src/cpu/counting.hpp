@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "cpu/key_format.hpp"
 
@@ -18,6 +19,10 @@ inline std::size_t counting_threshold(const KeyFormat& format) {
 inline bool counting_pays(const KeyFormat& format, std::size_t size) { return size >= counting_threshold(format); }
 
 std::size_t counting_scratch(const KeyFormat& format, std::size_t size, int threads);
+
+/// Adds to `totals`, at each value's bits, the number of keys that have it. The scratch is that of a sort.
+void add_counts(const std::byte* keys, std::size_t bytes, std::size_t size, int threads, std::byte* scratch,
+                std::uint64_t* totals);
 
 /// Sorts stably. The format is not `partial`, and `out` may be `in`.
 void counting_sort(const KeyFormat& format, const std::byte* in, std::byte* out, std::size_t size, int threads,

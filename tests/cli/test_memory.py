@@ -66,6 +66,14 @@ def test_the_result_is_numpys(lanesort, assert_same_bits):
     assert_same_bits(lanesort.apply("argsort", x, *SMALL, "--axis", 0), np.argsort(x, 0, kind="stable"))
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u1", ">i2", "u2"])
+def test_narrow_integers_are_counted_and_need_no_runs(lanesort, dtype):
+    x = keys(dtype, 2, 1_200_001)
+    for options in [(), ("--descending",)]:
+        result = assert_same_file(lanesort, "sort", x, *options, memory="1MiB")
+        assert b"runs" not in result.stderr
+
+
 @pytest.mark.parametrize("pattern", ["rising", "falling", "equal"])
 def test_runs_that_do_not_interleave_merged_many_at_once(lanesort, pattern):
     x = np.arange(600_000, dtype="i4") // 7 * {"rising": 1, "falling": -1, "equal": 0}[pattern]
@@ -221,7 +229,7 @@ def test_sizes_that_are_refused(lanesort, size):
 
 
 @pytest.mark.parametrize(
-    ("size", "fits"), [("1MiB", True), ("1MB", False), ("1M", False), ("1000000", False), ("2GiB", True)]
+    ("size", "fits"), [("1MiB", True), ("1MB", False), ("1M", False), ("1000000", False), ("2GiB", True), ("01048576", True)]
 )
 def test_units(lanesort, size, fits):
     np.save("in.npy", np.zeros(1 << 20, "u1"))
