@@ -1,6 +1,8 @@
 // Turns the command line into a request.
 #include "command.hpp"
 
+#include <unistd.h>
+
 #include <cerrno>
 #include <charconv>
 #include <cstdio>
@@ -15,6 +17,7 @@
 #include <CLI/CLI.hpp>
 
 #include "bench/bench.hpp"
+#include "files.hpp"
 #include "names.hpp"
 #include "requests.hpp"
 #include "tune/tune.hpp"
@@ -61,10 +64,16 @@ std::vector<std::int64_t> parse_shape(const std::string& text) {
   return shape;
 }
 
+/// CLI11 would take a leading zero for a sign of octal.
+std::string in_decimal(std::string text) {
+  while (text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9') text.erase(0, 1);
+  return text;
+}
+
 std::uint64_t parse_memory(const std::string& text) {
   std::uint64_t bytes = 0;
   try {
-    std::string digits = text;
+    std::string digits = in_decimal(text);
     if (CLI::AsSizeValue(true)(digits).empty()) bytes = std::strtoull(digits.c_str(), nullptr, 10);
   } catch (const CLI::ValidationError&) {  // The message below says more.
   }
@@ -113,6 +122,8 @@ void add_file_command(CLI::App& app, const std::string& name, const std::string&
   command.callback([&request, operation = look_up(operation_names, name)] {
     request.operation = operation;
     refuse_sort_options_in_scan(operation, request.options);
+    if (request.stats && descriptor_named(request.output) == STDOUT_FILENO)
+      throw CLI::ValidationError("--stats", "it prints on standard output, so the array cannot go there too");
     process_file(request);
   });
 }
@@ -153,8 +164,10 @@ void add_bench(CLI::App& app, BenchRequest& request) {
   add_list("--device", request.devices, "Names that 'lanesort devices' lists, or auto (the default)");
   add_list("--threads", request.threads, "On the cpu device; all by default");
   command.add_flag("--descending", request.descending, "Sort the largest first");
-  command.add_option("--seed", request.seed, "Of the inputs")->capture_default_str();
-  command.add_option("--repeats", request.repeats, "Time each case this often")->check(CLI::Range(1, 1'000'000));
+  command.add_option("--seed", request.seed, "Of the inputs")->transform(in_decimal)->capture_default_str();
+  command.add_option("--repeats", request.repeats, "Time each case this often")
+      ->transform(in_decimal)
+      ->check(CLI::Range(1, 1'000'000));
   const CLI::Range amount(0.0, 1e6);
   command.add_option("--seconds", request.seconds, "Repeat each case for this long")
       ->capture_default_str()
@@ -242,6 +255,7 @@ int parse_and_run(int argc, const char* const* argv) {
 
 int run(int argc, const char* const* argv) noexcept {
   try {
+    hold_standard_descriptors();
     return parse_and_run(argc, argv);
   } catch (const std::bad_alloc&) {
     std::fputs("lanesort: out of memory\n", stderr);

@@ -20,6 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t most_at_once = std::size_t{1} << 30;  // Some systems refuse 2 GiB in one call.
+constexpr std::size_t flush_bytes = 4 << 20;
+constexpr ssize_t least_flush_bytes = 1 << 20;  // The pages of shorter writes may be written to again.
 constexpr int most_links = 40;
 
 [[noreturn]] void fail(std::string_view verb, const std::string& name, int error = errno) {
@@ -51,6 +53,14 @@ int create_unnamed([[maybe_unused]] const fs::path& folder, [[maybe_unused]] mod
 #endif
 }
 
+/// Sets the disk to work on a range, without waiting. A failure shows in `fsync`.
+void start_flush([[maybe_unused]] int descriptor, [[maybe_unused]] std::uint64_t position,
+                 [[maybe_unused]] ssize_t bytes) {
+#ifdef SYNC_FILE_RANGE_WRITE
+  sync_file_range(descriptor, static_cast<off_t>(position), bytes, SYNC_FILE_RANGE_WRITE);
+#endif
+}
+
 int create_named(const fs::path& path, mode_t mode) {
   return open(path.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
 }
@@ -76,20 +86,35 @@ std::optional<int> descriptor_named(fs::path output) {
 
 bool is_stream(const fs::path& output) { return descriptor_named(output) || fs::is_other(output); }
 
-File::File(const fs::path& path)
-    : File(opened(open(path == "-" ? "/dev/stdin" : path.c_str(), O_RDONLY | O_CLOEXEC), "read", path)) {}
+void hold_standard_descriptors() {
+  // Closed input and output must still fail, while messages may be lost.
+  for (const auto& [descriptor, mode] :
+       {std::pair{STDIN_FILENO, O_WRONLY}, {STDOUT_FILENO, O_RDONLY}, {STDERR_FILENO, O_WRONLY}}) {
+    if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", mode) < 0) fail("open", "/dev/null");
+  }
+}
+
+File File::to_read(const fs::path& path) {
+  const std::optional<int> descriptor = path == "-" ? STDIN_FILENO : descriptor_named(path);
+  if (descriptor) return through(*descriptor, "read", path);
+  return opened(open(path.c_str(), O_RDONLY | O_CLOEXEC), "read", path);
+}
 
 File::File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {
   regular_ = size().has_value();
 }
 
 File::File(File&& other) noexcept
-    : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)), regular_(other.regular_) {}
+    : descriptor_(std::exchange(other.descriptor_, -1)),
+      name_(std::move(other.name_)),
+      regular_(other.regular_),
+      lasting_(other.lasting_) {}
 
 File& File::operator=(File&& other) noexcept {
   std::swap(descriptor_, other.descriptor_);
   name_ = std::move(other.name_);
   regular_ = other.regular_;
+  lasting_ = other.lasting_;
   return *this;
 }
 
@@ -107,8 +132,8 @@ File File::temporary(const fs::path& output) {
   return file;
 }
 
-File File::writing_through(int descriptor, const std::string& name) {
-  File file = opened(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "write", name);
+File File::through(int descriptor, std::string_view verb, const std::string& name) {
+  File file = opened(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), verb, name);
   file.regular_ = false;
   return file;
 }
@@ -134,15 +159,17 @@ std::size_t File::read(std::uint64_t position, std::span<char> to) const {
 
 void File::write(std::uint64_t position, std::string_view from) const {
   for (std::size_t done = 0; done < from.size();) {
-    const std::size_t wanted = std::min(from.size() - done, most_at_once);
+    const std::size_t wanted = std::min(from.size() - done, lasting_ ? flush_bytes : most_at_once);
     const ssize_t count = regular_ ? pwrite(descriptor_, &from[done], wanted, static_cast<off_t>(position + done))
                                    : ::write(descriptor_, &from[done], wanted);
     if (count < 0 && errno != EINTR) fail("write", name_);
+    if (lasting_ && count >= least_flush_bytes) start_flush(descriptor_, position + done, count);
     done += std::max<ssize_t>(count, 0);
   }
 }
 
 OutputFile::OutputFile(const fs::path& path) : file_(open(path)) {
+  if (!target_.empty()) file_.flush_as_written();
   std::error_code absent;
   const fs::file_status old = fs::status(target_, absent);
   // Unchecked, as some file systems have no permissions.
@@ -152,7 +179,7 @@ OutputFile::OutputFile(const fs::path& path) : file_(open(path)) {
 File OutputFile::open(const fs::path& path) {
   check_writable(path);
   // Replacing the file behind a descriptor would drop what it holds, and leave the caller with the old one.
-  if (const std::optional<int> descriptor = descriptor_named(path)) return File::writing_through(*descriptor, path);
+  if (const std::optional<int> descriptor = descriptor_named(path)) return File::through(*descriptor, "write", path);
   if (fs::is_other(path)) return opened(::open(path.c_str(), O_WRONLY | O_CLOEXEC), "write", path);
   target_ = follow_links(path);
   const int unnamed = access(own_descriptors, X_OK) == 0 ? create_unnamed(target_.parent_path(), 0666) : -1;

@@ -17,23 +17,27 @@ std::optional<int> descriptor_named(std::filesystem::path output);
 /// Whether an output is written directly and in order: a pipe, a device or an open descriptor.
 bool is_stream(const std::filesystem::path& output);
 
+/// Fills any of descriptors 0 to 2 that is closed. Otherwise a file of data could take its number, and get its text.
+void hold_standard_descriptors();
+
 /// An open file. On a stream, positions are ignored: each read or write follows the last.
 class File {
  public:
-  /// Opens a file to read; `-` is standard input.
-  explicit File(const std::filesystem::path& path);
   /// Takes over `descriptor`. `name` is for messages.
   File(int descriptor, std::string name);
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
   ~File();
 
+  /// `-` is standard input. That and any other open descriptor is a stream.
+  static File to_read(const std::filesystem::path& path);
+
   /// An empty file with no name, so that nothing is left of it however the process ends. It lies in the folder of
   /// `output`, or in the system's temporary folder if that is a stream.
   static File temporary(const std::filesystem::path& output);
 
-  /// A stream that writes where `descriptor` does, whatever kind of file that is.
-  static File writing_through(int descriptor, const std::string& name);
+  /// A stream that goes on from where `descriptor` stands, whatever kind of file that is. `verb` is for messages.
+  static File through(int descriptor, std::string_view verb, const std::string& name);
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -45,10 +49,14 @@ class File {
   [[nodiscard]] std::size_t read(std::uint64_t position, std::span<char> to) const;
   void write(std::uint64_t position, std::string_view from) const;
 
+  /// For a file that must reach the disk: long writes start on their way there, so that the last wait is short.
+  void flush_as_written() { lasting_ = true; }
+
  private:
   int descriptor_;
   std::string name_;
   bool regular_;
+  bool lasting_ = false;
 };
 
 /// A file that appears whole or not at all: until `commit`, one that was there is unchanged.

@@ -44,7 +44,7 @@ std::int64_t count_elements(DType type, std::span<const std::int64_t> shape) {
 HostArray::HostArray(DType type, std::vector<std::int64_t> extents)
     : flat(detail::allocate(Device(), element_for(type), {count_elements(type, extents)})), shape(std::move(extents)) {}
 
-NpyFile::NpyFile(const std::filesystem::path& path) : name_(path.string()), file_(path) {
+NpyFile::NpyFile(const std::filesystem::path& path) : name_(path.string()), file_(File::to_read(path)) {
   try {
     read_header();
     size_ = count_elements(type(), shape());

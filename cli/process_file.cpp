@@ -117,12 +117,13 @@ class WholeCall {
 }  // namespace
 
 void process_file(const FileRequest& request) {
-  const std::string name = device_name(request);
-  Runner runner(Device::open(name), request.stats);
+  // These come first, as a driver could take the number of a descriptor that a path names.
   check_writable(request.output);
   NpyFile input(request.input);
   std::optional<NpyFile> offsets;
   if (request.segments) offsets.emplace(*request.segments);
+  const std::string name = device_name(request);
+  Runner runner(Device::open(name), request.stats);
 
   WholeCall whole(request, input, offsets);
   std::optional<Budget> budget;

@@ -204,6 +204,40 @@ def test_a_file_that_is_standard_output_is_written_and_not_replaced(lanesort, as
     assert sorted(path.name for path in Path().iterdir()) == ["in.npy", "log"]
 
 
+@pytest.mark.parametrize("name", ["-", "/dev/stdin"])
+@pytest.mark.parametrize("options", [[], ["--memory", "64KiB"]])
+def test_a_file_that_is_standard_input_is_read_from_where_it_stands(lanesort, assert_same_bits, name, options):
+    arrays = np.random.default_rng(1).random((2, 20_000))
+    with Path("both").open("w+b", buffering=0) as file:
+        for keys in arrays:
+            np.save(file, keys)
+        file.seek(0)
+        for keys in arrays:
+            assert lanesort.run("sort", name, *SORT[2:], *options, stdin=file).returncode == 0
+            assert_same_bits(np.load("out.npy"), np.sort(keys))
+
+
+@pytest.mark.parametrize("closed", [[2], [1, 2], [0, 2], [0, 1, 2]])
+def test_closed_descriptors_bring_no_text_into_the_data(lanesort, assert_same_bits, closed):
+    keys = np.random.default_rng(1).random(50_000)
+    np.save("in.npy", keys)
+    source = "in.npy" if 0 in closed else "-"
+    settings = {"input": Path("in.npy").read_bytes(), "preexec_fn": lambda: [os.close(each) for each in closed]}
+    assert lanesort.run("sort", source, *SORT[2:], "--memory", "64KiB", **settings).returncode == 0
+    assert_same_bits(np.load("out.npy"), np.sort(keys))
+
+
+def test_closed_input_and_output_are_errors(lanesort):
+    np.save("in.npy", np.arange(3))
+    assert "cannot read -" in lanesort.refusal("sort", "-", *SORT[2:], preexec_fn=lambda: os.close(0))
+    assert "cannot write -" in lanesort.refusal("sort", "in.npy", "-o", "-", preexec_fn=lambda: os.close(1))
+
+
+def test_stats_do_not_share_standard_output_with_the_array(lanesort):
+    np.save("in.npy", np.arange(3))
+    assert "--stats" in lanesort.refusal("sort", "in.npy", "-o", "-", "--stats", status=2)
+
+
 @pytest.mark.parametrize(
     ("offsets", "cause"),
     [
