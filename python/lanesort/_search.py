@@ -79,6 +79,10 @@ def gather(array: Any, sorter: Any) -> Any:
         positions = _core.to_numpy(sorter)
         if positions.size and not 0 <= positions.min() <= positions.max() < data.shape[-1]:
             raise ValueError(f"sorter has a position outside 0 to {data.shape[-1] - 1}")
+        seen = np.zeros(positions.shape, bool)
+        np.put_along_axis(seen, positions.astype(np.intp, copy=False), True, -1)
+        if not seen.all():
+            raise ValueError("sorter repeats a position, so it is not an argsort of x1")
         if data.device == "cpu":
             keys = convert(array, "float32") if data.type == "bfloat16" else array
             return np.take_along_axis(_core.to_numpy(keys), positions.astype(np.intp, copy=False), -1)

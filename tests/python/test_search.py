@@ -94,6 +94,7 @@ def test_sorter(where):
         (sorter[1:], ValueError),
         (sorter + 1, ValueError),
         (sorter - 1, ValueError),
+        (sorter // 2, ValueError),
         (x * 1.0, TypeError),
     ]:
         with pytest.raises(error, match="sorter"):
