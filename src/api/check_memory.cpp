@@ -37,42 +37,40 @@ std::int64_t read_integer(const Operand& operand, std::int64_t position) {
   return static_cast<std::int64_t>(std::min<std::uint64_t>(bits, std::numeric_limits<std::int64_t>::max()));
 }
 
-/// Whether the segments ascend within the array, as most do. `Bound` is signed, so a huge unsigned bound fails.
+[[noreturn]] void refuse_segment(const SegmentBounds& segments, std::int64_t i, std::int64_t length) {
+  const std::int64_t begin = read_integer(segments.begins, i);
+  const std::int64_t end = read_integer(segments.ends, i);
+  if (begin > end) throw InvalidArgument(fmt::format("segment {} runs backwards, from {} to {}", i, begin, end));
+  throw InvalidArgument(
+      fmt::format("segment {}, from {} to {}, is out of range for {} elements", i, begin, end, length));
+}
+
+/// Refuses a segment that is not within the array. Returns whether those that hold anything ascend, as most do.
 template <class Bound>
-bool are_in_order(const SegmentBounds& segments, std::int64_t length) {
+bool check_each(const SegmentBounds& segments, std::int64_t length) {
   const auto read = [](const Operand& bounds, std::int64_t i) {
     Bound bound = 0;
     std::memcpy(&bound, bounds.host() + i * bounds.stride * std::int64_t{sizeof bound}, sizeof bound);
-    return bound;
+    return static_cast<std::uint64_t>(bound);  // A negative bound becomes too large.
   };
-  Bound reached = 0;
+  bool ascending = true;
+  std::uint64_t reached = 0;
   for (std::int64_t i = 0; i < segments.count; ++i) {
-    const Bound begin = read(segments.begins, i);
-    if (begin < reached) return false;
-    reached = read(segments.ends, i);
-    if (reached < begin) return false;
+    const std::uint64_t begin = read(segments.begins, i);
+    const std::uint64_t end = read(segments.ends, i);
+    if (begin > end || end > static_cast<std::uint64_t>(length)) refuse_segment(segments, i, length);
+    if (begin < reached && begin != end) ascending = false;
+    reached = begin == end ? reached : end;
   }
-  return reached <= length;
+  return ascending;
 }
 
 void check_segments(const SegmentBounds& segments, std::int64_t length) {
-  const auto quick_look = segments.begins.element.bytes == 4 ? are_in_order<std::int32_t> : are_in_order<std::int64_t>;
-  if (quick_look(segments, length)) return;
-  bool ascending = true;
-  std::int64_t reached = 0;
-  for (std::int64_t i = 0; i < segments.count; ++i) {
-    const std::int64_t begin = read_integer(segments.begins, i);
-    const std::int64_t end = read_integer(segments.ends, i);
-    if (begin > end) throw InvalidArgument(fmt::format("segment {} runs backwards, from {} to {}", i, begin, end));
-    if (begin < 0 || end > length) {
-      throw InvalidArgument(
-          fmt::format("segment {}, from {} to {}, is out of range for {} elements", i, begin, end, length));
-    }
-    if (begin == end) continue;
-    ascending = ascending && begin >= reached;
-    reached = end;
-  }
-  if (ascending) return;
+  const Element bound = segments.begins.element;
+  const auto check = bound.bytes == 8           ? check_each<std::uint64_t>
+                     : bound.type == DType::i32 ? check_each<std::int32_t>
+                                                : check_each<std::uint32_t>;
+  if (check(segments, length)) return;
 
   std::vector<std::array<std::int64_t, 3>> ranges;  // Begin, end and number.
   for (std::int64_t i = 0; i < segments.count; ++i) {

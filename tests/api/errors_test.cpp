@@ -70,6 +70,13 @@ TEST(Errors, SegmentsOnTheCpu) {
   expect_refusal([&] { by_offsets({0, 4, 2}); }, "segment 1 runs backwards, from 4 to 2");
   expect_refusal([&] { by_offsets({0, 7}); }, "from 0 to 7, is out of range for 6 elements");
   expect_refusal([&] { by_offsets({-1, 2}); }, "from -1 to 2");
+  expect_refusal([&] { by_offsets({0, -1}); }, "runs backwards, from 0 to -1");
+  expect_refusal([&] { by_offsets({-2, -1}); }, "from -2 to -1, is out of range");
+  expect_refusal(
+      [&] {
+        lanesort::sort(keys, {.segments = Segments::from_bounds(Ints{0, 1, 3}, Ints{4, 1, 6})});
+      },
+      "segment 0, from 0 to 4, overlaps segment 2");
   expect_refusal(
       [&] {
         lanesort::sort(keys, {.segments = Segments::from_bounds(Ints{3, 0}, Ints{6, 4})});
