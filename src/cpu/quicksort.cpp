@@ -8,9 +8,9 @@
 
 #include "cpu/move.hpp"
 #include "cpu/pivot.hpp"
-
 #include "cpu/thread_pool.hpp"
 #include "cpu/ties.hpp"
+#include "cpu/trend.hpp"
 
 namespace lanesort::cpu {
 namespace {
@@ -146,12 +146,8 @@ template <class T>
 bool follow_trend(const LaneKernels<T>& kernels, const T* in, T* out, std::size_t size, const Codec<T>& codec,
                   int threads) {
   const auto* const from = reinterpret_cast<const std::byte*>(in);
-  auto* const to = reinterpret_cast<std::byte*>(out);
   const Trend trend = all_alike(from, size, sizeof(T)) ? Trend::sorted : kernels.trend(in, size, codec);
-  if (trend == Trend::mixed) return false;
-  copy_bytes(from, to, size * sizeof(T), threads);
-  if (trend == Trend::reversed) reverse_elements(to, size, sizeof(T), threads);
-  return true;
+  return follow(trend, {from, reinterpret_cast<std::byte*>(out)}, sizeof(T), size, threads);
 }
 
 template <class T>

@@ -7,6 +7,7 @@
 #include "cpu/quicksort.hpp"
 #include "cpu/ranks.hpp"
 #include "cpu/scratch.hpp"
+#include "cpu/trend.hpp"
 
 namespace lanesort::cpu {
 namespace {
@@ -90,11 +91,7 @@ void SliceSorter::sort(const Records& records, std::size_t size, int threads, st
     const Trend trend = all_alike(records.keys, size, format_.bytes)
                             ? Trend::sorted
                             : trend_of_narrow(records.keys, format_.bytes, size, format_.codec32);
-    if (trend != Trend::mixed) {
-      copy_bytes(records.keys, records.sorted_keys, size * format_.bytes, threads);
-      if (trend == Trend::reversed) reverse_elements(records.sorted_keys, size, format_.bytes, threads);
-      return;
-    }
+    if (follow(trend, records, format_.bytes, size, threads)) return;
   }
   if (counting_pays(format_, size))
     return counting_sort(format_, records.keys, records.sorted_keys, size, threads, scratch);

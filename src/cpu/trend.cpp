@@ -44,14 +44,17 @@ void keep_order(const Records& records, std::size_t key_bytes, std::size_t size,
   }
 }
 
-bool follow_trend(const KeyFormat& format, const Records& records, std::size_t size, int threads) {
-  const Trend trend = trend_of(format, records.keys, size);
+bool follow(Trend trend, const Records& records, std::size_t key_bytes, std::size_t size, int threads) {
   if (trend == Trend::mixed) return false;
-  keep_order(records, format.bytes, size, threads);
+  keep_order(records, key_bytes, size, threads);
   if (trend == Trend::sorted) return true;
-  if (records.sorted_keys != nullptr) reverse_elements(records.sorted_keys, size, format.bytes, threads);
+  if (records.sorted_keys != nullptr) reverse_elements(records.sorted_keys, size, key_bytes, threads);
   if (records.value_bytes != 0) reverse_elements(records.sorted_values, size, records.value_bytes, threads);
   return true;
+}
+
+bool follow_trend(const KeyFormat& format, const Records& records, std::size_t size, int threads) {
+  return follow(trend_of(format, records.keys, size), records, format.bytes, size, threads);
 }
 
 }  // namespace lanesort::cpu

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include "cpu/kernels.hpp"
 #include "cpu/records.hpp"
 
 namespace lanesort::cpu {
@@ -11,6 +12,9 @@ namespace lanesort::cpu {
 void keep_order(const Records& records, std::size_t key_bytes, std::size_t size, int threads);
 
 /// Writes the outputs of records that are sorted or reversed, and says whether they were.
+bool follow(Trend trend, const Records& records, std::size_t key_bytes, std::size_t size, int threads);
+
+/// The same, after finding the trend of the keys' ranks.
 bool follow_trend(const KeyFormat& format, const Records& records, std::size_t size, int threads);
 
 }  // namespace lanesort::cpu
