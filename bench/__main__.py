@@ -16,7 +16,8 @@ from bench.race import pace, rows_of
 from bench.results import HEADER, Results, is_named, markdown, write_json
 
 # What `--report` runs: the cases that have a target in docs/performance.md, and those of its plots.
-REPORTED = ["cpu", "avx2", "opencl/sort", "counted", "instructions", "plan", "python/short", "file", "mpi"]
+REPORTED = ["cpu", "avx2", "opencl/sort", "opencl/grid", "counted", "instructions", "plan", "python/short"]
+REPORTED += ["file", "mpi"]
 REPORTED += ["gpu/large", "gpu/small", "gpu/other", "gpu/slices", "gpu/segments", "gpu/vulkan", "gpu/opencl"]
 SECONDS_A_REPORTED_RACE = 0.2
 SECONDS_BETWEEN_SAVES = 5

@@ -92,6 +92,7 @@ PLAN = [Target("`Plan::run` without a driver: µs a launch", "*", at_most=2)]
 OPENCL = [
     Target("2^20 uint32 keys", "sort/uint32/2^20", "Boost.Compute", 5),
     Target("2^24 uint32 keys", "sort/uint32/2^24", "Boost.Compute", 5),
+    Target("A copy by `parallel_for`, the worst of four shapes and layouts", "grid", "the faster grid", 1 / 1.1),
     Target("`Auto` as shipped, geometric mean over 2^6 to 2^24 keys", "auto", "the best algorithm", 1 / 1.1),
     Target("`Auto` after `lanesort tune`, the worse geometric mean", "tuned", "the best setting", 1 / 1.1),
 ]
