@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "cpu/kernels.hpp"
+
 namespace lanesort::cpu {
 
 inline constexpr std::size_t chunk_size = 1024;
@@ -33,5 +35,10 @@ struct Dealer {
   std::array<std::size_t, max_buckets> next;  ///< Where this thread's next record of each bucket goes.
   std::array<std::size_t, chunk_size> places;
 };
+
+/// Moves each value, of 4 or 8 bytes, to the `next` place for its label. With no `from`, the values count up from
+/// `first_position`.
+void deal_labelled(const std::uint8_t* labels, Stream values, std::uint64_t first_position, std::size_t size,
+                   LabelCounts next);
 
 }  // namespace lanesort::cpu

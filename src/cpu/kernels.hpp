@@ -39,6 +39,10 @@ struct Split {
   unsigned ties = 0;
 };
 
+/// A key's label is its place among a few common keys, or else this.
+inline constexpr std::size_t rare_label = 16;
+using LabelCounts = std::array<std::size_t, rare_label + 1>;
+
 /// Where equally long slices lie, in elements.
 struct Pitch {
   std::ptrdiff_t element = 1;
@@ -110,6 +114,11 @@ struct LaneKernels {
 
   /// The first `i` from `from` at which words `i` and `i + 1` differ only in their `low_bits`, or else `size`.
   std::size_t (*find_tie)(const T* words, std::size_t from, std::size_t size, int low_bits);
+
+  /// Labels each key by the first of `common` that has its bits, and returns how many got each label.
+  LabelCounts (*label)(const T* keys, std::size_t size, const std::array<T, rare_label>& common, std::uint8_t* labels);
+
+  void (*fill)(T* keys, std::size_t size, T key);
 };
 
 /// The kernels for the best instruction set of this processor. `T` is `int32_t` or `int64_t`.

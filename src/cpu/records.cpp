@@ -7,6 +7,7 @@
 #include <array>
 #include <utility>
 
+#include "cpu/common_keys.hpp"
 #include "cpu/deal.hpp"
 #include "cpu/leaf_sort.hpp"
 #include "cpu/move.hpp"
@@ -162,6 +163,7 @@ class Distribution {
     if (part.size <= leaf_size) return finish_leaf(part, team);
     team.threads = threads_for(part.size, thread_grain, team.threads);
     if (follow_trend(format_, records_of(part), part.size, team.threads)) return;
+    if (part.depth == 0 && try_sort_common_keys(format_, all_, size_, threads_, spare_keys_)) return;
 
     Buckets buckets;
     const Part moved = distribute(part, team, buckets);
@@ -279,42 +281,37 @@ class Distribution {
     const std::size_t high_outliers = format_.rank_bits <= significant_bits(window.last) ? 0 : total(window.last);
     buckets.low_outliers = low_outliers != 0;
     buckets.high_outliers = high_outliers != 0;
-    if (window.shift == 0 && window.gap_size == 0 && low_outliers + high_outliers <= part.size / 8) {
-      std::size_t used = 0;
-      for (std::size_t cell = 0; cell < cells; ++cell) used += total(cell) != 0 ? 1 : 0;
-      buckets.uniform = used <= max_buckets;
-    }
 
-    // `bucket_size` allows for the worst packing. A better one may make every bucket a leaf.
-    if (bucket_size > leaf_size && part.size <= max_buckets * leaf_size) {
-      std::size_t leaves = 1;
+    // Calls `take(cell, bucket)` for each cell that is used, and returns the number of buckets.
+    const auto pack = [&](std::size_t most, const auto& take) {
+      std::size_t count = 0;
       for (std::size_t cell = 0, filled = 0; cell < cells; ++cell) {
-        const std::size_t count = total(cell);
-        const bool overflows = count != 0 && filled + count > leaf_size;
-        leaves += overflows ? 1 : 0;
-        filled = (overflows ? 0 : filled) + count;
+        const std::size_t size = total(cell);
+        if (size == 0) continue;
+        const bool opens = count == 0 || filled + size > most;
+        count += opens ? 1 : 0;
+        filled = (opens ? 0 : filled) + size;
+        take(cell, count - 1);
       }
-      if (leaves <= max_buckets) bucket_size = leaf_size;
-    }
+      return count;
+    };
+    const auto suits = [&](std::size_t most) { return pack(most, [](std::size_t, std::size_t) {}) <= max_buckets; };
+    buckets.uniform =
+        window.shift == 0 && window.gap_size == 0 && low_outliers + high_outliers <= part.size / 8 && suits(0);
+    // `bucket_size` allows for the worst packing. A better one may make every bucket a leaf.
+    if (bucket_size > leaf_size && part.size <= max_buckets * leaf_size && suits(leaf_size)) bucket_size = leaf_size;
 
     std::uint16_t* const bucket_of = workspace_of(team, 0).buckets(cells);
-    std::size_t filled = 0;
-    for (std::size_t cell = 0; cell < cells; ++cell) {
-      const std::size_t count = total(cell);
-      if (count == 0) continue;
-      if (buckets.count == 0 || buckets.uniform || filled + count > bucket_size) {
-        for (std::size_t member = 0; member < members; ++member)
-          workspace_of(team, member).dealer.next[buckets.count] = 0;
-        ++buckets.count;
-        filled = 0;
-      }
-      filled += count;
-      bucket_of[cell] = static_cast<std::uint16_t>(buckets.count - 1);
+    std::size_t opened = 0;
+    buckets.count = pack(buckets.uniform ? 0 : bucket_size, [&](std::size_t cell, std::size_t bucket) {
+      bucket_of[cell] = static_cast<std::uint16_t>(bucket);
       for (std::size_t member = 0; member < members; ++member) {
         Workspace& workspace = workspace_of(team, member);
-        workspace.dealer.next[buckets.count - 1] += workspace.counts()[cell];
+        std::size_t& size = workspace.dealer.next[bucket];
+        size = (bucket == opened ? 0 : size) + workspace.counts()[cell];
       }
-    }
+      opened = bucket + 1;
+    });
 
     std::size_t start = part.begin;
     for (std::size_t bucket = 0; bucket < buckets.count; ++bucket) {

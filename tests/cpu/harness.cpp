@@ -93,6 +93,16 @@ u128 make_key(const Case& test, std::size_t i, std::mt19937_64& random) {
       return i == test.size / 3 ? sign - 1 : random() % 300;
     case Pattern::long_tails:
       return random() % 200 == 0 ? noise : (sign >> 1) + random() % 300;
+    case Pattern::common_keys: {
+      if (test.size % 7 == 0 && i == test.size / 3) return test.size % 2 == 0 ? sign : ~u128{0};
+      // The places that the sort samples have no rare key, so it meets as many as it has room for, and more.
+      const std::size_t stride = std::max<std::size_t>(test.size / 256, 1);
+      const bool sampled = i % stride == i / stride * 2654435761U % stride;
+      if (!sampled && random() % 1000 < std::array<std::size_t, 5>{0, 1, 100, 499, 600}[test.size % 5])
+        return (noise & ~sign) >> 2 | sign >> 3 | (noise & sign);
+      const std::size_t which = (i / 100 % 4 == 0 ? i / 100 : random()) % (1 + test.size % 18);
+      return which == 1 ? sign - 1 : which * scrambler;
+    }
     case Pattern::skewed:
       return noise >> random() % width;
     case Pattern::clusters:

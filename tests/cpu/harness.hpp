@@ -32,8 +32,9 @@ enum class Pattern : std::uint8_t {
   sawtooth,
   few_specials,  // One number and one of zero, infinity and a NaN, each with both signs.
   long_tails,    // A few hundred neighbouring values, with rare outliers on both sides.
+  common_keys,   // The size sets how many there are, what share is rare, and whether a rare one ties with them.
 };
-inline constexpr int pattern_count = 19;
+inline constexpr int pattern_count = 20;
 
 /// How slices lie in an array.
 enum class Layout : std::uint8_t { rows, padded_rows, columns, backwards };

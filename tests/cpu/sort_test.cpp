@@ -154,6 +154,17 @@ TEST_F(CpuSort, KeysAndValuesOfEqualWidthInEveryPattern) {
   }
 }
 
+TEST_F(CpuSort, CommonKeysAmongRareOnes) {
+  for (std::size_t round = 0; round < 70; ++round) {
+    const Operation operation = every_sort[2 + below(2)];
+    const DType type = one_of(std::array{DType::u32, DType::f32, DType::i64, DType::f64});
+    Case test = draw(operation, type, round + (round % 16 == 0 ? 400000 : round % 4 == 0 ? 50000 : cpu::leaf_size + 1));
+    test.pattern = Pattern::common_keys;
+    test.value_bytes = 4 << below(2);
+    ASSERT_EQ(check(test), "");
+  }
+}
+
 TEST_F(CpuSort, EveryPassOnSeveralThreads) {
   const std::vector<Case> tests = {
       {Operation::sort, DType::f32, 600001, Pattern::random_bits},

@@ -12,6 +12,7 @@
 #include "cpu/simd/panels-inl.hpp"
 #include "cpu/simd/passes-inl.hpp"
 #include "cpu/simd/quicksort-inl.hpp"
+#include "cpu/simd/tally-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanesort::cpu::HWY_NAMESPACE {
@@ -39,6 +40,8 @@ constexpr LaneKernels<T> table = {
     .sort_columns = sort_columns<T>,
     .transpose = transpose<T>,
     .find_tie = find_tie<T>,
+    .label = label<T>,
+    .fill = fill_keys<T>,
 };
 
 const LaneKernels<std::int32_t>* lanes32() { return &table<std::int32_t>; }
