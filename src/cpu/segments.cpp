@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cpu/bounds.hpp"
 #include "cpu/thread_pool.hpp"
 #include "cpu/trend.hpp"
 
@@ -19,13 +20,6 @@ constexpr std::size_t segment_overhead = 8;
 std::size_t longest_alone(std::size_t size, int threads) {
   if (threads == 1) return size;
   return std::min(size, std::max(std::size_t{1} << 16, size / (4 * static_cast<std::size_t>(threads))));
-}
-
-// Bounds have been checked, so none is negative.
-std::size_t bound_at(const Operand& bounds, std::size_t i) {
-  const std::ptrdiff_t at = static_cast<std::ptrdiff_t>(i) * bounds.stride;
-  if (bounds.element.bytes == 4) return reinterpret_cast<const std::uint32_t*>(bounds.host())[at];
-  return reinterpret_cast<const std::uint64_t*>(bounds.host())[at];
 }
 
 /// Gathers short segments that follow each other, to sort them together.

@@ -8,6 +8,7 @@
 
 #include "core/arithmetic.hpp"
 #include "cpu/batches.hpp"
+#include "cpu/bounds.hpp"
 #include "cpu/scratch.hpp"
 #include "cpu/sum_format.hpp"
 #include "cpu/sum_kernels.hpp"
@@ -181,26 +182,19 @@ class Summer {
     });
   }
 
-  /// Bounds have been checked, so none is negative.
-  static std::size_t bound(const Operand& bounds, std::size_t i) {
-    const std::ptrdiff_t at = static_cast<std::ptrdiff_t>(i) * bounds.stride;
-    if (bounds.element.bytes == 4) return reinterpret_cast<const std::uint32_t*>(bounds.host())[at];
-    return reinterpret_cast<const std::uint64_t*>(bounds.host())[at];
-  }
-
   void sum_segments() const {
     const SegmentBounds& segments = problem_.segments;
     const Line all = slice(0);
     const auto count = static_cast<std::size_t>(segments.count);
     const std::size_t longest = threads_ == 1 ? length_ : longest_alone;
     in_tasks(count, [&](std::size_t i) {
-      const std::size_t begin = bound(segments.begins, i);
-      const std::size_t size = bound(segments.ends, i) - begin;
+      const std::size_t begin = bound_at(segments.begins, i);
+      const std::size_t size = bound_at(segments.ends, i) - begin;
       if (size > 0 && size <= longest) sum_alone(from(all, begin), size, start_);
     });
     for (std::size_t i = 0; i < count && longest < length_; ++i) {
-      const std::size_t begin = bound(segments.begins, i);
-      const std::size_t size = bound(segments.ends, i) - begin;
+      const std::size_t begin = bound_at(segments.begins, i);
+      const std::size_t size = bound_at(segments.ends, i) - begin;
       if (size > longest) sum_shared(from(all, begin), size);
     }
 
@@ -209,8 +203,8 @@ class Summer {
     };
     if (count == 0) return sum_gap(0, length_);
     if (segments.adjacent) {
-      sum_gap(0, bound(segments.begins, 0));
-      return sum_gap(bound(segments.ends, count - 1), length_);
+      sum_gap(0, bound_at(segments.begins, 0));
+      return sum_gap(bound_at(segments.ends, count - 1), length_);
     }
     mark_cover();
     for (std::size_t end = 0; end < length_;) {
@@ -224,8 +218,8 @@ class Summer {
     const SegmentBounds& segments = problem_.segments;
     std::fill_n(cover_, length_ / 64 + 1, 0);
     for (std::size_t i = 0; i < static_cast<std::size_t>(segments.count); ++i) {
-      const std::size_t end = bound(segments.ends, i);
-      for (std::size_t at = bound(segments.begins, i); at < end; at = at / 64 * 64 + 64) {
+      const std::size_t end = bound_at(segments.ends, i);
+      for (std::size_t at = bound_at(segments.begins, i); at < end; at = at / 64 * 64 + 64) {
         cover_[at / 64] |= ~std::uint64_t{0} >> (64 - std::min<std::size_t>(end - at, 64)) << at % 64;
       }
     }
