@@ -229,7 +229,8 @@ def test_sizes_that_are_refused(lanesort, size):
 
 
 @pytest.mark.parametrize(
-    ("size", "fits"), [("1MiB", True), ("1MB", False), ("1M", False), ("1000000", False), ("2GiB", True), ("01048576", True)]
+    ("size", "fits"),
+    [("1MiB", True), ("1MB", False), ("1M", False), ("1000000", False), ("2GiB", True), ("01048576", True)],
 )
 def test_units(lanesort, size, fits):
     np.save("in.npy", np.zeros(1 << 20, "u1"))
