@@ -43,6 +43,7 @@ std::vector<Rule> with_c_rules(std::vector<Rule> rules) {
       {Op::select, "$a ? $b : $c"},
       {Op::cast, "$a != 0", is_boolean},
       {Op::cast, "($T)$a"},
+      {Op::component, "$a.$x"},
 
       {Op::load, "$e"},
       {Op::store, "$e = $c;"},

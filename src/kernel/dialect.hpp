@@ -6,7 +6,7 @@
 //                $R its resident groups    $L its arena's words
 //   rules        $a $b $c $d the operands  $v the value's name          $e the element that is accessed
 //                $T the result's type      $U the unsigned type of that width
-//                $i the immediate          $x the immediate as x, y or z
+//                $i the immediate          $x the immediate as x, y, z or w
 //   memories     $m the name               $T the element's type        $B its bytes          $p $n place and count
 //                $a $b the indices of an element
 //   parameters   $i the number
@@ -74,7 +74,7 @@ struct Dialect {
   std::string_view extension;  // Of a source file, with its dot.
   std::string_view preamble;   // After one comment line.
 
-  std::array<TypeSpelling, 12> types;  // In the order of `Type`.
+  std::array<TypeSpelling, 13> types;  // In the order of `Type`.
   /// The type that holds a boolean in a kernel with barriers.
   TypeSpelling boolean_near_barriers;
 

@@ -55,6 +55,7 @@ layout(push_constant) uniform Pushed { Arguments arguments; };
 #else
 layout(push_constant) uniform Arguments { $P } arguments;
 #endif
+layout(buffer_reference, buffer_reference_align = 16) COHERENCE buffer Vector { uvec4 value; };
 
 layout(local_size_x = $G) in;
 void main() CONTROL_FLOW {)";
@@ -138,7 +139,8 @@ Dialect make_glsl() {
                  {"int64_t"},
                  {"uint64_t"},
                  {"float", floats},
-                 {"double", double_floats}}},
+                 {"double", double_floats},
+                 {"uvec4"}}},
       .boolean_near_barriers = {"bool"},
       .opening = opening,
       .buffer_parameter = "Address b$i;",
@@ -198,6 +200,10 @@ Dialect make_glsl() {
 
           {Op::load, "$e.value", is_global},
           {Op::store, "$e.value = $c;", is_global},
+          {Op::misalignment, "uvec2($e).x & 15u"},
+          {Op::make_vector, "uvec4($a, $b, $c, $d)"},
+          {Op::load_vector, "Vector($e).value"},
+          {Op::store_vector, "Vector($e).value = $c;"},
           {Op::atomic_load, "word_load(Word($e))", is_global, atomics},
           {Op::atomic_store, "word_store(Word($e), $c);", is_global, atomics},
           {Op::atomic_add, "word_add(Word($e), $c)", is_global, atomics},

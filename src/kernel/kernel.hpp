@@ -26,7 +26,7 @@ struct Kernel {
 };
 
 constexpr int bit_width(Type type) {
-  constexpr std::array widths{0, 1, 8, 8, 16, 16, 32, 32, 64, 64, 32, 64};
+  constexpr std::array widths{0, 1, 8, 8, 16, 16, 32, 32, 64, 64, 32, 64, 128};
   return widths[static_cast<std::size_t>(type)];
 }
 constexpr bool is_float(Type type) { return type == Type::f32 || type == Type::f64; }
@@ -36,12 +36,14 @@ constexpr bool is_signed(Type type) {
 }
 
 constexpr bool is_atomic(Op op) { return op >= Op::atomic_load && op <= Op::atomic_compare_exchange; }
-constexpr bool is_access(Op op) { return op == Op::load || op == Op::store || is_atomic(op); }
+constexpr bool is_access(Op op) { return op >= Op::load && op <= Op::atomic_compare_exchange; }
+constexpr bool is_vector_access(Op op) { return op == Op::load_vector || op == Op::store_vector; }
+constexpr bool only_reads(Op op) { return op == Op::load || op == Op::load_vector || op == Op::atomic_load; }
 constexpr bool is_subgroup_exchange(Op op) { return op >= Op::shuffle && op <= Op::match; }
 constexpr bool opens_block(Op op) { return op == Op::if_begin || op == Op::for_begin || op == Op::loop_begin; }
 
 /// Whether an instruction must stay in its place, and stay even if its value is unused.
-constexpr bool has_effect(Op op) { return op > Op::load && !is_subgroup_exchange(op); }
+constexpr bool has_effect(Op op) { return op >= Op::store && !is_subgroup_exchange(op); }
 
 /// Drops what is unused, and orders and numbers the rest by use, so that the result does not depend on the order in
 /// which the C++ compiler evaluated arguments.

@@ -46,6 +46,30 @@ Id begin_for(Id begin, Id end, Id step, bool unroll, Source source) {
 
 }  // namespace ir
 
+VectorRef::Components VectorRef::load() const {
+  const Id vector = place_.access(Op::load_vector, Type::u32x4);
+  Components words;
+  for (std::size_t w = 0; w < words.size(); ++w) {
+    words[w] = U32::from_id(ir::emit({.op = Op::component, .type = Type::u32, .a = vector, .immediate = w}));
+  }
+  return words;
+}
+
+void VectorRef::store(const Components& words) const {
+  const Id vector =
+      ir::emit({Op::make_vector, Type::u32x4, words[0].id(), words[1].id(), words[2].id(), words[3].id()});
+  place_.access(Op::store_vector, Type::none, vector);
+}
+
+U32 misalignment(const ir::Place& element) {
+  const std::uint32_t bytes = ir::bit_width(ir::Tracer::current().kernel().memories.at(element.memory).type) / 8;
+  U32 address = U32::from_id(ir::emit({.op = Op::misalignment, .type = Type::u32, .memory = element.memory}));
+  for (const Id index : {element.base, element.index}) {
+    if (index != ir::no_id) address += U32::from_id(ir::operation(Op::cast, Type::u32, index)) * bytes;
+  }
+  return address & (vector_bytes - 1);
+}
+
 void Subgroup::barrier(ir::Source where) const {
   if (width_ > 1) ir::marker(Op::subgroup_barrier, where);
 }

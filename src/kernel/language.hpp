@@ -1,6 +1,7 @@
 // The kernel language: memory and groups, on top of traced numbers and control flow. See docs/kernels.md.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <type_traits>
 
@@ -63,6 +64,25 @@ class Atomic {
 
   ir::Place place_;
 };
+
+inline constexpr std::uint32_t vector_bytes = 16;
+
+/// 16 bytes of global memory, which one instruction moves. They start at an element whose address is a multiple of 16.
+class VectorRef {
+ public:
+  using Components = std::array<U32, 4>;  // The lowest address first.
+
+  explicit VectorRef(const ir::Place& place) : place_(place) {}
+
+  [[nodiscard]] Components load() const;
+  void store(const Components& words) const;
+
+ private:
+  ir::Place place_;
+};
+
+/// The address of an element of global memory, modulo 16. It touches no memory.
+U32 misalignment(const ir::Place& element);
 
 /// Global memory, local memory or a thread's registers.
 template <class T>

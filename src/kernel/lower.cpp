@@ -1,6 +1,8 @@
 // Traces a kernel again, in 32-bit integers. A narrow integer becomes a u32 that is extended as its type would be, and
 // a wide one becomes two.
 #include <algorithm>
+#include <array>
+#include <map>
 #include <optional>
 
 #include <fmt/core.h>
@@ -66,6 +68,7 @@ class Lowerer {
   [[nodiscard]] bool is_packed(const Memory& memory) const {
     return memory.space == Space::global && is_narrow(memory.type);
   }
+  [[nodiscard]] bool removes_vectors() const { return what_.narrow_integers && what_.wide_integers; }
   [[nodiscard]] Type lowered(Type type) const { return is_narrow(type) || is_wide(type) ? Type::u32 : type; }
 
   [[nodiscard]] Type type_of(Id old) const { return old == no_id ? Type::none : kernel_.code[old].type; }
@@ -86,8 +89,14 @@ class Lowerer {
   Parts translate(const Instruction& i) {
     if (i.op == Op::constant) return translate_constant(i);
     if (i.op == Op::cast || i.op == Op::bit_cast) return translate_cast(i);
+    if (removes_vectors()) {
+      if (i.op == Op::misalignment) return {U32(0).id()};
+      if (i.op == Op::make_vector) return define_vector({low(i.a), low(i.b), low(i.c), low(i.d)});
+      if (i.op == Op::component) return {vectors_.at(i.a)[i.immediate]};
+    }
     if (is_access(i.op)) {
       const Memory& memory = kernel_.memories[i.memory];
+      if (is_vector_access(i.op)) return translate_vector_access(i, memory.type);
       if (is_packed(memory)) return translate_packed_access(i, memory.type);
       if (is_wide(memory.type)) return translate_wide_access(i, memory.space);
     } else if (opens_block(i.op)) {
@@ -180,6 +189,27 @@ class Lowerer {
     return {emit(first), emit(second)};
   }
 
+  Parts define_vector(const std::array<Id, 4>& components) {
+    vectors_[static_cast<Id>(values_.size())] = components;
+    return {};
+  }
+
+  Parts translate_vector_access(const Instruction& i, Type type) {
+    Id index = add_indices(low(i.a), i.b == no_id ? U32(0).id() : low(i.b));
+    if (is_narrow(type)) index = on_index(Op::shr, index, bit_width(type) == 8 ? 2 : 1);
+    if (is_wide(type)) index = on_index(Op::mul, index, 2);
+    Place place{memories_[i.memory].low, index, no_id, i.source};
+    if (!removes_vectors()) return {place.access(i.op, i.type, low(i.c))};
+
+    std::array<Id, 4> loaded{};
+    for (std::uint32_t w = 0; w < loaded.size(); ++w) {
+      place.index = U32(w).id();
+      if (i.op == Op::load_vector) loaded[w] = place.access(Op::load, Type::u32);
+      if (i.op == Op::store_vector) place.access(Op::store, Type::none, vectors_.at(i.c)[w]);
+    }
+    return i.op == Op::load_vector ? define_vector(loaded) : Parts{};
+  }
+
   static void assign(Parts variables, const WordPair& value) {
     Place{variables.low}.access(Op::store, Type::none, value.low.id());
     Place{variables.high}.access(Op::store, Type::none, value.high.id());
@@ -201,6 +231,7 @@ class Lowerer {
   bool stores_narrow_ = false;
   std::vector<Parts> memories_;
   std::vector<Parts> values_;
+  std::map<Id, std::array<Id, 4>> vectors_;  // The components of those that are removed.
   std::vector<std::optional<WideLoop>> blocks_;
 };
 

@@ -19,6 +19,7 @@ struct Lowering {
 
 /// The same kernel, with the same arguments, in 32-bit integers. Every buffer of a lowered type must start at a
 /// multiple of 4 bytes and span whole words. A narrow store becomes atomics that leave the rest of its word alone.
+/// Removing both kinds of integer removes vectors too: each access becomes four of a word, and `misalignment` zero.
 Kernel lower(const Kernel& kernel, Lowering what);
 
 }  // namespace lanesort::ir

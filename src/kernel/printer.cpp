@@ -211,7 +211,7 @@ class Printer {
         case 'i':
           return number(instruction.immediate);
         case 'x':
-          return std::string(1, static_cast<char>('x' + instruction.immediate));
+          return std::string(1, std::string_view("xyzw").at(instruction.immediate));
         default:
           return std::nullopt;
       }

@@ -31,8 +31,9 @@ class Verifier {
     for (const Memory& memory : kernel_.memories) check_memory(memory);
     for (at_ = 0; at_ < kernel_.code.size(); ++at_) {
       const Instruction& instruction = kernel_.code[at_];
-      require(instruction.op <= Op::end && instruction.type <= Type::f64, "an operation or a type is unknown");
-      require(is_access(instruction.op) || instruction.memory == no_id, "only an access names a memory");
+      require(instruction.op <= Op::end && instruction.type <= Type::u32x4, "an operation or a type is unknown");
+      require(is_access(instruction.op) || instruction.op == Op::misalignment || instruction.memory == no_id,
+              "only an access names a memory");
       check(instruction);
       if (instruction.type == Type::none) continue;
       visible_[at_] = true;
@@ -104,6 +105,11 @@ class Verifier {
   }
 
   void check(const Instruction& i) {
+    if (i.op == Op::misalignment || i.op == Op::make_vector || i.op == Op::component || is_vector_access(i.op)) {
+      return check_vector(i);
+    }
+    require(i.type != Type::u32x4 && type_of(i.a) != Type::u32x4,
+            "a vector is only made, taken apart, loaded and stored");
     if (i.op <= Op::group_count) return check_input(i);
     if (i.op <= Op::bit_cast) return check_arithmetic(i);
     if (is_access(i.op)) return check_access(i);
@@ -171,12 +177,35 @@ class Verifier {
     }
   }
 
-  void check_access(const Instruction& i) const {
+  [[nodiscard]] const Memory& memory_of(const Instruction& i) const {
     require(i.memory < kernel_.memories.size(), "an access names no memory");
-    const Memory& memory = kernel_.memories[i.memory];
-    const Type a = type_of(i.a);
-    const Type b = type_of(i.b);
-    for (const Type index : {a, b}) require(index == Type::none || is_index(index), "an index must be a u32 or a u64");
+    return kernel_.memories[i.memory];
+  }
+
+  [[nodiscard]] Type index_type_of(Id operand) const {
+    const Type type = type_of(operand);
+    require(type == Type::none || is_index(type), "an index must be a u32 or a u64");
+    return type;
+  }
+
+  void check_vector(const Instruction& i) const {
+    if (i.op == Op::make_vector) return expect(Type::u32x4, Type::u32, Type::u32, Type::u32, Type::u32);
+    if (i.op == Op::component) {
+      require(i.immediate < 4, "a vector has four components");
+      return expect(Type::u32, Type::u32x4);
+    }
+    const Memory& memory = memory_of(i);
+    require(memory.space == Space::global && is_integer(memory.type) && !is_signed(memory.type),
+            "a vector needs a global memory of an unsigned type");
+    if (i.op == Op::misalignment) return expect(Type::u32);
+    if (i.op == Op::load_vector) return expect(Type::u32x4, index_type_of(i.a), index_type_of(i.b));
+    expect(Type::none, index_type_of(i.a), index_type_of(i.b), Type::u32x4);
+  }
+
+  void check_access(const Instruction& i) const {
+    const Memory& memory = memory_of(i);
+    const Type a = index_type_of(i.a);
+    const Type b = index_type_of(i.b);
     if (is_atomic(i.op)) {
       require(memory.type == Type::u32 && memory.space != Space::registers,
               "an atomic needs a u32 in global or local memory");

@@ -270,6 +270,41 @@ TEST_P(Conformance, AtomicsLoseNoUpdateInLocalOrGlobalMemory) {
   EXPECT_EQ(rig.get<uint32_t>(result), expected);
 }
 
+TEST_P(Conformance, VectorsMoveSixteenAlignedBytesOfAnyElementType) {
+  constexpr uint32_t threads = 8;
+  const Words input = random_words(4 * threads + 4);
+  for (const ir::Type type : {ir::Type::u8, ir::Type::u16, ir::Type::u32, ir::Type::u64}) {
+    const uint32_t bytes = ir::bit_width(type) / 8;
+    ir::Tracer tracer("vectors", {threads, 1, 1}, 1);
+    const ir::Id memory = tracer.declare_buffer(0, type);
+    const U32 skipped = (0U - misalignment({memory})) % vector_bytes;
+    const VectorRef own({memory, (skipped / bytes).id(), (tracer.group().thread() * (vector_bytes / bytes)).id()});
+    const auto [x, y, z, w] = own.load();
+    own.store({y, z + 1, w, x});
+    tracer.buffer<uint32_t>(1)[tracer.group().thread()] = skipped;
+    const ir::Kernel kernel = tracer.finish();
+
+    // As the device has it, without either kind of integer, and without both, which leaves no vector.
+    for (const ir::Lowering what : {ir::Lowering{}, {true, false}, {false, true}, {true, true}}) {
+      if ((what.narrow_integers || what.wide_integers) && !facts.name.starts_with("sim")) continue;  // For time.
+      SCOPED_TRACE(testing::Message() << bytes << " bytes, lowering " << what.narrow_integers << what.wide_integers);
+      const Buffer data = rig.put(input);
+      const Buffer found = rig.put(Words(threads));
+      rig.run(ir::lower(kernel, what), {1, 1, 1}, {data, found});
+      const bool is_scalar =
+          (what.narrow_integers || !facts.narrow_integers) && (what.wide_integers || !facts.wide_integers);
+      const uint32_t skip = rig.get<uint32_t>(found)[0];
+      ASSERT_TRUE(skip == vector_bytes - data.offset % vector_bytes || (is_scalar && skip == 0)) << skip;
+      Words expected = input;
+      for (auto first = expected.begin() + skip / 4; expected.end() - first > 4; first += 4) {
+        ++first[2];
+        std::rotate(first, first + 1, first + 4);
+      }
+      EXPECT_EQ(rig.get<uint32_t>(data), expected);
+    }
+  }
+}
+
 TEST_P(Conformance, AllOfLocalMemoryIsUsable) {
   const uint32_t words = std::min(facts.local_bytes, 256U << 10) / 4;
   ir::Tracer tracer("reverse", {128, 1, 1}, 1);

@@ -198,6 +198,8 @@ TEST(Verifier, RefusesEachBrokenRule) {
       {"result has the wrong type", [](Kernel& k) { first(k, Op::less).type = Type::u32; }},
       {"keep the width", [](Kernel& k) { first(k, Op::bit_cast).type = Type::f64; }},
       {"names no memory", [](Kernel& k) { first(k, Op::load).memory = 9; }},
+      {"a vector is only", [](Kernel& k) { first(k, Op::add).type = Type::u32x4; }},
+      {"a vector needs a global memory", [](Kernel& k) { first(k, Op::atomic_add).op = Op::load_vector; }},
       {"scope", [](Kernel& k) { first(k, Op::atomic_add).immediate = 2; }},
       {"constant number of bits", [](Kernel& k) { first(k, Op::match).b = first(k, Op::match).a; }},
       {"past the last lane", [](Kernel& k) { first(k, Op::match).immediate = 1; }},

@@ -81,6 +81,46 @@ TEST(Alignment, FollowsTheElementType) {
   EXPECT_EQ(rig.fault(1, 4, {{all.memory, 8, 64}}, fill), "");
 }
 
+VectorRef vector_at(ir::Tracer& t, std::uint32_t buffer, U32 byte, ir::Source where = ir::Source::here()) {
+  return VectorRef({t.declare_buffer(buffer, ir::Type::u8), ir::no_id, byte.id(), where});
+}
+
+TEST(Vectors, AreAlignedAndWithinBoundsToTheirLastByte) {
+  expect_caught({"misaligned vector", "4 modulo 16"}, {.threads = 8}, [](ir::Tracer& t, const Group& g, bool bug) {
+    vector_at(t, 0, g.thread() * 16 + (bug ? 4 : 0)).store({1, 2, 3, 4});
+  });
+  Rig rig;
+  const Buffer all = rig.zeros(64);
+  const Body fill = [](ir::Tracer& t, const Group& g) { vector_at(t, 0, g.thread() * 16).store({1, 2, 3, 4}); };
+  EXPECT_TRUE(mentions(rig.fault(1, 4, {{all.memory, 16, 63}}, fill), {"out of bounds: element 63"}));
+  EXPECT_EQ(rig.fault(1, 4, {{all.memory, 16, 64}}, fill), "");
+}
+
+TEST(Vectors, EveryByteIsCheckedForRacesAndForAValue) {
+  expect_caught({"race", "element 15"}, {.threads = 2}, [](ir::Tracer& t, const Group& g, bool bug) {
+    if_(g.thread() == 0, [&] { vector_at(t, 0, 0).store({1, 2, 3, 4}); });
+    if_(g.thread() == 1, [&] { t.buffer<std::uint8_t>(0)[bug ? 15 : 16] = std::uint8_t{1}; });
+  });
+  expect_caught({"unwritten", "element 12"}, {.threads = 1}, [](ir::Tracer& t, const Group&, bool bug) {
+    for (std::uint32_t w = 0; w < (bug ? 3U : 4U); ++w) words(t, 1)[w] = w;
+    words(t, 0)[0] = vector_at(t, 1, 0).load()[0];
+  });
+}
+
+TEST(Vectors, CountTheirBytesAndSectorsOnce) {
+  Rig rig;
+  const Buffer all = rig.zeros(256);
+  for (const std::uint32_t step : {16, 32}) {
+    rig.counters();
+    rig.run(1, 32, {all}, [&](ir::Tracer& t, const Group& g) {
+      vector_at(t, 0, g.thread() * step).store({1, 2, 3, 4});
+    });
+    const sim::Counters counted = rig.counters();
+    EXPECT_EQ(counted.global_bytes, 512U);
+    EXPECT_EQ(counted.global_sectors, step);
+  }
+}
+
 TEST(LocalRace, ReadAfterWriteNamesBothLines) {
   expect_caught({"race", line(__LINE__ + 2), line(__LINE__ + 4)}, {}, [](ir::Tracer& t, const Group& g, bool bug) {
     const auto tile = g.local(64);

@@ -7,15 +7,17 @@
 namespace lanesort::ir {
 
 /// Arithmetic is done on `i32` and wider. The 8- and 16-bit types are only constant, loaded, stored, selected and cast.
-enum class Type : std::uint8_t { none, boolean, i8, u8, i16, u16, i32, u32, i64, u64, f32, f64 };
+/// A `u32x4`, a *vector*, is only made, taken apart, loaded and stored.
+enum class Type : std::uint8_t { none, boolean, i8, u8, i16, u16, i32, u32, i64, u64, f32, f64, u32x4 };
 
 /// Below, a, b, c and d are the operands. Integers wrap, signed ones too. Floats are IEEE with no contraction.
 enum class Op : std::uint8_t {
-  constant,     // `immediate` holds the bits, zero-extended.
-  parameter,    // The u32 scalar argument numbered `immediate`.
-  thread_id,    // These three are u32, and `immediate` is the dimension, 0 to 2. Threads are numbered with dimension 0
-  group_id,     // fastest; thread t is lane t % width of subgroup t / width.
-  group_count,  //
+  constant,      // `immediate` holds the bits, zero-extended.
+  parameter,     // The u32 scalar argument numbered `immediate`.
+  misalignment,  // A u32: the address of the first element of the global `memory`, modulo 16.
+  thread_id,     // These three are u32, and `immediate` is the dimension, 0 to 2. Threads are numbered with dimension 0
+  group_id,      // fastest; thread t is lane t % width of subgroup t / width.
+  group_count,   //
 
   add,
   sub,
@@ -41,10 +43,17 @@ enum class Op : std::uint8_t {
   cast,      // As static_cast in C++.
   bit_cast,  // Between types of one width.
 
+  make_vector,  // Of the u32s a, b, c and d.
+  component,    // The u32 numbered `immediate` of the vector a.
+
   // An access is to element a + b of `memory`. Each index is a u32, a u64 or absent (zero). The sum does not wrap, so
   // it prints as `(pointer + a)[b]`, and a constant b becomes an immediate offset.
+  // A vector access is to the 16 bytes from that element on, in a global memory of an unsigned type. Their address must
+  // be a multiple of 16.
   load,
-  store,  // Stores c.
+  load_vector,
+  store,         // These two store c.
+  store_vector,  //
 
   // Relaxed, on u32 in global or local memory; `immediate` is a Scope. All but the store give the old value.
   atomic_load,

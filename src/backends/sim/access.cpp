@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "backends/sim/execution.hpp"
+#include "kernel/language.hpp"
 #include "kernel/passes.hpp"
 
 namespace lanesort::backends::sim {
@@ -48,7 +49,7 @@ struct Site {
     const Decoded& program = execution.program;
     const bool is_known = conflict.step != Access::unknown_step;
     const Op op = program.steps[is_known ? conflict.step : 0].op;
-    const char* verb = !is_known || ir::is_atomic(op) ? "used" : op == Op::load ? "read" : "written";
+    const char* verb = !is_known || ir::is_atomic(op) ? "used" : ir::only_reads(op) ? "read" : "written";
     fail(lane, index, "race",
          fmt::format(" was {} by group {}, thread {}, {}, and nothing orders the two", verb, conflict.group,
                      conflict.thread,
@@ -118,8 +119,9 @@ struct Targets {
   std::array<std::uint64_t, max_lanes> indices;
 };
 
+/// Each lane moves `bytes`, from an element of `size` bytes on.
 std::uint32_t count_sectors(const Targets& targets, std::uint32_t width, std::uint64_t offset, std::uint32_t size,
-                            Waste& waste) {
+                            std::uint32_t bytes, Waste& waste) {
   return targets.sum_over_runs(width, [=, &waste](const std::uint64_t* indices, std::uint32_t count) {
     std::array<std::uint64_t, max_lanes> seen;
     std::uint32_t distinct = 0;
@@ -133,7 +135,7 @@ std::uint32_t count_sectors(const Targets& targets, std::uint32_t width, std::ui
       highest = std::max(highest, sector);
     }
     ++waste.accesses;
-    waste.extra_sectors += distinct - std::min(distinct, (count * size + sector_bytes - 1) / sector_bytes);
+    waste.extra_sectors += distinct - std::min(distinct, (count * bytes + sector_bytes - 1) / sector_bytes);
     return distinct;
   });
 }
@@ -187,6 +189,9 @@ template <bool local, class T, AccessKind kind>
 class SharedAccess : Site {
  public:
   static void run(Execution& execution, Wave& wave, const Step& step) { SharedAccess({execution, wave, step}).run(); }
+  static void run_vector(Execution& execution, Wave& wave, const Step& step) {
+    SharedAccess({execution, wave, step}).run_vector();
+  }
 
  private:
   static constexpr bool is_atomic = kind == AccessKind::atomic_read || kind == AccessKind::atomic_write;
@@ -198,14 +203,52 @@ class SharedAccess : Site {
 
   void run() {
     Targets targets(*this, local ? memory.count : binding_.count);
-    count(targets);
+    count(targets, sizeof(T));
     if (kind == AccessKind::atomic_write && execution.options.seed) targets.shuffle(execution.random);
     check_races(targets);
     for (std::uint32_t i = 0; i < targets.size; ++i) check_written(targets.lanes[i], targets.indices[i]);
     move_data(targets);
   }
 
-  void count(const Targets& targets) const {
+  /// It counts as one access, and is checked and reported as one for each element.
+  void run_vector() {
+    constexpr std::uint32_t elements = vector_bytes / sizeof(T);
+    Targets targets(*this, binding_.count);
+    const auto address = [&](std::uint32_t i) { return binding_.offset + targets.indices[i] * sizeof(T); };
+    for (std::uint32_t i = 0; i < targets.size; ++i) {
+      const std::uint32_t lane = targets.lanes[i];
+      if (const std::uint64_t past = address(i) % vector_bytes; past != 0) {
+        fail(lane, targets.indices[i], "misaligned vector", fmt::format(", whose address is {} modulo 16", past));
+      }
+      const std::uint64_t last = targets.indices[i] + elements - 1;
+      if (last >= binding_.count) fail_bounds(lane, last, binding_.count);
+    }
+    count(targets, vector_bytes);
+
+    std::uint32_t* const rows = wave.row<std::uint32_t>(writes ? step.c : step.out);
+    const bool is_observed = static_cast<bool>(execution.options.observer);
+    for (std::uint32_t first = 0; first < vector_bytes; first += sizeof(T)) {
+      check_races(targets);
+      for (std::uint32_t i = 0; i < targets.size; ++i) {
+        const std::uint32_t lane = targets.lanes[i];
+        check_written(lane, targets.indices[i]);
+        std::uint8_t* const element = binding_.allocation->bytes.data() + address(i);
+        for (std::uint32_t byte = first; byte < first + sizeof(T); ++byte) {
+          std::uint8_t& held = reinterpret_cast<std::uint8_t*>(&rows[byte / 4 * wave.lanes + lane])[byte % 4];
+          if (writes && element[byte - first] != held) execution.idle_iterations = 0;
+          writes ? element[byte - first] = held : held = element[byte - first];
+        }
+        if (is_observed) {
+          T value;
+          std::memcpy(&value, element, sizeof(T));
+          report(lane, targets.indices[i], value);
+        }
+        ++targets.indices[i];
+      }
+    }
+  }
+
+  void count(const Targets& targets, std::uint32_t bytes) const {
     Work& work = execution.work;
     Waste& waste = execution.waste[&step - execution.program.steps.data()];
     if constexpr (local) {
@@ -214,9 +257,9 @@ class SharedAccess : Site {
       waste.bank_conflicts += conflicts;
     } else {
       const std::uint64_t trips = reads() && writes ? 2 : 1;
-      work.global_bytes += trips * targets.size * sizeof(T);
-      work.global_sectors +=
-          trips * count_sectors(targets, execution.options.facts.subgroup_width, binding_.offset, sizeof(T), waste);
+      work.global_bytes += trips * targets.size * bytes;
+      work.global_sectors += trips * count_sectors(targets, execution.options.facts.subgroup_width, binding_.offset,
+                                                   sizeof(T), bytes, waste);
     }
   }
 
@@ -354,6 +397,12 @@ Handler plain_handler(Op op) {
   return SharedAccess<local, std::make_unsigned_t<T>, AccessKind::write>::run;
 }
 
+template <class T>
+Handler vector_handler(Op op) {
+  if (op == Op::load_vector) return SharedAccess<false, T, AccessKind::read>::run_vector;
+  return SharedAccess<false, T, AccessKind::write>::run_vector;
+}
+
 template <bool local>
 Handler word_handler(Op op) {
   if (op == Op::atomic_load) return SharedAccess<local, std::uint32_t, AccessKind::atomic_read>::run;
@@ -369,6 +418,10 @@ Handler access_handler(Op op, const ir::Memory& memory) {
     if (bits == 64)
       return op == Op::load ? access_registers<std::uint64_t, false> : access_registers<std::uint64_t, true>;
     return op == Op::load ? access_registers<std::uint32_t, false> : access_registers<std::uint32_t, true>;
+  }
+  if (ir::is_vector_access(op)) {
+    if (bits <= 16) return bits == 8 ? vector_handler<std::uint8_t>(op) : vector_handler<std::uint16_t>(op);
+    return bits == 32 ? vector_handler<std::uint32_t>(op) : vector_handler<std::uint64_t>(op);
   }
   if (memory.space == Space::local) return word_handler<true>(op);
   if (bits == 64) return plain_handler<false, std::uint64_t>(op);

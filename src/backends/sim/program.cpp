@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "backends/sim/execution.hpp"
+#include "kernel/language.hpp"
 
 namespace lanesort::backends::sim {
 namespace {
@@ -58,6 +59,23 @@ void read_id(Execution& execution, Wave& wave, const Step& step) {
   }
 }
 
+void read_misalignment(Execution& execution, Wave& wave, const Step& step) {
+  std::fill_n(wave.row<std::uint32_t>(step.out), wave.lanes, execution.bindings[step.memory].offset % vector_bytes);
+}
+
+// A vector takes four rows, one after another.
+void make_vector(Execution& /*execution*/, Wave& wave, const Step& step) {
+  auto* out = wave.row<std::uint32_t>(step.out);
+  for (const std::uint32_t row : {step.a, step.b, step.c, step.d}) {
+    out = std::copy_n(wave.row<std::uint32_t>(row), wave.lanes, out);
+  }
+}
+
+void take_component(Execution& /*execution*/, Wave& wave, const Step& step) {
+  std::copy_n(wave.row<std::uint32_t>(step.a + step.immediate * wave.lanes), wave.lanes,
+              wave.row<std::uint32_t>(step.out));
+}
+
 class Decoder {
  public:
   explicit Decoder(Decoded& program)
@@ -93,13 +111,13 @@ class Decoder {
     return words - count * program_.lanes;
   }
 
-  std::vector<std::uint32_t>& free_rows(ir::Type type) { return free_rows_[is_wide(type) ? 1 : 0]; }
+  std::vector<std::uint32_t>& free_rows(ir::Type type) { return free_rows_[ir::bit_width(type) / 64]; }
 
   /// Allocates rows as registers are allocated, so that a whole group stays in the host's cache. A result never shares
   /// a row with an operand.
   void give_row(Id id) {
     std::vector<std::uint32_t>& free = free_rows(code_[id].type);
-    if (free.empty()) free.push_back(new_rows(code_[id].type, 1));
+    if (free.empty()) free.push_back(new_rows(code_[id].type, code_[id].type == ir::Type::u32x4 ? 4 : 1));
     rows_[id] = free.back();
     free.pop_back();
     dying_[last_uses_[id] == no_id ? id : last_uses_[id]].push_back(id);
@@ -139,13 +157,17 @@ class Decoder {
               .uniform = ir::is_access(i.op) ? uniform(i.a) && uniform(i.b) : uniform(id),
               .uniform_b = uniform(i.b),
               .used = last_uses_[id] != no_id};
-    if (i.op <= Op::group_count) {
+    if (i.op == Op::misalignment) {
+      step.handler = read_misalignment;
+    } else if (i.op <= Op::group_count) {
       step.handler = read_id;
     } else if (i.op <= Op::bit_cast) {
       step.handler = arithmetic_handler(i.op, i.type, type(i.a));
+    } else if (i.op <= Op::component) {
+      step.handler = i.op == Op::make_vector ? make_vector : take_component;
     } else if (ir::is_access(i.op)) {
       step.handler = access_handler(i.op, program_.kernel.memories[i.memory]);
-      if (i.op != Op::load && i.op != Op::atomic_load) program_.stored_to[i.memory] = true;
+      if (!ir::only_reads(i.op)) program_.stored_to[i.memory] = true;
     } else if (ir::is_subgroup_exchange(i.op) || i.op == Op::subgroup_barrier) {
       step.handler = exchange_handler(i.op);
     }
@@ -181,7 +203,7 @@ class Decoder {
   std::vector<std::uint32_t> rows_;
   std::vector<bool> uniform_;
   std::vector<std::vector<Id>> dying_;
-  std::array<std::vector<std::uint32_t>, 2> free_rows_;
+  std::array<std::vector<std::uint32_t>, 3> free_rows_;  // For up to 32 bits, 64 and 128.
   std::map<std::tuple<Op, ir::Type, std::uint64_t>, std::uint32_t> preset_rows_;
   std::vector<Block> blocks_;
 };

@@ -52,6 +52,9 @@ inline ir::Kernel trace_every_operation(std::uint32_t width, bool doubles = true
       keep(old.id());
     }
   }
+  const ir::Place bytes{tracer.declare_buffer(0, Type::u8), (thread * vector_bytes).id()};
+  VectorRef(bytes).store({misalignment(bytes), VectorRef(bytes).load()[3], thread, 1});
+
   const Subgroup lanes = g.subgroup();
   const U32 x = tracer.buffer<std::uint32_t>(0)[thread];
   lanes.barrier();
