@@ -3,10 +3,13 @@
 
 #include <lanesort/array.hpp>
 #include <lanesort/callable.hpp>
+#include <lanesort/compact.hpp>
 #include <lanesort/device.hpp>
 #include <lanesort/error.hpp>
+#include <lanesort/merge.hpp>
 #include <lanesort/options.hpp>
 #include <lanesort/plan.hpp>
+#include <lanesort/reduce.hpp>
 #include <lanesort/scan.hpp>
 #include <lanesort/sort.hpp>
 #include <lanesort/take.hpp>

@@ -1,4 +1,4 @@
-// The structs that end each call. They are meant for designated initialisers, and new fields are only ever appended.
+// The structs that end each call. They are meant for designated initialisers, and their fields keep their order.
 // Every field has an initialiser, so that leaving it out draws no warning.
 #pragma once
 
@@ -80,6 +80,15 @@ class Segments {
 
 namespace detail {
 
+/// A variable that may stand for a host array of one integer: a `total`, or a `count`.
+template <class X>
+concept PlainIndex = std::is_integral_v<std::remove_cvref_t<X>> &&(sizeof(X) == 4 || sizeof(X) == 8);
+
+template <PlainIndex X>
+ArrayRef erase(X& number) {
+  return contiguous_host_array(&number, 1);
+}
+
 /// An option that is an array, or nothing.
 struct OptionalArray : std::optional<ArrayRef> {
   OptionalArray() = default;
@@ -87,6 +96,14 @@ struct OptionalArray : std::optional<ArrayRef> {
   template <ArrayLike A>
   OptionalArray(A&& array)  // NOLINT(bugprone-forwarding-reference-overload)
       : OptionalArray(erase(array)) {}
+};
+
+/// A `count`, which on the host may also be a plain variable.
+struct OptionalCount : OptionalArray {
+  using OptionalArray::OptionalArray;
+  OptionalCount(OptionalArray array) : OptionalArray(std::move(array)) {}
+  template <PlainIndex X>
+  OptionalCount(X& number) : OptionalArray(erase(number)) {}
 };
 
 /// An option that is a path, or nothing. It takes a string or a `std::filesystem::path`, and keeps a copy.
@@ -111,8 +128,8 @@ struct SortOptions {
   Algorithm algorithm = {};
   Segments segments = {};  ///< Indices address the whole array. An element in no segment stays where it is.
   /// One integer on the device, read when the work runs and clamped to the length of the 1-D array. Only that many
-  /// leading elements are read or written.
-  detail::OptionalArray count = {};
+  /// leading elements are read or written. With `segments`, it counts those instead, and the rest are taken as empty.
+  detail::OptionalCount count = {};
   std::optional<Queue> queue = {};
   detail::OptionalArray scratch = {};  ///< Contiguous bytes, aligned to 256, that may hold anything.
   int threads = 0;                     ///< On the CPU; 0 means the default.
@@ -134,7 +151,42 @@ struct TopKOptions {
   bool signed_zeros = false;
   Bits bits = {};
   Algorithm algorithm = {};
-  detail::OptionalArray count = {};  ///< If it is below k, only that many results are written.
+  /// Each has a row of results, and `k` may be any number. A short segment's row ends in index -1 and zero bits.
+  Segments segments = {};
+  bool sorted = true;                ///< If false, the same elements come in input order, which is faster.
+  detail::OptionalCount count = {};  ///< If it is below k, only that many results are written.
+  std::optional<Queue> queue = {};
+  detail::OptionalArray scratch = {};
+  int threads = 0;
+  std::optional<Device> device = {};
+  std::uint64_t memory = 0;
+  detail::OptionalPath temporary_folder = {};
+};
+
+/// The fields mean what they do in `SortOptions`.
+struct KthOptions {
+  int axis = -1;
+  bool descending = false;
+  Nans nans = Nans::last;
+  bool signed_zeros = false;
+  Bits bits = {};
+  Segments segments = {};  ///< Each has a row of results. A rank past its end gives index -1 and zero bits.
+  detail::OptionalCount count = {};
+  std::optional<Queue> queue = {};
+  detail::OptionalArray scratch = {};
+  int threads = 0;
+  std::optional<Device> device = {};
+  std::uint64_t memory = 0;
+  detail::OptionalPath temporary_folder = {};
+};
+
+/// `descending`, `nans`, `signed_zeros` and `bits` describe the order that both inputs are in.
+struct MergeOptions {
+  int axis = -1;
+  bool descending = false;
+  Nans nans = Nans::last;
+  bool signed_zeros = false;
+  Bits bits = {};
   std::optional<Queue> queue = {};
   detail::OptionalArray scratch = {};
   int threads = 0;
@@ -150,7 +202,7 @@ struct SearchOptions {
   Nans nans = Nans::last;
   bool signed_zeros = false;
   Bits bits = {};
-  detail::OptionalArray count = {};  ///< Of the sorted array.
+  detail::OptionalCount count = {};  ///< Of the sorted array.
   std::optional<Queue> queue = {};
   detail::OptionalArray scratch = {};
   int threads = 0;
@@ -163,7 +215,44 @@ struct SearchOptions {
 struct ScanOptions {
   int axis = -1;
   Segments segments = {};  ///< An element in no segment is a segment of its own.
-  detail::OptionalArray count = {};
+  detail::OptionalCount count = {};
+  std::optional<Queue> queue = {};
+  detail::OptionalArray scratch = {};
+  int threads = 0;
+  std::optional<Device> device = {};
+  std::uint64_t memory = 0;
+  detail::OptionalPath temporary_folder = {};
+};
+
+/// The fields mean what they do in `SortOptions`.
+struct ReduceOptions {
+  int axis = -1;
+  Segments segments = {};  ///< Each has one result.
+  detail::OptionalCount count = {};
+  std::optional<Queue> queue = {};
+  detail::OptionalArray scratch = {};
+  int threads = 0;
+  std::optional<Device> device = {};
+  std::uint64_t memory = 0;
+  detail::OptionalPath temporary_folder = {};
+};
+
+/// The fields mean what they do in `SortOptions`.
+struct CopyIfOptions {
+  detail::OptionalCount count = {};
+  std::optional<Queue> queue = {};
+  detail::OptionalArray scratch = {};
+  int threads = 0;
+  std::optional<Device> device = {};
+  std::uint64_t memory = 0;
+  detail::OptionalPath temporary_folder = {};
+};
+
+/// For `unique`, `run_length_encode` and `reduce_by_key`. Keys are equal if they tie in a sort with these options.
+struct UniqueOptions {
+  bool signed_zeros = false;
+  Bits bits = {};
+  detail::OptionalCount count = {};
   std::optional<Queue> queue = {};
   detail::OptionalArray scratch = {};
   int threads = 0;
@@ -175,7 +264,7 @@ struct ScanOptions {
 /// The fields mean what they do in `SortOptions`.
 struct TakeOptions {
   int axis = -1;
-  detail::OptionalArray count = {};  ///< Of the indices, and so of the results.
+  detail::OptionalCount count = {};  ///< Of the indices, and so of the results.
   std::optional<Queue> queue = {};
   detail::OptionalArray scratch = {};
   int threads = 0;
@@ -187,7 +276,7 @@ struct TakeOptions {
 /// What may change from one run of a plan to the next.
 struct RunOptions {
   Segments segments = {};
-  detail::OptionalArray count = {};
+  detail::OptionalCount count = {};
   std::optional<Queue> queue = {};
   detail::OptionalArray scratch = {};
 };

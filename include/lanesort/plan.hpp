@@ -4,12 +4,14 @@
 // strides. They throw what the call would, before any data is touched.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
 #include <span>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -22,8 +24,10 @@ namespace detail {
 
 class Prepared;
 
-/// Runs a plan. The call's `operation` and `side` are the plan's own.
+/// Runs a plan. The call's `operation`, `side`, `sorted` and `reduction` are the plan's own.
 void rerun(const Prepared& prepared, const Call& call, const RunOptions& options);
+/// Whether the planned call writes a `total`.
+bool has_total(const Prepared& prepared);
 
 template <class X>
 concept RunArgument = !std::is_same_v<std::remove_cvref_t<X>, RunOptions>;
@@ -31,11 +35,17 @@ concept RunArgument = !std::is_same_v<std::remove_cvref_t<X>, RunOptions>;
 template <class X, class T>
 concept Same = std::is_same_v<std::remove_cv_t<X>, T>;
 
-/// Erases the arguments of a run, whatever the call. A value after the first array is a length, and one after a later
-/// array is an element of that array. `count` arrays have come so far, of which the first holds `First` and the latest
-/// `Latest`.
-template <std::size_t count = 0, class First = void, class Latest = void>
+/// Erases the arguments of a run, whatever the call. `Types` are the elements of the arrays that have come so far.
+///
+/// A number after the first array is `k`, and a callable there is a predicate. A value after a later array is the
+/// `total` if the call has one, and otherwise an element of that array. A last callable is an order or an operator.
+template <class... Types>
 struct RunEraser {
+  static constexpr std::size_t count = sizeof...(Types);
+  template <std::size_t i>
+  using Type = std::tuple_element_t<std::min(i, count), std::tuple<Types..., void>>;
+  using Latest = Type<count - 1>;
+
   const Prepared& prepared;
   const RunOptions& options;
   std::span<ArrayRef> arrays;
@@ -44,30 +54,46 @@ struct RunEraser {
 
   template <class X, class... Rest>
   void operator()(Call call, X& argument, Rest&... rest) const {
-    // An element may itself look like an array. A call with an order takes no element.
-    constexpr bool is_element = count > 1 && Same<X, Latest> && !(UserOrder<Rest> || ...);
+    // An element may itself look like an array. Only a call of two arrays and no order takes one.
+    constexpr bool may_be_element =
+        count == 2 && sizeof...(Rest) <= 1 && !((UserOrder<Rest> || ArrayLike<Rest>) || ...);
+    constexpr bool is_number = ir::AnyNumber<std::remove_cv_t<X>>;
     if constexpr (Same<X, std::vector<Column>>) {
       call.columns = argument;
       (*this)(call, rest...);
-    } else if constexpr (ArrayLike<X> && !is_element) {
-      arrays[count] = detail::erase(argument);
-      call.arrays = arrays.first(count + 1);
-      using Next = RunEraser<count + 1, std::conditional_t<count == 0, ValueOf<X>, First>, ValueOf<X>>;
-      Next{prepared, options, arrays}(call, rest...);
+    } else if constexpr (ArrayLike<X> && !(may_be_element && Same<X, Latest>)) {
+      add_array<ValueOf<X>>(call, argument, rest...);
+    } else if constexpr (count == 1 && sizeof...(Rest) > 0 && !std::is_convertible_v<X, std::int64_t> && !is_number) {
+      detail::with_predicate<Type<0>>(
+          call, [&](const Call& completed) { (*this)(completed, rest...); }, argument);
     } else if constexpr (UserOrder<X>) {
-      const Erased<std::remove_cv_t<X>, First> erased(argument);
+      const Erased<std::remove_cv_t<X>, Type<0>> erased(argument);
       call.callable = erased.callable();
       (*this)(call, rest...);
     } else if constexpr (count == 1) {
       call.k = static_cast<std::int64_t>(argument);
       (*this)(call, rest...);
-    } else if constexpr (sizeof...(Rest) > 0 || is_element || ir::AnyNumber<std::remove_cv_t<X>>) {
+    } else if constexpr (PlainIndex<X> && !(may_be_element && std::is_constructible_v<Latest, X>)) {
+      add_array<X>(call, argument, rest...);
+    } else if constexpr (sizeof...(Rest) > 0 || Same<X, Latest> || is_number) {
+      if constexpr (PlainIndex<X> && sizeof...(Rest) == 0) {
+        if (has_total(prepared)) return add_array<X>(call, argument);
+      }
       const auto element = static_cast<Latest>(argument);
       call.init = std::as_bytes(std::span(&element, 1));
       (*this)(call, rest...);
-    } else {
-      detail::with_operator<First, Latest>(call, *this, argument);
+    } else if constexpr (count == 2) {
+      detail::with_operator<Type<0>, Type<1>>(call, *this, argument);
+    } else {  // The values of `reduce_by_key`.
+      detail::with_operator<Type<1>, Type<3>>(call, *this, argument);
     }
+  }
+
+  template <class T, class X, class... Rest>
+  void add_array(Call call, X& array, Rest&... rest) const {
+    arrays[count] = detail::erase(array);
+    call.arrays = arrays.first(count + 1);
+    RunEraser<Types..., T>{prepared, options, arrays}(call, rest...);
   }
 };
 
@@ -88,7 +114,8 @@ class Plan {
 
   /// Does the planned call, with its arguments in the same order.
   ///
-  /// Arrays:    of the planned devices, types, shapes and strides, except that a 1-D one may be shorter.
+  /// Arrays:    of the planned devices, types, shapes and strides, except that a 1-D one, and its rows of values
+  ///            or results, may be fewer.
   /// Callables: of the planned type and with the same captures. Their run-time arguments may change, and so may `init`.
   /// Options:   segments or a count if, and only if, the plan was made with them.
   /// Timing:    given `options.scratch`, it does not allocate, compile or wait. Runs that overlap need a scratch each.
@@ -112,6 +139,14 @@ class Plan {
   template <class A, class B, class C, class D, detail::RunArgument E>
   void run(A&& a, B&& b, C&& c, D&& d, E&& e, const RunOptions& options = {}) const {
     run_with(options, a, b, c, d, e);
+  }
+  template <class A, class B, class C, class D, class E, detail::RunArgument F>
+  void run(A&& a, B&& b, C&& c, D&& d, E&& e, F&& f, const RunOptions& options = {}) const {
+    run_with(options, a, b, c, d, e, f);
+  }
+  template <class A, class B, class C, class D, class E, class F, detail::RunArgument G>
+  void run(A&& a, B&& b, C&& c, D&& d, E&& e, F&& f, G&& g, const RunOptions& options = {}) const {
+    run_with(options, a, b, c, d, e, f, g);
   }
   /// For columns in braces.
   template <detail::Output Indices>
@@ -181,14 +216,28 @@ template <detail::Output Keys, detail::Output Values, detail::UserOrder Order>
 template <detail::KeyArray In, detail::OutputLike<In> Values, detail::IndexOutput Indices>
 [[nodiscard]] Plan plan_top_k(In&& in, std::int64_t k, Values&& values, Indices&& indices,
                               const TopKOptions& options = {}) {
-  return detail::form({.operation = detail::Operation::top_k, .k = k},
+  return detail::form({.operation = detail::Operation::top_k, .k = k, .sorted = options.sorted},
                       detail::Prepare{detail::as_sort_options(options)}, in, values, indices);
 }
 template <detail::ArrayLike In, detail::OutputLike<In> Values, detail::IndexOutput Indices, detail::UserOrder Order>
 [[nodiscard]] Plan plan_top_k(In&& in, std::int64_t k, Values&& values, Indices&& indices, const Order& order,
                               const TopKOptions& options = {}) {
-  return detail::form_ordered({.operation = detail::Operation::top_k, .k = k},
+  return detail::form_ordered({.operation = detail::Operation::top_k, .k = k, .sorted = options.sorted},
                               detail::Prepare{detail::as_sort_options(options)}, order, in, values, indices);
+}
+
+template <detail::KeyArray In, detail::IndexArray Ranks, detail::OutputLike<In> Values, detail::IndexOutput Indices>
+[[nodiscard]] Plan plan_kth(In&& in, Ranks&& ranks, Values&& values, Indices&& indices,
+                            const KthOptions& options = {}) {
+  return detail::form(detail::Operation::kth, detail::Prepare{detail::as_sort_options(options)}, in, ranks, values,
+                      indices);
+}
+template <detail::ArrayLike In, detail::IndexArray Ranks, detail::OutputLike<In> Values, detail::IndexOutput Indices,
+          detail::UserOrder Order>
+[[nodiscard]] Plan plan_kth(In&& in, Ranks&& ranks, Values&& values, Indices&& indices, const Order& order,
+                            const KthOptions& options = {}) {
+  return detail::form_ordered({detail::Operation::kth}, detail::Prepare{detail::as_sort_options(options)}, order, in,
+                              ranks, values, indices);
 }
 
 template <detail::IndexOutput Indices>

@@ -47,7 +47,8 @@ void argsort(Keys&& keys, Indices&& indices, const Order& order, const SortOptio
   detail::form_ordered({detail::Operation::argsort}, detail::Execute{options}, order, keys, indices);
 }
 
-/// Sorts `keys` in place and moves each value, of any trivially copyable type, along with its key.
+/// Sorts `keys` in place and moves each value, of any trivially copyable type, along with its key. If `values` has
+/// further dimensions after those of `keys`, its rows move whole.
 template <detail::KeyOutput Keys, detail::Output Values>
 void sort_by_key(Keys&& keys, Values&& values, const SortOptions& options = {}) {
   detail::form(detail::Operation::sort_by_key, detail::Execute{options}, keys, values);
@@ -58,17 +59,33 @@ void sort_by_key(Keys&& keys, Values&& values, const Order& order, const SortOpt
 }
 
 /// The first `k` elements of each slice's stable sort, largest first by default, and their positions. `k` is from 0 to
-/// the length of the axis, and the outputs have that length along it.
+/// the length of the axis, and the outputs have that length along it. With segments, they have a row for each.
 template <detail::KeyArray In, detail::OutputLike<In> Values, detail::IndexOutput Indices>
 void top_k(In&& in, std::int64_t k, Values&& values, Indices&& indices, const TopKOptions& options = {}) {
-  detail::form({.operation = detail::Operation::top_k, .k = k}, detail::Execute{detail::as_sort_options(options)}, in,
-               values, indices);
+  detail::form({.operation = detail::Operation::top_k, .k = k, .sorted = options.sorted},
+               detail::Execute{detail::as_sort_options(options)}, in, values, indices);
 }
 template <detail::ArrayLike In, detail::OutputLike<In> Values, detail::IndexOutput Indices, detail::UserOrder Order>
 void top_k(In&& in, std::int64_t k, Values&& values, Indices&& indices, const Order& order,
            const TopKOptions& options = {}) {
-  detail::form_ordered({.operation = detail::Operation::top_k, .k = k},
+  detail::form_ordered({.operation = detail::Operation::top_k, .k = k, .sorted = options.sorted},
                        detail::Execute{detail::as_sort_options(options)}, order, in, values, indices);
+}
+
+/// The elements that a stable sort would put at `ranks`, and their positions, without sorting. The outputs have the
+/// shape of `in` with one result for each rank along the axis, or a row for each segment. `ranks` is 1-D, or has the
+/// outputs' shape. A negative rank counts from the end, and one that is out of range is an error, as an index of `take`
+/// is.
+template <detail::KeyArray In, detail::IndexArray Ranks, detail::OutputLike<In> Values, detail::IndexOutput Indices>
+void kth(In&& in, Ranks&& ranks, Values&& values, Indices&& indices, const KthOptions& options = {}) {
+  detail::form(detail::Operation::kth, detail::Execute{detail::as_sort_options(options)}, in, ranks, values, indices);
+}
+template <detail::ArrayLike In, detail::IndexArray Ranks, detail::OutputLike<In> Values, detail::IndexOutput Indices,
+          detail::UserOrder Order>
+void kth(In&& in, Ranks&& ranks, Values&& values, Indices&& indices, const Order& order,
+         const KthOptions& options = {}) {
+  detail::form_ordered({detail::Operation::kth}, detail::Execute{detail::as_sort_options(options)}, order, in, ranks,
+                       values, indices);
 }
 
 /// The positions that sort by several columns of one shape. The last column is the primary one.

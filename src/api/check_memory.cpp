@@ -131,6 +131,19 @@ void check_memory(const Call& call, const SortOptions& options, const Described&
   });
 }
 
+void copy_counted_segments(const CountedSegments& counted) {
+  const SegmentBounds& from = counted.from;
+  const std::int64_t used = std::clamp<std::int64_t>(read_integer(counted.count, 0), 0, from.count);
+  const std::int64_t bytes = from.begins.element.bytes;
+  const auto copy = [&](const Operand& source, const Operand& target, std::int64_t last, std::int64_t size) {
+    std::memset(target.host(), 0, size * bytes);
+    for (std::int64_t i = 0; used > 0 && i < (from.adjacent ? size : used); ++i)
+      std::memcpy(target.host() + i * bytes, source.host() + std::min(i, last) * source.stride * bytes, bytes);
+  };
+  copy(from.begins, counted.to.begins, used, from.adjacent ? from.count + 1 : from.count);
+  if (!from.adjacent) copy(from.ends, counted.to.ends, used, from.count);
+}
+
 void read_host_arguments(Problem& problem) {
   if (problem.segments) check_segments(problem.segments, problem.slices.length);
   if (!problem.count) return;

@@ -34,6 +34,8 @@ class Describer : ops::Arguments {
     problem_.algorithm = options.algorithm;
     checked_.init = call.init;
     checked_.side = call.side;
+    checked_.sorted = call.sorted;
+    checked_.reduction = call.reduction;
 
     for (std::size_t i = 0; i < call.arrays.size(); ++i) check_array(call.arrays[i], op.parameter(i));
     check_values();
@@ -67,15 +69,23 @@ class Describer : ops::Arguments {
           refuse("{} holds structs, which have no order without by() or less()", parameter.name);
         return;
       case Holds::terms:
-        if (structs && (call.callable == nullptr || first().element != call.arrays.back().element)) {
-          refuse("{} holds structs, which take an operator, and the same type in and out", parameter.name);
+        for (std::size_t i = 0; structs && i < call.arrays.size(); ++i) {
+          if (op.parameter(i).holds == Holds::terms &&
+              (call.callable == nullptr || call.arrays[i].element != array.element))
+            refuse("{} holds structs, which take an operator, and the same type in and out", parameter.name);
         }
         return;
       case Holds::like_first:
-        if (array.element != first().element) {
-          refuse("{} holds {}, but {} holds {}", parameter.name, type, first_name(),
-                 facts_of(first().element.type).name);
+      case Holds::like_second: {
+        const std::size_t like = parameter.holds == Holds::like_first ? 0 : 1;
+        if (array.element != call.arrays[like].element) {
+          refuse("{} holds {}, but {} holds {}", parameter.name, type, op.parameter(like).name,
+                 facts_of(call.arrays[like].element.type).name);
         }
+        return;
+      }
+      case Holds::numbers:
+        if (structs) refuse("{} holds structs, not numbers", parameter.name);
         return;
       case Holds::total:
         if (array.size() != 1)
@@ -86,6 +96,7 @@ class Describer : ops::Arguments {
         if (!is_index(array.element.type)) refuse("{} holds {}, not 32- or 64-bit integers", parameter.name, type);
         return;
       case Holds::anything:
+      case Holds::rows:
         return;
     }
   }
@@ -106,7 +117,7 @@ class Describer : ops::Arguments {
     problem_.order = {options.descending, options.stable, options.nans, options.signed_zeros};
     if (options.bits == Bits{}) return;
     DType key = first().element.type;
-    if (call.callable != nullptr)
+    if (call.callable != nullptr && op.called_on == 0)
       key = call.callable->key_parts.size() == 1 ? call.callable->key_parts[0] : DType::opaque;
     if (op.takes.columns) refuse("bits applies to one key, not to columns");
     if (!is_unsigned_integer(key)) refuse("bits applies to unsigned keys, not to {}", facts_of(key).name);
@@ -140,13 +151,12 @@ class Describer : ops::Arguments {
     const auto& ends = options.segments.ends();
     if (!begins) return;
     if (!op.takes.segments) refuse("it takes no segments");
-    if (options.count) refuse("segments and count cannot be given together");
     require_one_dimension("segments");
     SegmentBounds& segments = problem_.segments;
     segments.adjacent = !ends;
     segments.begins = describe_bounds(*begins, ends ? "segment begins" : "segment offsets");
     segments.ends = ends ? describe_bounds(*ends, "segment ends") : segments.begins;
-    segments.count = ends ? begins->size() : std::max<std::int64_t>(begins->size() - 1, 0);
+    segments.count = segment_count(options.segments);
     if (!ends) {
       segments.ends.offset += segments.ends.stride * segments.ends.element.bytes;
     } else if (ends->size() != begins->size() || ends->element != begins->element) {
@@ -164,7 +174,16 @@ class Describer : ops::Arguments {
       refuse("count must be one integer of up to 64 bits, not {} of {}", count.size(),
              facts_of(count.element.type).name);
     }
-    problem_.count = {count.memory, count.offset, count.element};
+    const Operand operand{count.memory, count.offset, count.element};
+    SegmentBounds& segments = problem_.segments;
+    if (!segments) problem_.count = operand;
+    if (segments.count == 0) return;
+    result_.counted = {.from = segments, .count = operand};
+    const Element bound = segments.begins.element;
+    const std::int64_t to_ends = segments.adjacent ? 1 : segments.count;
+    segments.begins = segments.ends = as_operand(reserve(bound, {to_ends + segments.count}));
+    segments.ends.offset += to_ends * bound.bytes;
+    result_.counted.to = segments;
   }
 
   void describe_columns() {
@@ -189,19 +208,30 @@ class Describer : ops::Arguments {
       refuse("{} of {} hold up to {}, but positions reach {}", name, facts_of(type).name, limit, largest);
   }
 
+  /// A row-major array in scratch.
+  ArrayRef reserve(Element element, const Shape& shape) {
+    const auto offset = static_cast<std::int64_t>(result_.staging_bytes);
+    ArrayRef array = make_array(result_.device, in_scratch, offset, element, true, shape);
+    result_.staging_bytes += round_up<std::uint64_t>(array.size() * element.bytes, scratch_alignment);
+    return array;
+  }
+
+  ArrayRef stage(const ArrayRef& array, bool read, bool written) {
+    ArrayRef staged = reserve(array.element, array.shape);
+    if (read) result_.before.push_back(describe_copy(array, staged));
+    if (written) result_.after.push_back(describe_copy(staged, array));
+    return staged;
+  }
+
   /// The array in row-major order: a view of it if its strides allow, else a copy in scratch.
   Operand flatten(const ArrayRef& array, bool read, bool written) {
     if (array.shape.size() == 1) return as_operand(array);
     if (const auto flat = try_reshape(array, {array.size()})) return as_operand(*flat);
-    const auto offset = static_cast<std::int64_t>(result_.staging_bytes);
-    const ArrayRef staged = make_array(array.device, in_scratch, offset, array.element, true, array.shape);
-    result_.staging_bytes += round_up<std::uint64_t>(array.size() * array.element.bytes, scratch_alignment);
-    if (read) result_.before.push_back(describe_copy(array, staged));
-    if (written) result_.after.push_back(describe_copy(staged, array));
-    return {in_scratch, offset, array.element};
+    const ArrayRef staged = stage(array, read, written);
+    return {staged.memory, staged.offset, staged.element};
   }
 
-  void lay_out(const ops::Layout& layout) {
+  void lay_out(ops::Layout layout) {
     result_.empty = true;
     for (std::size_t i = 0; i < call.arrays.size(); ++i) {
       const Parameter& parameter = op.parameter(i);
@@ -210,6 +240,8 @@ class Describer : ops::Arguments {
       if (parameter.is_written() && call.arrays[i].size() != 0) result_.empty = false;
     }
     if (result_.empty) return;
+    result_.per_segment = layout.per_segment;
+    if (layout.loose_rows) (*layout.views)[1] = *try_fuse_rows(stage(call.arrays[1], true, true), *layout.loose_rows);
     result_.in_place = op.in_place_if_same && first().memory != nullptr &&
                        same_elements(first(), call.arrays[1], has_flat_addresses(result_.device));
     if (layout.axis == all_axes || layout.array(call, op.primary).shape.size() == 1) {
@@ -225,10 +257,16 @@ class Describer : ops::Arguments {
       result_.columns[i].keys = flatten(call.columns[i].keys(), true, false);
     for (std::size_t i = 0; i < call.arrays.size(); ++i) {
       const Parameter& parameter = op.parameter(i);
-      checked_.lengths[i] = layout.array(call, i).size();
+      const ArrayRef& array = layout.array(call, i);
+      if (layout.per_segment && i != op.primary) {
+        checked_.lengths[i] = array.shape[1];
+        checked_.operands[i] = {array.memory, array.offset, array.element, array.strides[1], {array.strides[0]}};
+        continue;
+      }
+      checked_.lengths[i] = array.size();
       if (result_.in_place && i == 1) continue;
       // A `write_prefix` output is staged both ways, so that its tail survives the copy back.
-      checked_.operands[i] = flatten(layout.array(call, i), parameter.access != Parameter::Access::write,
+      checked_.operands[i] = flatten(array, parameter.access != Parameter::Access::write,
                                      parameter.is_written() || (result_.in_place && i == 0));
     }
     problem_.slices = {.length = checked_.lengths[op.primary]};
@@ -258,26 +296,6 @@ class Describer : ops::Arguments {
   Problem& problem_;
 };
 
-/// The fields that every call's options have.
-template <class Options>
-SortOptions shared_options(const Options& o) {
-  return {.count = o.count,
-          .queue = o.queue,
-          .scratch = o.scratch,
-          .threads = o.threads,
-          .device = o.device,
-          .memory = o.memory,
-          .temporary_folder = o.temporary_folder};
-}
-
-template <class Options>
-void copy_order(const Options& from, SortOptions& to) {
-  to.descending = from.descending;
-  to.nans = from.nans;
-  to.signed_zeros = from.signed_zeros;
-  to.bits = from.bits;
-}
-
 struct SpareVectors {
   std::vector<KeyColumn> columns;
   std::vector<CopyProblem> before;
@@ -302,6 +320,12 @@ Described::~Described() {
   swap_vectors(*this);
 }
 
+Slices Described::slices_of(std::size_t parameter) const {
+  const std::int64_t length = checked.lengths[parameter];
+  if (per_segment && parameter != op->primary) return {length, 1, {checked.problem.segments.count}};
+  return with_length(checked.problem.slices, length);
+}
+
 void describe(const ops::Op& op, const Call& call, const SortOptions& options, Described& described) {
   Describer(op, call, options, described).run();
 }
@@ -309,34 +333,6 @@ void describe(const ops::Op& op, const Call& call, const SortOptions& options, D
 bool has_flat_addresses(const Device& device) {
   const Backend* backend = backend_of(device);
   return backend == nullptr || backend->facts().flat_addresses;
-}
-
-SortOptions as_sort_options(const TopKOptions& o) {
-  SortOptions options = shared_options(o);
-  copy_order(o, options);
-  options.axis = o.axis;
-  options.stable = o.stable;
-  options.algorithm = o.algorithm;
-  return options;
-}
-
-SortOptions as_sort_options(const SearchOptions& o) {
-  SortOptions options = shared_options(o);
-  copy_order(o, options);
-  return options;
-}
-
-SortOptions as_sort_options(const ScanOptions& o) {
-  SortOptions options = shared_options(o);
-  options.axis = o.axis;
-  options.segments = o.segments;
-  return options;
-}
-
-SortOptions as_sort_options(const TakeOptions& o) {
-  SortOptions options = shared_options(o);
-  options.axis = o.axis;
-  return options;
 }
 
 }  // namespace lanesort::detail

@@ -19,13 +19,20 @@ struct Described {
 
   const ops::Op* op = nullptr;
   Device device;
-  bool empty = false;     // There is nothing to do, and `checked` has no operands.
-  bool in_place = false;  // The second array is the first itself.
+  bool empty = false;        // There is nothing to do, and `checked` has no operands.
+  bool in_place = false;     // The second array is the first itself.
+  bool per_segment = false;  // As in `ops::Layout`.
   ops::CheckedCall checked;
+  CountedSegments counted;  // If the call has both segments and a count. The problem has its `to`.
   std::vector<KeyColumn> columns;
   std::vector<CopyProblem> before;
   std::vector<CopyProblem> after;
   std::uint64_t staging_bytes = 0;  // The flat copies lie at the start of scratch, and their memory is `in_scratch`.
+
+  /// The element that the callable takes.
+  [[nodiscard]] Element called_on() const { return checked[op->called_on].element; }
+  /// The slices of an operand.
+  [[nodiscard]] Slices slices_of(std::size_t parameter) const;
 };
 
 /// Reads only devices, types, shapes and strides.
@@ -43,6 +50,9 @@ void check_memory(const Call& call, const SortOptions& options, const Described&
 
 /// On the CPU: folds `count` into the length, and refuses bad segments.
 void read_host_arguments(Problem& problem);
+
+/// On the CPU, once `counted.to` has its memory.
+void copy_counted_segments(const CountedSegments& counted);
 
 inline std::string_view name_of(Operation operation) { return ops::op_of(operation).name; }
 

@@ -14,12 +14,14 @@
 #include "cpu/cpu.hpp"
 #include "cpu/runtime/cancellation.hpp"
 #include "external/external.hpp"
+#include "gpu/device/counted_segments.hpp"
 #include "gpu/device/move.hpp"
 
 namespace lanesort::detail {
 
 void plan_on_gpu(gpu::Schedule& schedule, const Described& described) {
   schedule.scratch(described.staging_bytes);
+  if (described.counted) gpu::plan_counted_segments(schedule, described.counted);
   for (const CopyProblem& copy : described.before) gpu::plan_copy(schedule, copy);
   described.op->entries.plan_on_gpu(schedule, described.checked);
   for (const CopyProblem& copy : described.after) gpu::plan_copy(schedule, copy);
@@ -29,9 +31,10 @@ gpu::PlannedBounds planned_bounds(const Described& described, const DeviceFacts&
                                   const gpu::TracedCallable& callable) {
   const ops::CheckedCall& checked = described.checked;
   const Slices& slices = checked.problem.slices;
-  bool wide = gpu::needs_wide_indices(checked.problem.segments, facts);
+  bool wide = gpu::needs_wide_indices(checked.problem.segments, facts) ||
+              gpu::needs_wide_indices(described.counted.from, facts);
   for (std::size_t i = 0; i < described.op->parameters.size(); ++i) {
-    wide = wide || gpu::needs_wide_indices(with_length(slices, checked.lengths[i]), checked[i], facts);
+    wide = wide || gpu::needs_wide_indices(described.slices_of(i), checked[i], facts);
   }
   for (const KeyColumn& column : checked.columns) {  // They are packed side by side.
     wide = wide || gpu::needs_wide_indices(slices, column.keys, facts, ceil_div(checked.columns.size(), 2));
@@ -69,9 +72,6 @@ void run_on_cpu(const Call& call, const SortOptions& options, Described& describ
   check_memory(call, options, described, scratch_bytes);
   const ops::Op& op = *described.op;
   ops::CheckedCall& checked = described.checked;
-  read_host_arguments(checked.problem);
-  if (checked.problem.slices.length == 0 && !op.runs_on_nothing) return;
-
   cpu::Resources resources{.threads = options.threads};
   Allocation own_staging;
   std::byte* staging = nullptr;
@@ -92,13 +92,22 @@ void run_on_cpu(const Call& call, const SortOptions& options, Described& describ
       cpu::copy(copy, options.threads);
     }
   };
+  if (described.counted) {
+    place(described.counted.to.begins);
+    place(described.counted.to.ends);
+    copy_counted_segments(described.counted);
+    checked.problem.segments = described.counted.to;
+  }
+  read_host_arguments(checked.problem);
+  if (checked.problem.slices.length == 0 && !op.runs_on_nothing && !described.per_segment) return;
+
   for (KeyColumn& column : described.columns) place(column.keys);
   bool updates = described.in_place;
   for (std::size_t i = 0; i < op.parameters.size(); ++i) {
     place(checked.operands[i]);
     updates = updates || op.parameter(i).access == ops::Parameter::Access::update;
     if (op.parameter(i).access != ops::Parameter::Access::write || described.in_place || options.count) continue;
-    cpu::fault_in_output(with_length(checked.problem.slices, checked.lengths[i]), checked[i], options.threads);
+    cpu::fault_in_output(described.slices_of(i), checked[i], options.threads);
   }
   copy_all(described.before);
   op.entries.run_on_cpu(checked, resources);
@@ -134,12 +143,12 @@ void execute(const ops::Op& op, const Call& call, const SortOptions& options) {
     describe(op, call, options, described);
     const Runtime* runtime = Access::runtime(described.device);
     if (described.empty) {
-      if (described.checked.problem.segments) check_segments_of_nothing(call, options, described);
+      if (described.checked.problem.segments && !described.counted) check_segments_of_nothing(call, options, described);
     } else if (runtime == nullptr) {
       runs_callers_code = call.callable != nullptr;
       run_on_cpu(call, options, described);
     } else {
-      const gpu::TracedCallable traced(call.callable, described.checked[0].element);
+      const gpu::TracedCallable traced(call.callable, described.called_on());
       run_on_gpu(call, options, described, planned_bounds(described, runtime->backend().facts(), traced));
     }
   } catch (const std::bad_alloc&) {
@@ -153,7 +162,7 @@ std::uint64_t gpu_scratch_bytes(const Call& call, const SortOptions& options) {
   describe(call, options, described);
   if (described.empty) return 0;
   Runtime& runtime = *Access::runtime(described.device);
-  const gpu::TracedCallable traced(call.callable, described.checked[0].element);
+  const gpu::TracedCallable traced(call.callable, described.called_on());
   auto& schedule = per_thread<gpu::Schedule>();
   schedule.reset(runtime.backend().facts(), runtime.tuning().rows, &runtime,
                  planned_bounds(described, runtime.backend().facts(), traced));

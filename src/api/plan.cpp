@@ -36,6 +36,7 @@ class Prepared {
   Prepared(const Call& call, const SortOptions& options, gpu::KernelStore* kernels);
   void run(Call call, const RunOptions& changes) const;
   [[nodiscard]] const Explanation& summary() const { return summary_; }
+  [[nodiscard]] const ops::Op& op() const { return op_; }
   void allow_for(std::uint64_t scratch_bytes) {
     summary_.scratch_bytes = std::max(summary_.scratch_bytes, scratch_bytes);
   }
@@ -48,6 +49,8 @@ class Prepared {
   const ops::Op& op_;
   Operation operation_;
   Side side_;
+  bool sorted_;
+  Reduction reduction_;
   std::int64_t k_;
   std::vector<ArrayRef> arrays_;
   std::vector<Column> columns_;
@@ -63,6 +66,8 @@ Prepared::Prepared(const Call& call, const SortOptions& options, gpu::KernelStor
     : op_(ops::op_of(call.operation)),
       operation_(call.operation),
       side_(call.side),
+      sorted_(call.sorted),
+      reduction_(call.reduction),
       k_(call.k),
       arrays_(call.arrays.begin(), call.arrays.end()),
       columns_(call.columns.begin(), call.columns.end()),
@@ -81,7 +86,7 @@ Prepared::Prepared(const Call& call, const SortOptions& options, gpu::KernelStor
     reason = outline.reason;
   } else {
     if (call.callable != nullptr) captures_.assign(call.callable->captures.begin(), call.callable->captures.end());
-    traced_ = gpu::TracedCallable(call.callable, described.checked[0].element);
+    traced_ = gpu::TracedCallable(call.callable, described.called_on());
     planned_ = planned_bounds(described, runtime->backend().facts(), traced_);
     gpu::Schedule schedule;
     const tuning::LoadedTuning& tuning = runtime->tuning();
@@ -103,7 +108,11 @@ Prepared::Prepared(const Call& call, const SortOptions& options, gpu::KernelStor
 }
 
 void Prepared::check_array(const ArrayRef& array, const ArrayRef& planned, std::string_view name) const {
-  const bool shorter = array.shape.size() == 1 && planned.shape.size() == 1 && array.shape[0] <= planned.shape[0];
+  const bool has_rows =
+      options_.segments.begins() || (operation_ == Operation::sort_by_key && arrays_[0].shape.size() == 1);
+  bool shorter = (planned.shape.size() == 1 || has_rows) && array.shape.size() == planned.shape.size() &&
+                 array.shape[0] <= planned.shape[0];
+  for (std::size_t d = 1; d < planned.shape.size(); ++d) shorter = shorter && array.shape[d] == planned.shape[d];
   if (array.device == planned.device && array.element == planned.element && (shorter || array.shape == planned.shape) &&
       (array.strides == planned.strides || array.size() <= 1)) {
     return;
@@ -143,6 +152,8 @@ void Prepared::check_arguments(const Call& call, const SortOptions& options) con
 void Prepared::run(Call call, const RunOptions& changes) const {
   call.operation = operation_;
   call.side = side_;
+  call.sorted = sorted_;
+  call.reduction = reduction_;
   SortOptions options = options_;
   options.segments = changes.segments;
   options.count = changes.count;
@@ -166,7 +177,7 @@ void Prepared::run_planned_kernels(Call call, const SortOptions& options) const 
   if (described.empty) return;
   // Captures are constants of the kernels. Bytes that differ may be only padding or addresses, so the traces decide.
   if (call.callable != nullptr && !std::ranges::equal(call.callable->captures, captures_) &&
-      gpu::TracedCallable(call.callable, described.checked[0].element).identity != traced_.identity) {
+      gpu::TracedCallable(call.callable, described.called_on()).identity != traced_.identity) {
     throw InvalidArgument(
         fmt::format("{}: the run and its plan differ in their callable's captures; pass a value that changes as a "
                     "run-time argument",
@@ -221,6 +232,11 @@ std::shared_ptr<const Prepared> prepare(const Call& call, const SortOptions& opt
 }
 
 const Explanation& summary_of(const Prepared& prepared) { return prepared.summary(); }
+
+bool has_total(const Prepared& prepared) {
+  return std::ranges::any_of(prepared.op().parameters,
+                             [](const ops::Parameter& p) { return p.holds == ops::Parameter::Holds::total; });
+}
 
 void rerun(const Prepared& prepared, const Call& call, const RunOptions& options) { prepared.run(call, options); }
 

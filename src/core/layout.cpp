@@ -65,6 +65,30 @@ std::optional<ArrayRef> try_reshape(const ArrayRef& array, const Shape& shape) {
   return result;
 }
 
+std::optional<ArrayRef> try_fuse_rows(const ArrayRef& array, std::size_t rank) {
+  ArrayRef row = array;
+  row.shape = std::span(array.shape.begin() + rank, array.shape.end());
+  row.strides = std::span(array.strides.begin() + rank, array.strides.end());
+  const std::int64_t size = row.size();
+  if (size != 0 && !is_row_major(row)) return std::nullopt;
+  ArrayRef fused = array;
+  fused.shape = std::span(array.shape.begin(), rank);
+  fused.strides = std::span(array.strides.begin(), rank);
+  if (size == 1) return fused;
+  fused.element = {DType::opaque, static_cast<std::uint32_t>(size * array.element.bytes), array.element.alignment};
+  if (size == 0) fused.strides = row_major_strides(fused.shape);
+  for (std::size_t d = 0; d < rank && size != 0; ++d) {
+    if (fused.shape[d] > 1 && fused.strides[d] % size != 0) return std::nullopt;
+    fused.strides[d] /= size;
+  }
+  return fused;
+}
+
+std::int64_t segment_count(const Segments& segments) {
+  const std::int64_t begins = segments.begins()->size();
+  return segments.ends() ? begins : std::max<std::int64_t>(begins - 1, 0);
+}
+
 Operand as_operand(const ArrayRef& array) {
   return {array.memory, array.offset, array.element, array.strides.size() == 0 ? 1 : array.strides[0]};
 }

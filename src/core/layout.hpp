@@ -35,6 +35,12 @@ bool overlaps_itself(const ArrayRef& array);
 /// Cuts arrays, whose shapes agree apart from `axis`, into slices along it, and fills in an operand for each.
 Slices slice_along(int axis, std::span<const ArrayRef* const> arrays, std::span<Operand* const> operands);
 
+/// `array` with its first `rank` dimensions alone, and a row of the others as each element. Nothing if that would take
+/// a copy.
+std::optional<ArrayRef> try_fuse_rows(const ArrayRef& array, std::size_t rank);
+
+std::int64_t segment_count(const Segments& segments);
+
 /// A 1-D array, or a single element.
 Operand as_operand(const ArrayRef& array);
 

@@ -101,10 +101,20 @@ struct Problem {
   const Callable* callable = nullptr;
   Algorithm algorithm;
 
-  // Only with one slice, and not both. On the CPU, `count` has been folded into the length and
-  // is absent, and segments have been checked: in range, not backwards and not overlapping, though in any order.
+  // Only with one slice, and not both: a count of segments has been folded into their bounds. On the CPU, `count` has
+  // been folded into the length and is absent, and segments have been checked: in range, not backwards and not
+  // overlapping, though in any order.
   SegmentBounds segments;
   Operand count;  // An integer of up to 64 bits.
+};
+
+/// Copies the bounds of the first `count` segments, and makes the others empty.
+struct CountedSegments {
+  SegmentBounds from;
+  SegmentBounds to;  // Contiguous, in scratch.
+  Operand count;
+
+  explicit operator bool() const { return static_cast<bool>(count); }
 };
 
 /// A copy of `slices` from one array to another of the same element size, with which it shares no element.

@@ -2,7 +2,9 @@ option(LANESORT_ONE_SIMD_TARGET "Compile the CPU kernels for one instruction set
 
 find_package(hwy 1.0.3 REQUIRED)
 
-lanesort_part(cpu HOT . runtime scan select sort)
+lanesort_part(cpu HOT . runtime sort)
+lanesort_part(cpu_scan HOT reduce scan)
+lanesort_part(cpu_select HOT merge select)
 
 # The kernels, which Highway compiles once for each instruction set.
 lanesort_part(cpu_simd HOT simd)
@@ -10,7 +12,7 @@ set_target_properties(lanesort_cpu_simd PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(lanesort_cpu_simd PRIVATE hwy::hwy)
 target_link_libraries(lanesort PRIVATE hwy::hwy)
 
-foreach(target lanesort_cpu lanesort_cpu_simd)
+foreach(target lanesort_cpu lanesort_cpu_scan lanesort_cpu_select lanesort_cpu_simd)
   # Keys of every type are read and written as integers. At -O2, GCC vectorises loops of unknown length only if asked.
   target_compile_options(${target} PRIVATE -fno-strict-aliasing $<$<CONFIG:Release>:-ftree-vectorize>)
 endforeach()

@@ -32,7 +32,10 @@ struct Parameter {
     keys,        // Numbers, or structs if the call has a key function or comparator.
     terms,       // Numbers of any type, or structs of one type if the call has an operator.
     like_first,  // The first parameter's type.
+    like_second,
     anything,
+    numbers,
+    rows,       // Anything, with any further dimensions after those of the first parameter.
     indices,    // 32- or 64-bit integers.
     positions,  // Indices that the call finds along the axis, so they must be wide enough for the last one.
     total,      // One such integer, which the device writes: the length of the `write_prefix` outputs.
@@ -69,6 +72,10 @@ struct Layout {
   std::int64_t last_position = 0;  // The largest value in `positions`. A `total` may be one more.
   /// Views that stand for the call's arrays, if those had to be broadcast to agree.
   std::optional<std::array<ArrayRef, max_parameters>> views;
+  /// The call has segments, and each array but the primary one is 2-D, with a row for each.
+  bool per_segment = false;
+  /// If the second array's rows are not contiguous, the number of dimensions before them. It is then staged.
+  std::optional<std::size_t> loose_rows;
   std::optional<detail::Operation> operation;  // The call that takes those views, if it is another.
 
   [[nodiscard]] const ArrayRef& array(const Call& call, std::size_t i) const {
@@ -91,6 +98,10 @@ struct Arguments {
 
   /// Slices of the first array, along the axis that the options name.
   [[nodiscard]] Layout slices_of_first() const;
+  /// The same slices, or the segments, for a call that gives some results for each.
+  [[nodiscard]] Layout results_of_first() const;
+  /// The shape of `each` such results.
+  [[nodiscard]] Shape results_shape(const Layout& layout, std::int64_t each) const;
   void require_shape(std::size_t parameter, const Shape& shape) const;
   /// Throws `InvalidArgument`, with the call's name in front.
   [[noreturn]] void refuse(std::string_view why) const;
@@ -98,6 +109,24 @@ struct Arguments {
 
 /// The shape rule of most calls: every array has the shape of the first. With `all_axes`, it may also be 1-D.
 Layout same_shapes(const Arguments& arguments);
+
+/// The shape rule of calls with a `total`: the inputs have one shape and are taken flat, and each output is 1-D, with
+/// room for all of their elements. `positions` have room for one more.
+Layout compacted_shapes(const Arguments& arguments);
+
+/// A view of `array` with the extents of `shape`, but for its own along `axis`. `source(d)` is the dimension of `array`
+/// that dimension `d` runs along, or -1 if the array is repeated there.
+template <class Source>
+ArrayRef broadcast(const ArrayRef& array, const Shape& shape, int axis, Source source) {
+  ArrayRef view = array;
+  view.shape = view.strides = shape;
+  for (int d = 0; d < static_cast<int>(shape.size()); ++d) {
+    const int from = source(d);
+    if (d == axis) view.shape[d] = from < 0 ? 1 : array.shape[from];
+    view.strides[d] = from < 0 || array.shape[from] != view.shape[d] ? 0 : array.strides[from];
+  }
+  return view;
+}
 
 /// A call that has passed its checks, as slices: one operand for each parameter of its descriptor, in that order.
 struct CheckedCall {
@@ -107,6 +136,8 @@ struct CheckedCall {
   std::span<const KeyColumn> columns;
   std::span<const std::byte> init;
   Side side = Side::left;
+  bool sorted = true;
+  detail::Reduction reduction = detail::Reduction::sum;
 
   const Operand& operator[](std::size_t parameter) const { return operands[parameter]; }
 };
@@ -120,7 +151,8 @@ struct Entries {
 struct Op {
   std::string_view name;
   ShortList<Parameter, max_parameters> parameters;
-  std::size_t primary = 0;  // The parameter that `count` and `segments` apply to.
+  std::size_t primary = 0;    // The parameter that `count` and `segments` apply to.
+  std::size_t called_on = 0;  // The parameter whose elements a callable takes.
   Takes takes;
   bool in_place_if_same = false;  // The second array may be the first itself.
   bool runs_on_nothing = false;   // It has results even if the primary array, or its `count`, is empty.

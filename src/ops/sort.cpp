@@ -1,9 +1,32 @@
 #include "ops/sort.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "ops/descriptors.hpp"
 
 namespace lanesort::ops {
 namespace {
+
+constexpr std::int64_t largest_row_bytes = 1 << 30;
+
+/// If the values have more dimensions than the keys, each of their rows is one element.
+Layout pair_shapes(const Arguments& arguments) {
+  const Shape& keys = arguments[0].shape;
+  const ArrayRef& values = arguments[1];
+  if (values.shape.size() <= keys.size() || !std::equal(keys.begin(), keys.end(), values.shape.begin()))
+    return same_shapes(arguments);
+  Layout layout = arguments.slices_of_first();
+  if (arguments[0].size() == 0) return layout;
+  const std::int64_t bytes = values.size() / arguments[0].size() * values.element.bytes;
+  if (bytes > largest_row_bytes)
+    arguments.refuse(fmt::format("a row of values has {} bytes, and the most is {}", bytes, largest_row_bytes));
+  const std::optional<ArrayRef> rows = try_fuse_rows(values, keys.size());
+  layout.views = {{arguments[0], rows.value_or(values)}};
+  if (!rows) layout.loose_rows = keys.size();
+  return layout;
+}
 
 SortProblem keys_in_place(const CheckedCall& call) { return {call.problem, call[0], call[0]}; }
 SortProblem keys_copied(const CheckedCall& call) { return {call.problem, call[0], call[1]}; }
@@ -39,8 +62,9 @@ constinit const Op argsort{
 
 constinit const Op sort_by_key{
     .name = "sort_by_key",
-    .parameters = {{"keys", update, keys}, {"values", update, anything}},
+    .parameters = {{"keys", update, keys}, {"values", update, rows}},
     .takes = {.segments = true},
+    .shape_rule = pair_shapes,
     .split = Split::merge_runs,
     .entries = entries_for<pairs_in_place>,
 };

@@ -7,20 +7,6 @@
 namespace lanesort::ops {
 namespace {
 
-/// A view of `array` with the extents of `shape`, but for its own along `axis`. `source(d)` is the dimension of `array`
-/// that dimension `d` runs along, or -1 if the array is repeated there.
-template <class Source>
-ArrayRef broadcast(const ArrayRef& array, const Shape& shape, int axis, Source source) {
-  ArrayRef view = array;
-  view.shape = view.strides = shape;
-  for (int d = 0; d < static_cast<int>(shape.size()); ++d) {
-    const int from = source(d);
-    if (d == axis) view.shape[d] = from < 0 ? 1 : array.shape[from];
-    view.strides[d] = from < 0 || array.shape[from] != view.shape[d] ? 0 : array.strides[from];
-  }
-  return view;
-}
-
 /// The dimensions of `indices` take the place of the axis. That is `take_along_axis` along the last of them.
 Layout take_shapes(const Arguments& arguments) {
   const ArrayRef& in = arguments[0];

@@ -10,24 +10,22 @@ namespace lanesort::ops {
 namespace {
 
 Layout top_k_shapes(const Arguments& arguments) {
-  Layout layout = arguments.slices_of_first();
+  Layout layout = arguments.results_of_first();
   const std::int64_t k = arguments.call.k;
   const std::int64_t length = layout.last_position + 1;
-  if (k < 0 || k > length)
+  if (k < 0 && layout.per_segment) arguments.refuse(fmt::format("k is {}, and must not be negative", k));
+  if (k < 0 || (k > length && !layout.per_segment))
     arguments.refuse(fmt::format("k is {}, and must be from 0 to the axis's length, {}", k, length));
-  Shape results{k};
-  if (layout.axis != all_axes) {
-    results = arguments[0].shape;
-    results[layout.axis] = k;
-  }
-  arguments.require_shape(1, results);
-  arguments.require_shape(2, results);
+  arguments.require_shape(1, arguments.results_shape(layout, k));
+  arguments.require_shape(2, arguments.results_shape(layout, k));
   return layout;
 }
 
 TopKProblem top_k_problem(const CheckedCall& call) {
   // On the CPU, a count has already shortened the slice.
-  return {{call.problem, call[0], call[1], {}, call[2]}, std::min(call.lengths[1], call.problem.slices.length)};
+  const std::int64_t k =
+      call.problem.segments ? call.lengths[1] : std::min(call.lengths[1], call.problem.slices.length);
+  return {{call.problem, call[0], call[1], {}, call[2]}, k, call.sorted};
 }
 
 }  // namespace
@@ -35,7 +33,7 @@ TopKProblem top_k_problem(const CheckedCall& call) {
 constinit const Op top_k{
     .name = "top_k",
     .parameters = {{"in", read, keys}, {"values", write, like_first}, {"indices", write, positions}},
-    .takes = {.k = true},
+    .takes = {.segments = true, .k = true},
     .shape_rule = top_k_shapes,
     .split = Split::merge_runs,
     .entries = entries_for<top_k_problem>,

@@ -1,22 +1,7 @@
 find_package(hwy REQUIRED)
 
-lanesort_test(calls
-  bad_input_test.cpp
-  callable_test.cpp
-  descriptor_test.cpp
-  faults_test.cpp
-  float_scan_test.cpp
-  kernel_test.cpp
-  operator_test.cpp
-  plain_variables_test.cpp
-  plan_test.cpp
-  scan_test.cpp
-  search_test.cpp
-  sort_test.cpp
-  take_test.cpp
-  top_k_test.cpp
-  LIBRARIES test_support hwy::hwy
-)
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+lanesort_test(calls ${sources} LIBRARIES test_support hwy::hwy)
 
 # The drivers spend most of their time compiling, so each gets a process of its own, and starts early.
 foreach(driver opencl vulkan)

@@ -63,7 +63,20 @@ enum class Operation : std::uint8_t {
   convert,  // Not public: from one number type to another, along an axis of one element.
   take,
   take_along_axis,
+  kth,
+  kth_values,  // Not public: `kth` with no indices.
+  merge,
+  merge_by_key,
+  copy_if,
+  copy_where,  // `copy_if` with a callable in place of the flags.
+  unique,
+  run_length_encode,
+  reduce_by_key,
+  reduce,
 };
+
+/// The operator of a reduction that has no callable. `min` and `max` give a NaN if there is one.
+enum class Reduction : std::uint8_t { sum, product, min, max };
 
 /// All of a call but its options. It points to the caller's objects.
 struct Call {
@@ -72,15 +85,32 @@ struct Call {
   const Callable* callable = nullptr;
   std::span<const Column> columns;
   std::int64_t k = 0;
-  std::span<const std::byte> init;  // An exclusive scan's first value, as an element of `out`.
+  std::span<const std::byte> init;  // Of an exclusive scan or a reduction, as an element of `out`.
   Side side = Side::left;
+  bool sorted = true;  // Of `top_k`.
+  Reduction reduction = Reduction::sum;
 };
 
-/// `SortOptions` has every field of the other options but `side`.
-SortOptions as_sort_options(const TopKOptions& options);
-SortOptions as_sort_options(const SearchOptions& options);
-SortOptions as_sort_options(const ScanOptions& options);
-SortOptions as_sort_options(const TakeOptions& options);
+/// `SortOptions` has every field of the other options, but for those in `Call`.
+template <class Options>
+SortOptions as_sort_options(const Options& o) {
+  SortOptions options{.queue = o.queue,
+                      .scratch = o.scratch,
+                      .threads = o.threads,
+                      .device = o.device,
+                      .memory = o.memory,
+                      .temporary_folder = o.temporary_folder};
+  if constexpr (requires { o.axis; }) options.axis = o.axis;
+  if constexpr (requires { o.descending; }) options.descending = o.descending;
+  if constexpr (requires { o.stable; }) options.stable = o.stable;
+  if constexpr (requires { o.nans; }) options.nans = o.nans;
+  if constexpr (requires { o.signed_zeros; }) options.signed_zeros = o.signed_zeros;
+  if constexpr (requires { o.bits; }) options.bits = o.bits;
+  if constexpr (requires { o.algorithm; }) options.algorithm = o.algorithm;
+  if constexpr (requires { o.segments; }) options.segments = o.segments;
+  if constexpr (requires { o.count; }) options.count = o.count;
+  return options;
+}
 
 /// Checks the call, then runs it or enqueues it.
 void execute(const Call& call, const SortOptions& options);

@@ -20,6 +20,14 @@ concept InputLike = ArrayLike<A> && std::is_same_v<ValueOf<A>, ValueOf<Like>>;
 template <class A, class Like>
 concept OutputLike = Output<A> && InputLike<A, Like>;
 
+template <class X>
+concept NotAnArray = !ArrayLike<X>;
+
+/// One integer that a call writes: an array, or on the host a plain variable.
+template <class A>
+concept Total = IndexOutput<A> ||
+    (PlainIndex<A>&& std::is_lvalue_reference_v<A> && !std::is_const_v<std::remove_reference_t<A>>);
+
 /// Completes `call` with `arrays`, and gives it to `action`.
 template <class Action, class... Arrays>
 auto form(Call call, const Action& action, Arrays&... arrays) {
@@ -41,8 +49,44 @@ auto form_ordered(Call call, const Action& action, const Order& order, First& fi
   return detail::form(call, action, first, arrays...);
 }
 
+/// A predicate as a key function whose key is a bool.
+template <class F>
+struct AsBool {
+  F function;
+
+  template <class... Arguments>
+  requires std::is_invocable_v<const F&, const Arguments&...>
+  auto operator()(const Arguments&... arguments) const {
+    const auto result = function(arguments...);
+    if constexpr (!ir::AnyTraced<std::remove_cv_t<decltype(result)>>) {
+      return static_cast<bool>(result);
+    } else if constexpr (std::is_same_v<ir::Plain<std::remove_cv_t<decltype(result)>>, bool>) {
+      return result;
+    } else {
+      return result != 0;
+    }
+  }
+};
+
+/// Completes `call` with a predicate of elements of `In`: a bare callable, or `by(callable, arguments...)`.
+template <class In, class Action, class F, class... Arguments>
+auto with_predicate(Call call, const Action& action, const Bound<Callable::Kind::key, F, Arguments...>& keep) {
+  using Predicate = Bound<Callable::Kind::key, AsBool<F>, Arguments...>;
+  const Predicate bound{{keep.function}, keep.arguments};
+  const Erased<Predicate, In> erased(bound);
+  call.callable = erased.callable();
+  return action(call);
+}
+template <class In, class Action, class F>
+auto with_predicate(Call call, const Action& action, const F& keep) {
+  return detail::with_predicate<In>(call, action, by(keep));
+}
+
+/// Anything but an options struct.
 template <class Op>
-concept ScanOperator = !std::is_same_v<std::remove_cvref_t<Op>, ScanOptions>;
+concept ScanOperator = !requires(Op op) {
+  op.temporary_folder;
+};
 
 /// Completes `call` with a scan's operator. A sum of numbers needs no callable, and is faster without.
 template <class In, class Out, class Action, class Op>
