@@ -202,6 +202,7 @@ void add_tune(CLI::App& app, TuneRequest& request) {
   add_text(command, "--device", request.device, "A name that 'lanesort devices' lists, or auto (the default)");
   add_text(command, "-o,--output", request.output, "By default the file that the library reads")->type_name("FILE");
   add_number(command, "--minutes", request.minutes, 0.0, 1440.0, "Stop after this long; 5 by default");
+  command.add_flag("--print-rows", request.print_rows, "End with the device's rows as lines for the shipped tables");
   command.callback([&request] {
     if (request.minutes == 0) throw CLI::ValidationError("--minutes", "it must be more than 0");
     if (request.output) check_suffix(*request.output, ".json");

@@ -40,6 +40,7 @@ struct TuneRequest {
   std::optional<std::string> device;
   std::optional<std::string> output;
   double minutes = 5;
+  bool print_rows = false;
 };
 
 void list_devices(const DevicesRequest& request);

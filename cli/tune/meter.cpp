@@ -1,6 +1,8 @@
 // The tuner's timings on a real device.
 #include <algorithm>
 #include <cstdint>
+#include <deque>
+#include <thread>
 
 #include <lanesort/kernel.hpp>
 
@@ -12,13 +14,25 @@ namespace {
 
 constexpr double seconds_a_timing = 0.010;  // Short calls are repeated for this long, and give their median.
 
+bool is_copy(const Probe& probe) {
+  return probe.call == Probe::Call::copy_by_position || probe.call == Probe::Call::copy_by_coordinates;
+}
+
+Algorithm algorithm_of(const Probe& probe) {
+  return probe.call == Probe::Call::merge_sort ? Algorithm(Merge{}) : Auto{};
+}
+
 Workload workload_of(const Probe& probe) {
   using detail::Operation;
-  Workload workload{.type = probe.type, .shape = probe.shape, .axis = probe.axis, .k = probe.k};
+  Workload workload{.type = probe.type,
+                    .shape = probe.shape,
+                    .axis = probe.axis,
+                    .segment_length = probe.segment_length,
+                    .k = probe.k};
   if (probe.has_values) workload.operation = Operation::sort_by_key;
   if (probe.call == Probe::Call::scan) workload.operation = Operation::inclusive_scan;
   if (probe.call == Probe::Call::top_k) workload.operation = Operation::top_k;
-  if (probe.call == Probe::Call::copy_by_position || probe.call == Probe::Call::copy_by_coordinates) {
+  if (is_copy(probe)) {
     workload.operation = Operation::sort_copy;  // Of sorted input, so that a copy is the right answer.
     workload.distribution = Distribution::sorted;
   }
@@ -58,6 +72,24 @@ void copy_by_coordinates(const detail::Call& call, const SortOptions& /*options*
 Meter::Staged::Staged(const Device& device, const Workload& workload)
     : workload(workload), specimens(specimens_of(workload)), trial(device, specimens) {}
 
+std::size_t Meter::compilers() { return std::max(std::thread::hardware_concurrency(), 1U); }
+
+void Meter::compile(std::span<const Upcoming> upcoming) try {
+  std::deque<Arguments> arguments;
+  std::vector<tuning::TunedCall> calls;
+  for (const Upcoming& each : upcoming) {
+    for (const Probe& probe : each.probes) {
+      if (is_copy(probe)) continue;  // Its one kernel is a user's, which is traced only as it is launched.
+      const Workload workload = workload_of(probe);
+      Arguments& own = arguments.emplace_back(workload, arrays_for(workload, device_));
+      own.options.algorithm = algorithm_of(probe);
+      calls.push_back({own.call(), &own.options, &each.tuning});
+    }
+  }
+  tuning::compile_together(device_, calls);
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): the contest of the candidate at fault reports it.
+}
+
 double Meter::time(const Probe& probe, const Tuning& tuning) {
   tuning::retune(device_, tuning);
   const Workload workload = workload_of(probe);
@@ -71,12 +103,11 @@ double Meter::time(const Probe& probe, const Tuning& tuning) {
   Trial::Work work = detail::execute;
   if (probe.call == Probe::Call::copy_by_position) work = copy_by_position;
   if (probe.call == Probe::Call::copy_by_coordinates) work = copy_by_coordinates;
-  const Algorithm algorithm = probe.call == Probe::Call::merge_sort ? Algorithm(Merge{}) : Auto{};
 
   std::vector<double> samples;
   const double end = now() + seconds_a_timing;
   do {
-    samples.push_back(staged_.front().trial.time(work, algorithm));
+    samples.push_back(staged_.front().trial.time(work, algorithm_of(probe)));
   } while (now() < end);
   return statistics_of(samples).median;
 }

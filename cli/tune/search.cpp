@@ -18,6 +18,7 @@ namespace {
 // In a contest, a challenger's rows are timed against the holder's, which are the best so far.
 constexpr int max_reach = 4;
 constexpr double share_of_a_visit = 0.1;    // Of the budget, so that a step that is slow to compile leaves some.
+constexpr double share_of_headlines = 0.5;  // Their first visits share this equally.
 constexpr double share_of_a_contest = 0.2;  // A step whose probes take longer than this to judge is left out.
 constexpr double hopeless = 1.5;            // Times the holder's time on any one probe.
 constexpr double least_gain = 1.03;
@@ -34,9 +35,14 @@ class Search {
 
   Outcome run(std::span<const Step> steps) {
     try {
+      const auto headlines = steps.first(std::ranges::find(steps, false, &Step::is_headline) - steps.begin());
+      for (std::size_t i = 0; i < headlines.size(); ++i) {
+        visit(steps.subspan(i), 1,
+              std::min(share_of_headlines / static_cast<double>(headlines.size()), share_of_a_visit));
+      }
       for (int reach = 1; !outcome_.finished; reach = std::min(reach + 1, max_reach)) {
         const int tried_before = outcome_.tried;
-        for (const Step& step : steps) visit(step, reach);
+        for (std::size_t i = 0; i < steps.size(); ++i) visit(steps.subspan(i), reach, share_of_a_visit);
         outcome_.finished = reach == max_reach && outcome_.tried == tried_before;
       }
     } catch (const OutOfTime&) {
@@ -47,15 +53,46 @@ class Search {
   }
 
  private:
-  /// Moves each field in turn, for as long as that gains.
-  void visit(const Step& step, int reach) {
-    const double end = meter_.now() + share_of_a_visit * deadline_;
+  /// Moves each field of the first of `steps` in turn, for as long as that gains and its `share` of the time lasts.
+  void visit(std::span<const Step> steps, int reach, double share) {
+    const Step& step = steps.front();
+    const double end = meter_.now() + share * deadline_;
     for (const tuning::Field& field : step.table->fields) {
       while (const std::optional<Candidate> candidate = next_candidate(step, field, reach)) {
+        compile_ahead(steps, *candidate, reach);
         try_candidate(step, *candidate);
         if (meter_.now() > end) return;
       }
     }
+  }
+
+  /// Compiles `first` together with the candidates that will follow it if none wins, one for each core. A batch then
+  /// takes about as long as one candidate would, so little is lost if a winner makes the rest obsolete.
+  void compile_ahead(std::span<const Step> steps, const Candidate& first, int reach) {
+    if (!compiled_.emplace(steps.data(), first.key).second) return;
+    stop_before_a_late_compile();
+    const Tuning& holder = outcome_.tuning;
+    std::vector<Upcoming> batch{{first.probes, holder}, {first.probes, holder.with(first.row)}};
+    const auto is_full = [&] { return batch.size() > meter_.compilers(); };
+    for (const Step& step : steps) {
+      if (is_full() || too_slow_.contains(&step)) continue;
+      for (const tuning::Field& field : step.table->fields) {
+        for (const Candidate& next : step.neighbours(field, reach, facts_, holder)) {
+          if (is_full() || seen_.contains({&step, next.key}) || !compiled_.emplace(&step, next.key).second) continue;
+          batch.push_back({next.probes, holder.with(next.row)});
+          batch[0].probes.insert(batch[0].probes.end(), next.probes.begin(), next.probes.end());
+        }
+      }
+    }
+    const double start = meter_.now();
+    meter_.working(steps.front());
+    meter_.compile(batch);
+    longest_wait_ = std::max(longest_wait_, meter_.now() - start);
+  }
+
+  /// A compile cannot be interrupted, so none is started that may end past the deadline.
+  void stop_before_a_late_compile() {
+    if (meter_.now() + longest_wait_ >= deadline_) throw OutOfTime{};
   }
 
   std::optional<Candidate> next_candidate(const Step& step, const tuning::Field& field, int reach) {
@@ -68,8 +105,7 @@ class Search {
   }
 
   void try_candidate(const Step& step, const Candidate& candidate) {
-    // A compile cannot be interrupted, so none is started that may end past the deadline.
-    if (meter_.now() + longest_timing_ >= deadline_) throw OutOfTime{};
+    stop_before_a_late_compile();
     const Tuning challenger = outcome_.tuning.with(candidate.row);
     std::optional<double> speedup;
     try {
@@ -127,7 +163,7 @@ class Search {
     if (start >= deadline_) throw OutOfTime{};
     meter_.working(step);
     const double seconds = meter_.time(probe, tuning);
-    longest_timing_ = std::max(longest_timing_, meter_.now() - start);
+    longest_wait_ = std::max(longest_wait_, meter_.now() - start);
     return seconds;
   }
 
@@ -136,8 +172,9 @@ class Search {
   const double deadline_;
   Meter& meter_;
   std::set<std::pair<const Step*, std::string>> seen_;
+  std::set<std::pair<const Step*, std::string>> compiled_;
   std::set<const Step*> too_slow_;
-  double longest_timing_ = 0;
+  double longest_wait_ = 0;  // For a timing, or for a batch of compiles.
   bool timing_challenger_ = false;
 };
 

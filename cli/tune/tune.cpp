@@ -101,6 +101,7 @@ void tune(const TuneRequest& request) {
              outcome.finished ? "none is left to try" : "more --minutes would try more", path.string());
   std::error_code ignored;
   if (!fs::equivalent(path, tuning::tuning_path(), ignored)) fmt::print("to use it, set LANESORT_TUNING to its path\n");
+  if (request.print_rows) fmt::print("{}", tuning::as_shipped_rows(outcome.tuning, facts));
   if (meter.wrong_results > 0) {
     throw Error(
         fmt::format("{} of the settings gave a wrong result on {}. None of them was kept, but it shows a fault "

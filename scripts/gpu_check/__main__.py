@@ -62,7 +62,7 @@ def conclude(report: Report) -> int:
     failures = "\n".join(
         f"FAILED {name}: {report.outcomes[name].detail.splitlines()[0]}" for name in failed[:FAILURES_SHOWN]
     )
-    print("", *filter(None, [report.timings(), report.stage_table(), failures]), sep="\n\n")
+    print("", *filter(None, [report.timings(), report.tuned_rows(), report.stage_table(), failures]), sep="\n\n")
     print(f"\nSteps that failed: {len(failed)}. Steps left: {len(left)}. The report is in {report.folder}")
     if report.names_with("left", "stopped"):
         print("To go on, run the check again with that folder as --report.")

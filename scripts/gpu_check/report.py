@@ -14,6 +14,8 @@ FORMAT = "lanesort-gpu-check 1"
 LOG_BYTES = 12 * 2**20
 STEPS_TO_FILL_THE_LOG = 32
 FAILURES_SHOWN = 20
+TUNING = "tuning.json"
+TUNED_ROWS = "tuned-rows.txt"
 
 
 class BadReport(Exception):
@@ -66,11 +68,12 @@ class Report:
                 self.outcomes[name] = Outcome("stopped", "the run was killed")
 
     def _set_aside(self) -> None:
-        """The log keeps the earlier summary, and the earlier timings stay for a comparison."""
+        """The log keeps the earlier summary, and the earlier timings and tuning stay for a comparison."""
         if self.outcomes:
             self._log.write(b"\n==== Starting again. The summary so far:\n\n" + self.summary().encode())
-        if self.results.exists():
-            self.results.replace(self.folder / "results-earlier.json")
+        for path in [self.results, self.folder / TUNING, self.folder / TUNED_ROWS]:
+            if path.exists():
+                path.replace(path.with_stem(f"{path.stem}-earlier"))
         self.outcomes, self._runs = {}, []
 
     def forget_failures(self) -> None:
@@ -136,6 +139,11 @@ class Report:
         about = "; ".join(f"{name}: {text}" for name, text in (results.hardware | results.software).items())
         return "\n".join([about, "", HEADER, *map(markdown, results.rows)])
 
+    def tuned_rows(self) -> str:
+        path = self.folder / TUNED_ROWS
+        rows = path.read_text() if path.exists() else ""
+        return f"To paste at the top of the rows in src/tuning/shipped.cpp:\n\n{rows.rstrip()}" if rows else ""
+
     def summary(self) -> str:
         def listed(names: list[str]) -> str:
             return "\n".join(
@@ -151,6 +159,7 @@ class Report:
             "Stages": self.stage_table(),
             "Failed": "\n".join(excerpt(*failed) for failed in enumerate(self.names_with("FAILED"))),
             "Timings": self.timings(),
+            "Tuned rows": self.tuned_rows(),
             "Begun and not ended": listed(self.names_with("running", "stopped")),
             "Skipped": listed(self.names_with("skipped")),
             "Blocked by a failure": listed(self.names_with("blocked")),

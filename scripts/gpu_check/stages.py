@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from gpu_check import bench_steps, command_steps, suite_steps
+from gpu_check import bench_steps, command_steps, suite_steps, tune_steps
 from gpu_check.check import Check
 from gpu_check.step import Step
 
@@ -11,6 +11,7 @@ STAGES: dict[str, Callable[[Check], list[Step]]] = {
     "first": command_steps.first,
     "floor": bench_steps.floor,
     "headlines": bench_steps.headlines,
+    "tune": tune_steps.tune,
     # The test suite. Its short stages lead, since the longest tests of `calls` hold their cores for minutes.
     "real-data": command_steps.real_data,
     "python": suite_steps.python,

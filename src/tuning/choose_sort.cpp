@@ -241,11 +241,11 @@ class Chooser {
     choice_.bins_tile = with_levels({compared / items, items}, false);
   }
 
-  /// A file's rows come before the shipped ones, also those that give this length to one tile or to a radix sort.
-  bool file_prefers_another_sort() {
-    if (traits_.length <= choice_.tile.tile()) return rows_.find(tuning::tiles).is_from_file();
+  /// Whether a better row gives this length to one tile, or to a radix sort.
+  bool is_overruled(const tuning::Row& rank_row) {
+    if (traits_.length <= choice_.tile.tile()) return rows_.find(tuning::tiles).overrules(rank_row);
     const tuning::Row& crossover = rows_.find(tuning::crossovers);
-    return crossover.is_from_file() && traits_.length > crossover.merge_up_to;
+    return crossover.overrules(rank_row) && traits_.length > crossover.merge_up_to;
   }
 
   /// False if the sort by ranking is not to be used.
@@ -255,7 +255,7 @@ class Chooser {
     if (elements > max_rank_elements || code_words_ > 4) return false;
     const tuning::Row& row = rows_.find(tuning::rank_sorts);
     if (row.ways == 1 || ceil_div<std::int64_t>(elements, facts_.compute_units) > row.elements_per_unit) return false;
-    if (!row.is_from_file() && file_prefers_another_sort()) return false;
+    if (is_overruled(row)) return false;
 
     // A thread has a code in registers for each run that it searches. With more, compilers serialise the searches.
     const std::uint32_t most_searches = code_words_ == 1 ? 16 : std::bit_floor(8 / code_words_);

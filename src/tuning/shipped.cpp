@@ -1,5 +1,6 @@
-// The shipped rows. The first that matches wins, so an architecture's rows come before those that it falls back on:
-// Hopper's for NVIDIA's cards, RDNA 3's for AMD's, and last `any`. Supporting a new GPU means adding rows.
+// The shipped rows. A device takes the first that matches among those of its architecture, then among those that it
+// falls back on (Hopper's for NVIDIA's cards, RDNA 3's for AMD's), and last among those for `any`. Supporting a new GPU
+// means adding rows.
 #include "tuning/tables.hpp"
 
 namespace lanesort::tuning {
@@ -53,6 +54,8 @@ constexpr Conditions coordinates{.needs_coordinates = exactly(1)};
 
 // clang-format off
 constexpr Row rows[] = {
+    // Rows from `lanesort tune --print-rows` go here, so that they come before the estimates.
+
     // Few elements get more threads with fewer items each. PoCL takes up to a minute to compile 16 items a thread.
     //                                    block  items  register words
     {tiles, cpu,    size(64),             {16,   4},      on_pocl},

@@ -115,6 +115,7 @@ struct Table {
 
 // Sources of rows. shipped.cpp has the others.
 inline constexpr std::string_view from_file = "from the tuning file";
+inline constexpr std::string_view timed_on = "timed on ";  // And then the device.
 inline constexpr std::string_view unmeasured = "not measured: conservative settings";
 
 struct Row : Parameters {
@@ -130,6 +131,12 @@ struct Row : Parameters {
       : Row(table, Architecture::any, when, values, from_file) {}
 
   [[nodiscard]] bool is_from_file() const { return source == from_file; }
+  /// Where rows of two tables would each give a call to their own algorithm, this says which wins: a file's row over a
+  /// shipped one, and a timed row over an estimate.
+  [[nodiscard]] bool overrules(const Row& other) const {
+    return !other.is_from_file() &&
+           (is_from_file() || (source.starts_with(timed_on) && !other.source.starts_with(timed_on)));
+  }
   [[nodiscard]] bool replaces(const Row& other) const { return table == other.table && when == other.when; }
   bool operator==(const Row&) const = default;
 
@@ -161,7 +168,8 @@ class Lookup {
   Lookup(const Query& query, const DeviceFacts& facts, const Tuning& own)
       : query_(query), architecture_(facts.architecture), own_(own) {}
 
-  /// The first row that matches: among the device's own, and then among the shipped ones.
+  /// The first row that matches: among the device's own, and then among the shipped ones of its architecture, of the
+  /// one that it falls back on, and of `any`.
   const Row& find(const Table& table);
   /// Whether `find` has returned one of the device's own rows.
   [[nodiscard]] bool used_file() const { return used_file_; }

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gpu_check import bench_steps, command_steps, programs, sources, suite_steps
+from gpu_check import bench_steps, command_steps, programs, sources, suite_steps, tune_steps
 from gpu_check.check import Check
 from gpu_check.machine import Machine
+from gpu_check.report import Report
 from gpu_check.stages import STAGES
 
 from bench import binding, gpu
@@ -63,6 +64,19 @@ def test_only_numpys_stable_bits_pass(tmp_path, operation, axis, offsets, right,
     for given, status in [(right, "passed"), (wrong, "FAILED")]:
         np.save(result, given)
         assert command_steps.compare(operation, source, axis, offsets and bounds, result, "").status == status
+
+
+def test_the_tuners_rows_reach_the_summary_until_the_check_starts_again(check, tmp_path):
+    row = '    {tiles, hopper, {.length = up_to(64)}, {64, 4}, "timed on A Card"},'
+    [step] = tune_steps.tune(check)
+    assert step.judge("tuning cuda:0\n").status == "FAILED"
+    report = Report(tmp_path, "a card")
+    assert step.judge(f"tuning cuda:0\ntried 9 settings\nwrote tuning.json\n{row}\n").detail == "tried 9 settings"
+    assert report.summary().endswith(f"shipped.cpp:\n\n{row}\n")
+    report.close()
+    report = Report(tmp_path, "another card")
+    assert row not in report.summary()
+    report.close()
 
 
 SKIPPED = '<testcase><skipped message="file.cpp:1&#x0A;no room"/></testcase>'

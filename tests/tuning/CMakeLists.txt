@@ -6,4 +6,5 @@ if(LANESORT_BUILD_COMMAND)
 endif()
 
 lanesort_test(tuning ${sources} LIBRARIES ${libraries})
-target_compile_definitions(tuning_test PRIVATE VERSION1_SAMPLE="${CMAKE_CURRENT_SOURCE_DIR}/version1.json")
+target_compile_definitions(tuning_test PRIVATE VERSION1_SAMPLE="${CMAKE_CURRENT_SOURCE_DIR}/version1.json"
+                                               PASTED_ROWS="${CMAKE_CURRENT_SOURCE_DIR}/pasted_rows.inc")

@@ -2,9 +2,11 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <fstream>
 #include <map>
+#include <set>
 
 #include "backends/surroundings.hpp"
 #include "kernel/kernel.hpp"
@@ -58,6 +60,11 @@ class Model final : public cli::Meter {
     clock += 1;
     return formula_(probe, tuning) / 1000;
   }
+  std::size_t compilers() override { return 8; }
+  void compile(std::span<const cli::Upcoming> upcoming) override {
+    batches.emplace_back(upcoming.begin(), upcoming.end());
+  }
+  void working(const Step& step) override { first_visits.try_emplace(step.name, clock); }
   void kept(const Step& /*step*/, const Candidate& after, double /*speedup*/) override {
     stored = stored.with(after.row);
   }
@@ -66,6 +73,8 @@ class Model final : public cli::Meter {
   double clock = 0;
   Tuning stored;
   int failures = 0;
+  std::vector<std::vector<cli::Upcoming>> batches;
+  std::map<std::string, double> first_visits;
 
  private:
   Formula formula_;
@@ -234,6 +243,78 @@ TEST(Tuner, LeavesOutProbesThatWouldUseUpTheTime) {
   const Outcome outcome = model.search({"radix_passes for 32-bit keys, arrays"}, 1e6);
   EXPECT_FALSE(outcome.finished || choice_for(3'000'000, 1, outcome.tuning).rationale.uses_file);
   EXPECT_EQ(choice_for(1'000'000, 1, outcome.tuning).radix.digit_bits, 6);
+}
+
+TEST(Tuner, MovesTheSegmentsThatAreSortedByDigits) {
+  const auto compared = [](std::int64_t length, const Tuning& tuning) {
+    const SortTraits pairs{length, 1, true, false, false, 32, 4, 4, 2};
+    return choose_sort(pairs, card(), tuning).bins_tile.tile();
+  };
+  Model model([&](const Probe& probe, const Tuning& tuning) {
+    return (probe.segment_length > compared(probe.shape[0], tuning)) == (probe.segment_length > 2048) ? 1 : 1.2;
+  });
+  const Tuning tuning = model.search({"32-bit pairs, segments"}).tuning;
+  for (const std::int64_t length : {1 << 19, 1 << 25}) EXPECT_EQ(compared(length, tuning), 2048);
+}
+
+TEST(Tuner, VisitsEveryHeadlineCaseInTheFirstPartOfItsTime) {
+  Model model([](const Probe&, const Tuning&) { return 1; });
+  model.search({}, 1000);
+  std::set<const Table*> tables;
+  for (const Step& step : steps_for(card())) {
+    if (!step.is_headline) continue;
+    EXPECT_LT(model.first_visits.at(step.name), 750) << step.name;
+    tables.insert(step.table);
+  }
+  EXPECT_EQ(tables, (std::set{&radix_passes, &rank_sorts, &tiles, &radix_tiles, &filter_selects, &scan_tiles}));
+}
+
+TEST(Tuner, CompilesACandidateForEachCoreBeforeItTimesAny) {
+  Model model([&](const Probe& /*probe*/, const Tuning& tuning) {
+    EXPECT_EQ(std::ranges::count(model.batches.back(), tuning, &cli::Upcoming::tuning), 1);
+    return 1;
+  });
+  const Outcome outcome = model.search(long_radix);
+  EXPECT_EQ(model.batches.at(0).size(), 1 + model.compilers());  // The holder is there too.
+  EXPECT_LE(3 * model.batches.size(), outcome.tried);
+}
+
+TEST(Tuner, TimingsCompileNothingThatWasCompiledAhead) {
+  std::atomic<int> compiled = 0;
+  cli::Meter meter(simulator("nvidia", [&](backends::sim::Options& o) { o.edit = [&](ir::Kernel&) { ++compiled; }; }));
+  const std::vector<Probe> probes{{.shape = {200}},
+                                  {.call = Probe::Call::merge_sort, .shape = {200}},
+                                  {.call = Probe::Call::scan, .shape = {200}},
+                                  {.call = Probe::Call::top_k, .shape = {300}},
+                                  {.has_values = true, .shape = {200}, .segment_length = 20}};
+  const cli::Upcoming upcoming[] = {{probes, {}}, {probes, {{{tiles, {}, {64, 4}}, {scan_tiles, {}, {4, 64}}}}}};
+  meter.compile(upcoming);
+  const int ahead = compiled;
+  EXPECT_GT(ahead, probes.size());
+  for (const cli::Upcoming& each : upcoming) {
+    for (const Probe& probe : probes) meter.time(probe, each.tuning);
+  }
+  EXPECT_EQ(compiled, ahead);
+}
+
+// The file is what the tuner prints. It is compiled here as it would be in shipped.cpp.
+TEST(Tuner, PrintsRowsThatCompileAndChooseAsTheFilesDo) {
+  using enum Architecture;
+  constexpr static Row pasted[] = {
+#include "pasted_rows.inc"
+  };
+  const Tuning shipped{{std::begin(pasted), std::end(pasted)}};
+  const Tuning stored = parse_tuning(with_tuned_rows("", {}, "", shipped)).at(0).tuning;
+  DeviceFacts facts = card();
+  facts.description = "A \"Card\"\n";
+  EXPECT_EQ(as_shipped_rows(stored, facts), read_tuning_bytes(PASTED_ROWS));
+  for (const Step& step : steps_for(facts))
+    EXPECT_EQ(step.plans(facts, shipped), step.plans(facts, stored)) << step.name;
+  EXPECT_EQ(choice_for(1000, 1, shipped).method, Method::tile);
+
+  const auto is_shipped_only = [](const Field& field) { return field.kind == Kind::shipped_only; };
+  for (const Table* table : file_tables)
+    EXPECT_TRUE(std::ranges::is_sorted(table->fields, {}, is_shipped_only)) << table->name;
 }
 
 TEST(Tuner, ProposesRowsOfEveryTableAndOnlyThoseThatAFileCanHold) {

@@ -24,6 +24,7 @@ SortChoice sort_choice(const Probe& probe, const DeviceFacts& facts, const Tunin
   const std::uint32_t bytes = call.key_bytes;
   return choose_sort({.length = call.length,
                       .slices = call.slices,
+                      .segments = probe.segment_length != 0,
                       .code_bits = 8 * bytes,
                       .key_bytes = bytes,
                       .value_bytes = probe.has_values ? 4U : 0U,
@@ -35,10 +36,15 @@ SortChoice sort_choice(const Probe& probe, const DeviceFacts& facts, const Tunin
 }  // namespace
 
 std::int64_t longest_probe(const Probe& probe, const DeviceFacts& facts) {
+  if (probe.segment_length != 0) return 4096;  // Longer segments are sorted as slices are.
   return most_elements(probe, facts) / (probe.shape.size() == 1 ? 1 : 32);
 }
 
 Probe with_length(Probe probe, std::int64_t length, const DeviceFacts& facts) {
+  if (probe.segment_length != 0) {
+    probe.segment_length = length / 4 * 3;  // The middle of its bin.
+    return probe;
+  }
   const std::int64_t elements = most_elements(probe, facts) / (facts.is_real_gpu ? 8 : 64);
   const std::int64_t slices = std::max<std::int64_t>(elements / length, 16) + 1;
   if (probe.shape.size() == 1) {
@@ -81,6 +87,11 @@ std::string plan_of(const Probe& probe, const DeviceFacts& facts, const Tuning& 
   const std::uint32_t words = call.element_words;
   if (probe.call == Probe::Call::sort || probe.call == Probe::Call::merge_sort) {
     const SortChoice choice = sort_choice(probe, facts, tuning);
+    if (probe.segment_length != 0) {
+      const bool by_digits = probe.segment_length > choice.bins_tile.tile();
+      const GroupShape& tile = by_digits ? choice.radix_tile : choice.bins_tile;
+      return fmt::format("segments {} {} {};", by_digits, tile.threads, tile.items);
+    }
     if (choice.method == Method::rank) {
       const RankShape& rank = choice.rank;
       return fmt::format("rank {} {} {} {};", rank.threads, rank.items, rank.ways, rank.ways_per_thread);

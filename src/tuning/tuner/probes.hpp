@@ -8,10 +8,11 @@
 
 namespace lanesort::tuning {
 
-/// The longest array or slice that is timed: far more than the caches hold, and little of the device's memory.
+/// The longest array, slice or segment that is timed: far more than the caches hold, and little of the device's memory.
 std::int64_t longest_probe(const Probe& probe, const DeviceFacts& facts);
 
-/// The probe at another length, which is a power of two. It keeps its number of dimensions and its axis.
+/// The probe at another length, which is a power of two. It keeps its number of dimensions and its axis. With
+/// segments, only their length changes.
 Probe with_length(Probe probe, std::int64_t length, const DeviceFacts& facts);
 
 Query query_of(const Probe& probe);

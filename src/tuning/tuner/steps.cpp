@@ -19,7 +19,7 @@ struct Subject {
   Conditions when;
 };
 
-enum class Form : std::uint8_t { arrays, slices, columns };
+enum class Form : std::uint8_t { arrays, slices, columns, segments };
 
 Subject sort_of(const char* name, DType key, Interval key_bytes, bool has_values) {
   return {name,
@@ -53,6 +53,18 @@ class StepList {
 
   void add_radix_tiles(const Subject& sort) { add(radix_tiles, sort, Form::slices, {}, {1 << 11, 1 << 12}); }
 
+  /// In a whole array only segments use this table. Their bins take a launch each, which a short array may not repay.
+  void add_segments(const Subject& sort) {
+    for (const Interval band : {over(1 << 21), over(1 << 18, 1 << 21)}) {
+      if (add(radix_tiles, sort, Form::segments, band, {2 * (band.min - 1)})) {
+        std::vector<Probe>& probes = steps_.back().probes;
+        probes.push_back(probes[0]);
+        probes[0].segment_length = 20;
+        probes[1].segment_length = 3000;
+      }
+    }
+  }
+
   /// The best number of ways is the one that leaves no pass half idle, so it changes every few powers of two.
   void add_rank_sorts(const Subject& sort) {
     for (const std::int64_t longest : {1 << 14, 1 << 16, 1 << 12, 1 << 18, 1 << 10}) {
@@ -76,6 +88,7 @@ class StepList {
   void add_hybrid_msd(const Subject& sort) {
     add(hybrid_msd, sort, Form::arrays, over(1 << 22), long_lengths(sort));
     add(hybrid_msd, sort, Form::arrays, over(1 << 18, 1 << 22), {1 << 20, 1 << 22});
+    add(hybrid_msd, sort, Form::arrays, up_to(1 << 18), {1 << 16, 1 << 18});
   }
 
   /// A step has no candidates where the device does not use its table.
@@ -109,6 +122,16 @@ class StepList {
         {std::move(name), &grids, {.needs_coordinates = exactly(query_of(copy).needs_coordinates)}, {copy}});
   }
 
+  /// Moves the steps whose names start so to the front, in this order.
+  void put_first(std::initializer_list<std::string_view> names) {
+    auto rest = steps_.begin();
+    for (const std::string_view name : names) {
+      const auto is_named = [&](const Step& step) { return step.name.starts_with(name); };
+      rest = std::stable_partition(rest, steps_.end(), is_named);
+    }
+    std::for_each(steps_.begin(), rest, [](Step& step) { step.is_headline = true; });
+  }
+
   std::vector<Step> take() { return std::move(steps_); }
 
  private:
@@ -120,11 +143,12 @@ class StepList {
     return {longest / 4, longest};
   }
 
-  /// The step is left out if the device has too little memory to time a length of its band.
-  void add(const Table& table, Subject subject, Form form, Interval band, const std::vector<std::int64_t>& lengths) {
-    subject.probe.shape = form == Form::arrays ? Shape{1} : Shape{1, 1};
+  /// The step is left out if the device has too little memory to time a length of its band. It then returns false.
+  bool add(const Table& table, Subject subject, Form form, Interval band, const std::vector<std::int64_t>& lengths) {
+    const bool is_whole = form == Form::arrays || form == Form::segments;
+    subject.probe.shape = is_whole ? Shape{1} : Shape{1, 1};
     subject.probe.axis = form == Form::columns ? 0 : -1;
-    const std::array form_names{"arrays", "slices", "columns"};
+    const std::array form_names{"arrays", "slices", "columns", "segments in arrays"};
     Step step{fmt::format("{} for {}, {}", table.name, subject.name, form_names[static_cast<int>(form)]), &table,
               subject.when};
     if (band.min > 0) step.name += fmt::format(" over {}", band.min - 1);
@@ -133,15 +157,16 @@ class StepList {
       if (!band.holds(length) || length > longest_probe(subject.probe, facts_)) continue;
       step.probes.push_back(with_length(subject.probe, length, facts_));
     }
-    if (step.probes.empty()) return;
+    if (step.probes.empty()) return false;
 
     step.when.length = band;
-    step.when.slices = form == Form::arrays ? up_to(1) : at_least(2);
+    step.when.slices = is_whole ? up_to(1) : at_least(2);
     // A few slices do not fill the device, and so want other tiles than the many that are timed.
     if ((&table == &tiles || &table == &radix_tiles) && form == Form::slices) {
       step.when.slices.min = std::min<std::int64_t>(facts_.is_real_gpu ? 256 : 16, step.probes.back().shape[0]);
     }
     steps_.push_back(std::move(step));
+    return true;
   }
 
   const DeviceFacts& facts_;
@@ -171,6 +196,7 @@ std::vector<Step> steps_for(const DeviceFacts& facts) {
   steps.add_tiles(keys32, Form::slices);
   steps.add_crossover(keys32, Form::slices);
   steps.add_radix_tiles(pairs32);
+  steps.add_segments(pairs32);
 
   for (const Form form : {Form::arrays, Form::slices}) {
     for (const Subject& sort : {pairs32, keys64, pairs64, keys16}) steps.add_radix_passes(sort, form);
@@ -181,7 +207,10 @@ std::vector<Step> steps_for(const DeviceFacts& facts) {
   steps.add_selects(DType::f16, up_to(256), 64);
   steps.add_selects(DType::f32, {257, 4096}, 2048);
   steps.add_selects(DType::f32, {4097, 1 << 15}, 6000);
-  for (const Subject& sort : {keys32, keys64, pairs64, keys16}) steps.add_radix_tiles(sort);
+  for (const Subject& sort : {keys32, keys64, pairs64, keys16}) {
+    steps.add_radix_tiles(sort);
+    steps.add_segments(sort);
+  }
   for (const Subject& sort : {keys32, pairs32, keys64}) steps.add_merge_tile(sort);
   for (const Subject& sort : {pairs32, keys64, pairs64, keys16}) {
     for (const Form form : {Form::arrays, Form::slices}) {
@@ -189,6 +218,19 @@ std::vector<Step> steps_for(const DeviceFacts& facts) {
       steps.add_crossover(sort, form);
     }
   }
+  steps.put_first({
+      "radix_passes for 32-bit keys, arrays over 1048576",
+      "rank_sorts for 32-bit pairs",
+      "radix_passes for 32-bit pairs, arrays over 1048576",
+      "radix_passes for 64-bit keys, arrays over 1048576",
+      "tiles for 32-bit keys, slices over 64 ",
+      "tiles for 32-bit keys, slices over 1024 ",
+      "radix_tiles for 32-bit pairs, slices",
+      "radix_tiles for 32-bit pairs, segments in arrays over 2097152",
+      "filter_selects for 32-bit top 64",
+      "filter_selects for 32-bit top 2048, arrays",
+      "scan_tiles for 32-bit sums, arrays over",
+  });
   return steps.take();
 }
 

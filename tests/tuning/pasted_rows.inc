@@ -1,0 +1,8 @@
+    {radix_passes, hopper, {.key_bytes = {3, 4}, .value_bytes = exactly(0), .length = at_least(1048577), .slices = up_to(1)}, {8, 20, 384, 2, 1}, "timed on A Card"},
+    {tiles, hopper, {.length = {257, 1024}, .slices = up_to(1)}, {128, 8}, "timed on A Card"},
+    {crossovers, hopper, {.key_bits = {17, 32}, .slices = up_to(1)}, {8192}, "timed on A Card"},
+    {grids, hopper, {.needs_coordinates = exactly(0)}, {1, 512, 128}, "timed on A Card"},
+    {hybrid_msd, hopper, {}, {80}, "timed on A Card"},
+    {scan_tiles, hopper, {.element_words = up_to(1), .side_by_side = up_to(7)}, {8, 512}, "timed on A Card"},
+    {radix_selects, hopper, {.key_bits = {17, 32}, .k = at_least(5000)}, {256, 8, 4096, 512, 2048, 8192}, "timed on A Card"},
+    {rank_sorts, hopper, {.length = {16385, 65536}}, {16, 512, 2, 4}, "timed on A Card"},
