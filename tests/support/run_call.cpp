@@ -1,5 +1,7 @@
 #include "support/run_call.hpp"
 
+#include <algorithm>
+
 #include <lanesort/array.hpp>
 #include <lanesort/error.hpp>
 
@@ -12,14 +14,22 @@ namespace {
 
 /// A plan reads none of its arrays' memory, so they may claim more than they have.
 std::shared_ptr<const detail::Prepared> plan_longer(detail::Call call, const SortOptions& options) {
-  const bool has_short_results =
-      call.operation == detail::Operation::top_k || call.operation == detail::Operation::searchsorted;
+  using enum detail::Operation;
+  const auto is_one_of = [&](std::initializer_list<detail::Operation> list) {
+    return std::ranges::count(list, call.operation) != 0;
+  };
+  const bool has_short_results = is_one_of({top_k, searchsorted, kth, kth_values, reduce});
   const auto longer = [](detail::ArrayRef array) {
     array.shape[0] += array.shape[0] % 3 * array.shape[0] + array.shape[0] % 7 * 1000 + 1;
     return array;
   };
   std::vector<detail::ArrayRef> arrays;
   for (const auto& array : call.arrays) arrays.push_back(has_short_results && !arrays.empty() ? array : longer(array));
+  if (is_one_of({merge, merge_by_key})) {
+    const std::size_t step = arrays.size() / 3;
+    for (std::size_t i = 2 * step; i < arrays.size(); ++i)
+      arrays[i].shape[0] = arrays[0].shape[0] + arrays[step].shape[0];
+  }
   std::vector<Column> columns;
   for (const Column& column : call.columns) columns.emplace_back(longer(column.keys()), column.descending());
   call.arrays = arrays;

@@ -1,252 +1,387 @@
-// A radix select, after a filter. The first k keys all lie in the k blocks with the least minima. So one read finds
-// each block's minimum, and only those blocks are read again, whatever order the input is in. Histograms then narrow
-// the keys down to about k.
+// Floyd and Rivest's selection. A sample gives *cuts* in the stable order on either side of each wanted rank. One read
+// marks the *candidates*, which lie between them, and counts the keys before each cut. The search goes on among the
+// candidates, and ends with a quickselect in a *leaf*: keys whose codes fit the cache.
+//
+// A cut is a code and a position, so ties cost nothing. The counts are exact, so a bad sample only costs another try.
 
 #include "cpu/select/select.hpp"
 
 #include <array>
 #include <bit>
-#include <cmath>
+#include <chrono>
+#include <mutex>
 #include <numeric>
-#include <span>
-#include <utility>
 
 #include "core/arithmetic.hpp"
-#include "cpu/runtime/cancellation.hpp"
 #include "cpu/runtime/move.hpp"
-#include "cpu/runtime/scratch.hpp"
-#include "cpu/runtime/thread_pool.hpp"
+#include "cpu/runtime/work.hpp"
+#include "cpu/select/quickselect.hpp"
+#include "cpu/select/sample.hpp"
 #include "cpu/simd/loop_kernels.hpp"
-#include "cpu/sort/code_range.hpp"
+#include "cpu/simd/select_kernels.hpp"
 #include "cpu/sort/records.hpp"
 
 namespace lanesort::cpu {
 namespace {
 
-constexpr std::size_t select_chunk = 1024;
+constexpr std::size_t select_chunk = 512;  // Keys that are encoded together. It is a whole number of words of marks.
 constexpr std::size_t select_grain = std::size_t{1} << 16;
-constexpr int select_bin_bits = 11;
+constexpr std::size_t most_cuts = 2 * most_selected_ranks;
 
-// The filter is used when at most one key in this many is wanted.
-constexpr std::size_t blocks_ratio = 64;
+// The first k keys are bounded before they are found, if at most one key in this many is wanted.
+constexpr std::size_t bounded_ratio = 16;
 
-/// Sorting a few keys too many costs less than another histogram.
-std::size_t most_kept(std::size_t k) { return k + k / 4 + 4; }
+// Up to this many keys are sorted by counting, for each, those that come before it.
+constexpr std::size_t most_counted = 16;
 
-/// Checks once in each `cancellation_piece` of a pass over chunks.
-void throw_if_cancelled_at(std::size_t chunk_begin) {
-  if ((chunk_begin + select_chunk) % cancellation_piece < select_chunk) [[unlikely]]
-    throw_if_cancelled();
+/// With more keys than this, the candidates for so many ranks are under half of them.
+std::size_t longest_leaf(std::size_t ranks) { return 2048 * std::max<std::size_t>(ranks * ranks, 8); }
+
+/// Sorting a few keys too many costs less than finding the k-th.
+std::size_t most_kept(FirstKeys wanted) { return wanted.sorted ? wanted.k + wanted.k / 4 + 8 : wanted.k; }
+
+std::size_t mark_words(std::size_t size) { return ceil_div<std::size_t>(size, 64); }
+
+/// Writes the positions of the set bits in the words from `begin` up to `end`.
+void list_marks(const std::uint64_t* marks, std::size_t begin, std::size_t end, std::uint64_t* positions) {
+  for (std::size_t word = begin; word < end; ++word) {
+    if ((word + 1) % (cancellation_piece / 64) == 0) throw_if_cancelled();
+    for (std::uint64_t bits = marks[word]; bits != 0; bits &= bits - 1)
+      *positions++ = 64 * word + std::countr_zero(bits);
+  }
 }
-
-std::size_t root(std::size_t value) { return static_cast<std::size_t>(std::sqrt(static_cast<double>(value))); }
-
-/// Upper bounds for sizing scratch. They are monotonic in `size`, so they hold for shorter input too.
-std::size_t most_blocks(std::size_t size, std::size_t k) {
-  return size / k < blocks_ratio ? 0 : (root(size / k) + 3) * k + 1;
-}
-std::size_t most_candidates(std::size_t size, std::size_t k) {
-  return size / k < blocks_ratio ? 0 : most_kept(k) * 2 * root(size / k);
-}
-
-/// One thread's histogram and counts.
-struct alignas(64) Share {
-  std::array<std::size_t, std::size_t{1} << select_bin_bits> counts;
-  std::size_t below;   // Keys below the range that holds the k-th.
-  std::size_t within;  // Keys in that range. After the last histogram, those of them that are kept.
-  std::size_t start;   // Where it writes its positions.
-};
 
 template <class Code>
 class Selection {
  public:
-  Selection(std::size_t k, int threads, Share* shares) : k_(k), threads_(threads), shares_(shares) {}
+  struct Keys {
+    const std::byte* data;
+    std::size_t size;
+    const Code* codes = nullptr;  // Of a leaf, once they are known.
+  };
 
-  /// Writes, in rising order, from `k` to `most_kept(k)` positions that include the first `k` of the sort. Returns how
-  /// many.
-  std::size_t narrow(const KeyFormat& format, const std::byte* keys, std::size_t size, std::uint64_t* positions) const {
-    const Keys all = {format, keys, size, static_cast<std::size_t>(threads_for(size, select_grain, threads_))};
-    CodeRange<Code> range = code_range<Code>(format, keys, size, static_cast<int>(all.parts));
-    throw_if_cancelled(0);
-    for (std::size_t part = 0; part < all.parts; ++part) {
-      shares_[part].below = 0;
-      shares_[part].within = part_begin(size, all.parts, part + 1) - part_begin(size, all.parts, part);
-    }
-    const auto sum = [&](std::size_t Share::*field) {
-      std::size_t total = 0;
-      for (std::size_t part = 0; part < all.parts; ++part) total += shares_[part].*field;
-      return total;
-    };
-    while (range.low < range.high && sum(&Share::below) + sum(&Share::within) > most_kept(k_)) {
-      range = find_bin(all, range);
-    }
+  Selection(const KeyFormat& format, int threads) : format_(format), threads_(threads) {}
 
-    // If there are still too many, those in the range all tie, and the earliest win.
-    std::size_t room = most_kept(k_) - sum(&Share::below);
-    std::size_t kept = 0;
-    for (Share& share : std::span(shares_, all.parts)) {
-      share.within = std::min(share.within, room);
-      room -= share.within;
-      share.start = kept;
-      kept += share.below + share.within;
+  /// As `select_ranks`.
+  void find_ranks(Keys keys, std::span<std::uint64_t> ranks, std::byte* scratch) const {
+    if (keys.size <= longest_leaf(ranks.size())) {
+      encode(keys, scratch);
+      return find_in_leaf(keys, ranks, scratch);
     }
-    collect(all, range, positions);
-    if (kept >= k_ && sum(&Share::below) + sum(&Share::within) == 0) return kept;
-
-    // Keys changed between the passes, and left some of the places empty.
-    std::iota(positions, positions + k_, 0);
-    return k_;
+    Marks marks(keys.size, threads_, scratch);
+    mark_by_sample(keys, Sample::for_ranks(keys.size, ranks.size()), ranks, marks, scratch);
+    auto* const positions = carve<std::uint64_t>(scratch, marks.count());
+    const Keys candidates = collect(keys, marks, positions, scratch);
+    find_ranks(candidates, ranks, scratch);
+    for (std::uint64_t& rank : ranks) rank = positions[rank];
   }
 
-  void find_minima(const KeyFormat& format, const std::byte* keys, std::size_t size, std::size_t block,
-                   Code* minima) const {
-    const std::size_t stretch = std::max(block, select_chunk);
-    const int threads = threads_for(size, select_grain, threads_);
-    parallel_ranges(ceil_div(size, stretch), threads, [&](std::size_t first, std::size_t last) {
-      const std::size_t end = std::min(size, last * stretch);
-      const int shift = std::countr_zero(block);
-      alignas(64) std::array<Code, select_chunk> codes;
-      for (std::size_t begin = first * stretch; begin < end; begin += select_chunk) {
-        throw_if_cancelled_at(begin);
-        const std::size_t count = std::min(select_chunk, end - begin);
-        kernels_.to_codes(keys + begin * format.bytes, count, format, codes.data());
-        for (std::size_t i = 0; i < count; i += block) {
-          const Code least = kernels_.range(codes.data() + i, std::min(block, count - i)).low;
-          Code& minimum = minima[(begin + i) >> shift];
-          minimum = (begin & (stretch - 1)) == 0 ? least : std::min(minimum, least);
-        }
+  static std::size_t ranks_scratch(std::size_t size, std::size_t ranks) {
+    const std::size_t leaf = leaf_scratch(std::min(size, longest_leaf(ranks)));
+    if (size <= longest_leaf(ranks)) return leaf;
+    const Sample sample = Sample::for_ranks(size, ranks);
+    return std::max(leaf, level_scratch(size, sample, ranks_scratch(sample.capacity(), ranks)));
+  }
+
+  /// Writes, in rising order, from `k` to `most` positions that include the first `k` of the sort, or else all the
+  /// positions. Returns how many.
+  std::size_t find_first(Keys keys, std::size_t k, std::size_t most, std::uint64_t* first, std::byte* scratch) const {
+    if (keys.size <= most) return leading(keys.size, first);
+    if (keys.size <= longest_leaf(1)) encode(keys, scratch);
+    Marks marks(keys.size, threads_, scratch);
+    if (keys.size >= std::max(bounded_ratio * k, 2 * minima_granule)) {
+      if (keys.codes != nullptr) {
+        mark_by_minima(keys, k, marks, scratch);
+      } else {
+        std::array<std::uint64_t, 2> ends = {0, k - 1};
+        mark_by_sample(keys, Sample::for_first(keys.size, k), ends, marks, scratch, true);
       }
-    });
+      if (marks.count() <= most) return marks.list(first);
+      if (marks.count() <= keys.size / 2) {
+        auto* const positions = carve<std::uint64_t>(scratch, marks.count());
+        const Keys candidates = collect(keys, marks, positions, scratch);
+        const std::size_t count = find_first(candidates, k, most, first, scratch);
+        for (std::uint64_t& place : std::span(first, count)) place = positions[place];
+        return count;
+      }
+    }
+    std::uint64_t last = k - 1;
+    find_ranks(keys, {&last, 1}, scratch);
+    const Cut after_last = {code_at(keys, last), last + 1};
+    mark(keys, {&after_last, 1}, marks);
+    return marks.count() == k ? marks.list(first) : leading(k, first);  // Unless keys changed between the passes.
+  }
+
+  static std::size_t first_scratch(std::size_t size, std::size_t k) {
+    // A leaf's levels each have codes, marks, and half as many candidates. Padding takes under 4 KiB in all.
+    const std::size_t leaf = std::min(size, longest_leaf(1));
+    const std::size_t bytes =
+        std::max(leaf * (3 * sizeof(Code) + 9) + 4096, padded(8 * mark_words(size)) + ranks_scratch(size, 1));
+    if (size == leaf || size < bounded_ratio * k) return bytes;
+    const Sample sample = Sample::for_first(size, k);
+    return std::max(bytes, level_scratch(size, sample, first_scratch(sample.capacity(), k)));
+  }
+
+  /// Sorts some positions stably, by their keys.
+  void sort(const Keys& keys, std::span<std::uint64_t> positions, std::byte* scratch) const {
+    std::byte* const chosen = scratch;
+    fetch(keys, positions, scratch);
+    if (positions.size() > most_counted) {
+      auto* const values = reinterpret_cast<std::byte*>(positions.data());
+      return sort_records(format_, {chosen, chosen, values, values, 8}, positions.size(), threads_, scratch);
+    }
+    std::array<Code, most_counted> codes;
+    std::array<std::uint64_t, most_counted> sorted;
+    std::array<std::size_t, most_counted> ranks;
+    loops_.to_codes(chosen, positions.size(), format_, codes.data());
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      std::size_t rank = i;
+      for (std::size_t earlier = 0; earlier < i; ++earlier) {
+        const std::size_t overtaken = codes[i] < codes[earlier] ? 1 : 0;
+        ranks[earlier] += overtaken;
+        rank -= overtaken;
+      }
+      ranks[i] = rank;
+    }
+    for (std::size_t i = 0; i < positions.size(); ++i) sorted[ranks[i]] = positions[i];
+    std::copy_n(sorted.begin(), positions.size(), positions.begin());
   }
 
  private:
-  struct Keys {
-    const KeyFormat& format;
-    const std::byte* data;
-    std::size_t size;
-    std::size_t parts;
+  /// The place in the stable order just before a key with this code and position.
+  struct Cut {
+    Code code;
+    std::size_t position;
   };
 
-  /// Calls `body(part, begin, codes, size)` for each chunk of each share.
-  template <class Body>
-  void for_each_chunk(const Keys& keys, const Body& body) const {
-    parallel_for(keys.parts, static_cast<int>(keys.parts), [&](std::size_t part, int /*worker*/) {
-      alignas(64) std::array<Code, select_chunk> codes;
-      const std::size_t end = part_begin(keys.size, keys.parts, part + 1);
-      for (std::size_t begin = part_begin(keys.size, keys.parts, part); begin < end; begin += select_chunk) {
-        throw_if_cancelled_at(begin);
-        const std::size_t size = std::min(select_chunk, end - begin);
-        kernels_.to_codes(keys.data + begin * keys.format.bytes, size, keys.format, codes.data());
-        body(part, begin, codes.data(), size);
-      }
-    });
-  }
+  /// A bit for each key. Each thread has a part of whole words.
+  struct Marks {
+    Marks(std::size_t size, int threads, std::byte*& scratch)
+        : words(mark_words(size)),
+          parts(threads_for(size, select_grain, threads)),
+          bits(carve<std::uint64_t>(scratch, words)) {}
 
-  /// The bin of `range` that holds the k-th key, or the last if keys have left the range since it was found.
-  [[nodiscard]] CodeRange<Code> find_bin(const Keys& keys, CodeRange<Code> range) const {
-    const int bin_bits = std::clamp(significant_bits(keys.size) - 2, 6, select_bin_bits);
-    const int shift = std::max(0, significant_bits(range.high - range.low) - bin_bits);
-    const Code width = range.high - range.low;
-    const std::span shares(shares_, keys.parts);
-    for (Share& share : shares) {
-      std::fill_n(share.counts.begin(), static_cast<std::size_t>(width >> shift) + 1, 0);
-      share.within = 0;
+    [[nodiscard]] std::size_t first_word(std::size_t part) const {
+      return parts == 1 ? part * words : part_begin(words, parts, part);
     }
-    for_each_chunk(keys, [&](std::size_t part, std::size_t /*begin*/, const Code* codes, std::size_t size) {
-      std::size_t* const counts = shares[part].counts.data();
-      const auto count = [counts, low = range.low, width, shift](Code code) {
-        if (code - low <= width) ++counts[(code - low) >> shift];
-      };
-      std::for_each(codes, codes + size, count);
-    });
+    [[nodiscard]] std::size_t count() const { return starts[parts]; }
 
-    for (Code bin = 0;; ++bin) {
-      std::size_t reached = 0;
-      for (Share& share : shares) {
-        share.below += std::exchange(share.within, share.counts[bin]);
-        reached += share.below + share.within;
-      }
-      if (reached < k_ && bin < width >> shift) continue;
-      const Code low = range.low + (bin << shift);
-      return {low, low + std::min<Code>((Code{1} << shift) - 1, range.high - low)};
+    /// Writes the marked positions, and returns how many they are.
+    std::size_t list(std::uint64_t* positions) const {
+      parallel_for(parts, static_cast<int>(parts), [&](std::size_t part, int /*worker*/) {
+        list_marks(bits, first_word(part), first_word(part + 1), positions + starts[part]);
+      });
+      return count();
+    }
+
+    std::size_t words;
+    std::size_t parts;
+    std::uint64_t* bits;
+    std::array<std::size_t, max_threads + 1> starts;  // How many are marked before each part.
+  };
+
+  static std::size_t leaf_scratch(std::size_t size) { return 2 * padded(size * sizeof(Code)); }
+
+  /// For marks, and then either a sample or the candidates and the `rest`. No key is wider than its code.
+  static std::size_t level_scratch(std::size_t size, const Sample& sample, std::size_t rest) {
+    const auto listed = [](std::size_t count) { return padded(8 * count) + padded(count * sizeof(Code)); };
+    return padded(8 * mark_words(size)) +
+           std::max(listed(sample.count()) + leaf_scratch(sample.count()), listed(sample.capacity()) + rest);
+  }
+
+  static std::size_t leading(std::size_t count, std::uint64_t* positions) {
+    std::iota(positions, positions + count, 0);
+    return count;
+  }
+
+  Keys fetch(const Keys& keys, std::span<const std::uint64_t> positions, std::byte*& scratch) const {
+    auto* const fetched = carve<std::byte>(scratch, positions.size() * format_.bytes);
+    for_each_piece(positions.size(), threads_, [&](std::size_t begin, std::size_t end) {
+      gather(keys.data, positions.data() + begin, fetched + begin * format_.bytes, end - begin, format_.bytes);
+    });
+    return {fetched, positions.size()};
+  }
+
+  void encode(Keys& keys, std::byte*& scratch) const {
+    if (keys.codes != nullptr) return;
+    auto* const codes = carve<Code>(scratch, keys.size);
+    loops_.to_codes(keys.data, keys.size, format_, codes);
+    keys.codes = codes;
+  }
+
+  [[nodiscard]] Code code_at(const Keys& keys, std::size_t position) const {
+    if (keys.codes != nullptr) return keys.codes[position];
+    Code code = 0;
+    loops_.to_codes(keys.data + position * format_.bytes, 1, format_, &code);
+    return code;
+  }
+
+  /// As `find_ranks`, for up to `most_cuts` ranks among encoded keys.
+  void find_in_leaf(const Keys& keys, std::span<std::uint64_t> ranks, std::byte* scratch) const {
+    std::array<RankedCode<Code>, most_cuts> found;
+    quickselect(keys.codes, keys.size, ranks, found.data(), carve<Code>(scratch, keys.size));
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      // The search for a tie goes on from the one before it.
+      const bool continues = i > 0 && found[i].code == found[i - 1].code;
+      const std::size_t from = continues ? ranks[i - 1] : 0;
+      const std::size_t skipped = found[i].ties - (continues ? found[i - 1].ties : 0);
+      ranks[i] = from + kernels_.find_equal(keys.codes + from, keys.size - from, found[i].code, skipped);
     }
   }
 
-  void collect(const Keys& keys, CodeRange<Code> range, std::uint64_t* positions) const {
-    for_each_chunk(keys, [&](std::size_t part, std::size_t begin, const Code* codes, std::size_t size) {
-      std::array<std::uint32_t, select_chunk> near;
-      std::size_t count = 0;
-      const Code high = range.high;
-      for (std::uint32_t i = 0; i < size; ++i) {
-        near[count] = i;
-        count += codes[i] <= high ? 1 : 0;
-      }
-      Share& share = shares_[part];
-      for (const std::uint32_t i : std::span(near).first(count)) {
-        std::size_t& allowed = codes[i] < range.low ? share.below : share.within;
-        if (allowed == 0) continue;
-        --allowed;
-        positions[share.start++] = begin + i;
-      }
+  using Counts = std::array<std::size_t, most_cuts>;
+
+  /// Marks the keys before the last of the rising `cuts`, but not those before the one before it, and so on in turns.
+  /// Adds the number of keys before each cut to `before`, if that is given.
+  void mark(const Keys& keys, std::span<const Cut> cuts, Marks& marks, Counts* before = nullptr) const {
+    std::mutex adding;
+    parallel_for(marks.parts, static_cast<int>(marks.parts), [&](std::size_t part, int /*worker*/) {
+      Counts own;
+      std::fill_n(own.begin(), cuts.size(), 0);
+      mark_range(keys, 64 * marks.first_word(part), std::min(keys.size, 64 * marks.first_word(part + 1)), cuts,
+                 marks.bits, own);
+      std::size_t marked = 0;
+      for (std::size_t i = 0; i < cuts.size(); ++i) marked = own[i] - marked;
+      marks.starts[part + 1] = marked;
+      if (before == nullptr) return;
+      const std::scoped_lock lock(adding);
+      for (std::size_t i = 0; i < cuts.size(); ++i) (*before)[i] += own[i];
     });
+    marks.starts[0] = 0;
+    std::partial_sum(marks.starts.begin(), marks.starts.begin() + marks.parts + 1, marks.starts.begin());
   }
 
-  const CodeKernels<Code>& kernels_ = code_kernels<Code>();
-  std::size_t k_;
+  void mark_range(const Keys& keys, std::size_t begin, std::size_t end, std::span<const Cut> cuts, std::uint64_t* bits,
+                  Counts& before) const {
+    alignas(64) std::array<Code, select_chunk> chunk;
+    const std::size_t step = keys.codes != nullptr ? keys.size : select_chunk;
+    for (; begin < end; begin += step) {
+      if ((begin + select_chunk) % cancellation_piece < select_chunk) throw_if_cancelled();
+      const std::size_t size = std::min(step, end - begin);
+      const Code* const codes = keys.codes != nullptr ? keys.codes + begin : chunk.data();
+      if (keys.codes == nullptr) loops_.to_codes(keys.data + begin * format_.bytes, size, format_, chunk.data());
+      std::fill_n(bits + begin / 64, mark_words(size), 0);
+      for (std::size_t i = 0; i < cuts.size(); ++i) {
+        const std::size_t ties = std::max(cuts[i].position, begin) - begin;
+        if (cuts[i].code == 0 && ties == 0) continue;
+        before[i] += kernels_.toggle_before(codes, size, cuts[i].code, ties, bits + begin / 64);
+      }
+    }
+  }
+
+  /// Marks at least the first `k` keys of a leaf: those up to the k-th least of the minima of some columns.
+  void mark_by_minima(const Keys& keys, std::size_t k, Marks& marks, std::byte* scratch) const {
+    const std::size_t columns = round_up(4 * k, minima_granule);
+    auto* const minima = carve<Code>(scratch, columns);
+    kernels_.column_minima(keys.codes, keys.size / columns, columns, minima);
+    const std::uint64_t rank = k - 1;
+    RankedCode<Code> bound{};
+    quickselect(minima, columns, {&rank, 1}, &bound, minima);
+    const Cut after_bound = {bound.code, keys.size};
+    mark(keys, {&after_bound, 1}, marks);
+  }
+
+  /// Marks candidates that fit the sample's capacity and include the keys of `ranks`, with all between them if
+  /// `joined`. The ranks become those among the candidates.
+  void mark_by_sample(const Keys& keys, const Sample& sample, std::span<std::uint64_t> ranks, Marks& marks,
+                      std::byte* scratch, bool joined = false) const {
+    std::array<std::uint64_t, most_cuts> bounds;           // The brackets, as ranks in the sample. They are disjoint.
+    std::array<std::size_t, most_selected_ranks> low_cut;  // Of each rank's bracket.
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      const auto [low, high] = sample.bracket(ranks[i]);
+      if (count == 0 || (!joined && low > bounds[count - 1])) {
+        bounds[count++] = low;
+        bounds[count++] = high;
+      }
+      bounds[count - 1] = std::max<std::uint64_t>(bounds[count - 1], high);
+      low_cut[i] = count - 2;
+    }
+
+    // Later seeds come from the clock, so that no input can make many tries fail.
+    for (std::uint64_t seed = 0;; seed += 1 + std::chrono::steady_clock::now().time_since_epoch().count()) {
+      std::array<Cut, most_cuts> cuts;
+      find_cuts(keys, sample, seed, std::span(bounds).first(count), cuts.data(), scratch);
+      Counts before{};
+      mark(keys, std::span(cuts).first(count), marks, &before);
+      bool holds = marks.count() <= sample.capacity();
+      for (std::size_t i = 0; i < ranks.size(); ++i)
+        holds = holds && before[low_cut[i]] <= ranks[i] && ranks[i] < before[low_cut[i] + 1];
+      if (holds) {
+        for (std::size_t i = 0; i < ranks.size(); ++i) {
+          for (std::size_t cut = 0; cut <= low_cut[i]; cut += 2)
+            ranks[i] -= before[cut] - (cut == 0 ? 0 : before[cut - 1]);
+        }
+        return;
+      }
+      throw_if_cancelled();
+    }
+  }
+
+  /// The cuts at some rising ranks of a sample.
+  void find_cuts(const Keys& keys, const Sample& sample, std::uint64_t seed, std::span<const std::uint64_t> ranks,
+                 Cut* cuts, std::byte* scratch) const {
+    auto* const positions = carve<std::uint64_t>(scratch, sample.count());
+    for (std::size_t i = 0; i < sample.count(); ++i) positions[i] = sample.position(i, seed);
+    Keys sampled = fetch(keys, {positions, sample.count()}, scratch);
+    encode(sampled, scratch);
+    std::array<std::uint64_t, most_cuts> found;
+    for (std::size_t i = 0; i < ranks.size(); ++i) found[i] = std::min<std::uint64_t>(ranks[i], sample.count() - 1);
+    find_in_leaf(sampled, std::span(found).first(ranks.size()), scratch);
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      cuts[i] = ranks[i] == 0                ? Cut{0, 0}
+                : ranks[i] == sample.count() ? Cut{~Code{0}, keys.size}
+                                             : Cut{sampled.codes[found[i]], positions[found[i]]};
+    }
+  }
+
+  /// Lists the marked keys' `positions`, and fetches those keys.
+  Keys collect(const Keys& keys, const Marks& marks, std::uint64_t* positions, std::byte*& scratch) const {
+    return fetch(keys, {positions, marks.list(positions)}, scratch);
+  }
+
+  const KeyFormat& format_;
   int threads_;
-  Share* shares_;
+  const CodeKernels<Code>& loops_ = code_kernels<Code>();
+  const SelectKernels<Code>& kernels_ = select_kernels<Code>();
 };
 
-template <class Code>
-const std::uint64_t* select_as(const KeyFormat& format, const std::byte* keys, std::size_t size, std::size_t k,
-                               int threads, std::byte* scratch) {
-  const Selection<Code> selection(k, threads, carve<Share>(scratch, static_cast<std::size_t>(threads)));
-  auto* const positions = carve<std::uint64_t>(scratch, most_kept(k));
-  auto* const blocks = carve<std::uint64_t>(scratch, most_kept(k));
-  auto* const chosen = carve<std::byte>(scratch, most_kept(k) * format.bytes);
-
-  std::size_t kept = 0;
-  if (size / k < blocks_ratio) {
-    kept = selection.narrow(format, keys, size, positions);
-  } else {
-    const std::size_t block = std::bit_floor(2 * root(size / k));
-    auto* const minima = carve<Code>(scratch, most_blocks(size, k));
-    auto* const candidates = carve<std::byte>(scratch, most_candidates(size, k) * format.bytes);
-    selection.find_minima(format, keys, size, block, minima);
-    const std::size_t block_count = selection.narrow(
-        {detail::dtype_of<Code>(), {}}, reinterpret_cast<std::byte*>(minima), ceil_div(size, block), blocks);
-    std::size_t count = 0;
-    for (const std::uint64_t number : std::span(blocks, block_count)) {
-      const std::size_t length = std::min<std::size_t>(block, size - number * block);
-      std::copy_n(keys + number * block * format.bytes, length * format.bytes, candidates + count * format.bytes);
-      count += length;
-    }
-    kept = selection.narrow(format, candidates, count, positions);
-    for (std::uint64_t& place : std::span(positions, kept)) place = blocks[place / block] * block + place % block;
-  }
-
-  gather(keys, positions, chosen, kept, format.bytes);
-  auto* const values = reinterpret_cast<std::byte*>(positions);
-  sort_records(format, {chosen, chosen, values, values, 8}, kept, threads, scratch);
-  return positions;
+/// Calls `body(selection)` with the selection for these keys' codes.
+template <class Body>
+auto with_selection(const KeyFormat& format, int threads, const Body& body) {
+  if (format.bytes <= 4) return body(Selection<std::uint32_t>(format, threads));
+  if (format.bytes == 8) return body(Selection<std::uint64_t>(format, threads));
+  return body(Selection<u128>(format, threads));
 }
 
 }  // namespace
 
-std::size_t select_scratch(const KeyFormat& format, std::size_t size, std::size_t k, int threads) {
-  const std::size_t kept = most_kept(k);
-  threads = threads_for(size, select_grain, threads);
-  return static_cast<std::size_t>(threads) * sizeof(Share) + 2 * padded(8 * kept) + padded(kept * format.bytes) +
-         padded(most_blocks(size, k) * std::max<std::size_t>(format.bytes, 4)) +
-         padded(most_candidates(size, k) * format.bytes) + padded(records_scratch(format, 8, kept, threads));
+std::size_t select_ranks_scratch(const KeyFormat& format, std::size_t size, std::size_t ranks) {
+  return with_selection(format, 1, [&](const auto& selection) { return selection.ranks_scratch(size, ranks); });
 }
 
-const std::uint64_t* select_first(const KeyFormat& format, const std::byte* keys, std::size_t size, std::size_t k,
-                                  int threads, std::byte* scratch) {
-  threads = threads_for(size, select_grain, threads);
-  if (format.bytes <= 4) return select_as<std::uint32_t>(format, keys, size, k, threads, scratch);
-  if (format.bytes == 8) return select_as<std::uint64_t>(format, keys, size, k, threads, scratch);
-  return select_as<u128>(format, keys, size, k, threads, scratch);
+void select_ranks(const KeyFormat& format, const std::byte* keys, std::size_t size, std::span<std::uint64_t> ranks,
+                  int threads, std::byte* scratch) {
+  with_selection(format, threads, [&](const auto& selection) { selection.find_ranks({keys, size}, ranks, scratch); });
+}
+
+std::size_t select_first_scratch(const KeyFormat& format, std::size_t size, FirstKeys wanted, int threads) {
+  const std::size_t kept = std::min(most_kept(wanted), size);
+  const std::size_t finding =
+      with_selection(format, 1, [&](const auto& selection) { return selection.first_scratch(size, wanted.k); });
+  const std::size_t sorting =
+      wanted.sorted ? padded(kept * format.bytes) + padded(records_scratch(format, 8, kept, threads)) : 0;
+  return padded(8 * kept) + padded(std::max(finding, sorting));
+}
+
+std::span<const std::uint64_t> select_first(const KeyFormat& format, const std::byte* keys, std::size_t size,
+                                            FirstKeys wanted, int threads, std::byte* scratch) {
+  return with_selection(format, threads, [&](const auto& selection) {
+    auto* const first = carve<std::uint64_t>(scratch, std::min(most_kept(wanted), size));
+    const std::span kept(first, selection.find_first({keys, size}, wanted.k, most_kept(wanted), first, scratch));
+    if (wanted.sorted) selection.sort({keys, size}, kept, scratch);
+    return kept.first(std::min(wanted.k, size));
+  });
 }
 
 }  // namespace lanesort::cpu

@@ -1,13 +1,15 @@
 // top_k finds the positions first, by selection or by a full sort, and then fetches their elements.
 
+#include "ops/top_k.hpp"
+
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
 #include <lanesort/detail/host_loops.hpp>
 
+#include "cpu/select/rows.hpp"
 #include "cpu/select/select.hpp"
-#include "cpu/sort/user_order.hpp"
-#include "ops/top_k.hpp"
 
 namespace lanesort::cpu {
 namespace {
@@ -18,47 +20,47 @@ bool has_comparator(const TopKProblem& problem) {
 
 /// Up to this length, sorting a whole slice is as fast as selecting from it.
 std::int64_t longest_sorted(const TopKProblem& problem) {
-  return std::max<std::int64_t>(256, (has_comparator(problem) ? 16 : 4) * problem.k);
+  const std::int64_t k = problem.k;
+  if (has_comparator(problem)) return std::max<std::int64_t>(256, 16 * k);
+  return problem.sorted ? std::max(std::clamp<std::int64_t>(16 * k, 64, 256) - 1, 2 * k) : 32;
 }
 
 /// Whether the elements are picked out before they are sorted.
 bool top_k_selects(const TopKProblem& problem) {
+  if (problem.segments) return has_plain_key(problem);
   return problem.slices.length > longest_sorted(problem) && (has_plain_key(problem) || has_comparator(problem));
 }
 
-/// The stable order of whole slices of `keys`, in the problem's order.
-Operand order_of(const TopKProblem& problem, const Slices& slices, const Operand& keys, Work& work) {
-  SortProblem whole = problem;
-  whole.slices = slices;
-  whole.in = keys;
-  whole.indices = work.take_dense(slices, problem.indices.element);
-  argsort(whole, work);
-  return whole.indices;
+void select_keys(const TopKProblem& problem, Work work) {
+  const Operand keys = contiguous_keys(problem, work);
+  const KeyFormat format(keys.element.type, problem.order);
+  const FirstKeys wanted = {static_cast<std::size_t>(problem.k), problem.sorted};
+  const auto scratch_for = [&](std::size_t size, int threads) {
+    return select_first_scratch(format, size, wanted, threads);
+  };
+  for_each_row(problem, work, scratch_for, [&](const RowSource& source, int threads, std::byte* scratch) {
+    const ResultRow results(problem, problem.in, source);
+    if (source.size > 0) {
+      const std::byte* const first = Line(problem.slices, keys, source.slice)[source.begin];
+      results.set(select_first(format, first, source.size, wanted, threads, scratch), threads);
+    }
+    for (std::size_t i = source.size; i < wanted.k; ++i) results.set_missing(i);
+  });
 }
 
-void select_keys(const TopKProblem& problem, Work work) {
-  const Slices& slices = problem.slices;
-  const Operand keys = problem.in.stride == 1 ? problem.in : work.dense(slices, problem.in);
-  const KeyFormat format(keys.element.type, problem.order);
+/// For orders that have no plain key.
+void sort_segments_for_top_k(const TopKProblem& problem, Work work) {
+  const Operand order = order_of(problem, problem.slices, problem.in, problem.indices.element, work);
   const auto k = static_cast<std::size_t>(problem.k);
-  const int threads = threads_for(total_of(slices), pass_grain, work.threads());
-  const bool cooperative = count_of(slices) < static_cast<std::size_t>(threads);
-  const int workers = cooperative ? 1 : threads;
-  const int team = cooperative ? threads : 1;
-  const std::size_t worker_bytes = select_scratch(format, length_of(slices), k, team);
-  std::byte* const scratch = work.take(worker_bytes * static_cast<std::size_t>(workers));
-  if (!work.runs()) return;
-
-  const std::size_t tasks = std::min(count_of(slices), std::size_t{8} * workers);
-  parallel_for(tasks, workers, [&](std::size_t task, int worker) {
-    const std::size_t end = part_begin(count_of(slices), tasks, task + 1);
-    for (std::size_t slice = part_begin(count_of(slices), tasks, task); slice < end; ++slice) {
-      if (slice != 0) throw_if_cancelled(length_of(slices));
-      const std::uint64_t* const positions = select_first(format, Line(slices, keys, slice)[0], length_of(slices), k,
-                                                          team, scratch + worker * worker_bytes);
-      const Line indices(slices, problem.indices, slice);
-      for (std::size_t i = 0; i < k; ++i) indices.set_index(i, positions[i]);
-    }
+  const auto scratch_for = [&](std::size_t size, int /*threads*/) { return 8 * std::min(size, k); };
+  for_each_row(problem, work, scratch_for, [&](const RowSource& source, int threads, std::byte* scratch) {
+    const std::span first(reinterpret_cast<std::uint64_t*>(scratch), std::min(source.size, k));
+    const Line sorted(problem.slices, order, 0);
+    for (std::size_t i = 0; i < first.size(); ++i) first[i] = position_at(sorted, source, i);
+    if (!problem.sorted) std::ranges::sort(first);
+    const ResultRow results(problem, problem.in, source);
+    results.set(first, threads);
+    for (std::size_t i = source.size; i < k; ++i) results.set_missing(i);
   });
 }
 
@@ -96,7 +98,7 @@ void select_by_comparator(const TopKProblem& problem, Work work) {
 
   const Operand minima = work.take_dense(blocks, problem.in.element);
   if (work.runs()) find_block_minima(problem, static_cast<std::size_t>(block), blocks, minima, work.threads());
-  SortProblem chosen = {{.slices = results}, order_of(problem, blocks, minima, work)};
+  SortProblem chosen = {{.slices = results}, order_of(problem, blocks, minima, problem.indices.element, work)};
   chosen.out = chosen.in;
   work.sort(chosen);
 
@@ -110,39 +112,38 @@ void select_by_comparator(const TopKProblem& problem, Work work) {
   }
   const Operand elements = work.take_dense(candidates, problem.in.element);
   work.gather(candidates, problem.in, length, positions, elements);
-  const Operand order = order_of(problem, candidates, elements, work);
+  const Operand order = order_of(problem, candidates, elements, problem.indices.element, work);
   work.gather(results, positions, candidates.length, order, problem.indices);
 }
 
 void find_positions(const TopKProblem& problem, Work work) {
+  if (top_k_selects(problem)) return select_by_comparator(problem, work);
   if (problem.k == problem.slices.length) return argsort(problem, work);
-  if (!top_k_selects(problem)) {
-    const Operand order = order_of(problem, problem.slices, problem.in, work);
-    return work.copy(with_length(problem.slices, problem.k), order, problem.indices);
-  }
-  if (has_comparator(problem)) return select_by_comparator(problem, work);
-  if (problem.callable == nullptr) return select_keys(problem, work);
-  const TopKProblem keyed{with_extracted_keys(problem, work), problem.k};
-  select_keys(keyed, work);
+  const Operand order = order_of(problem, problem.slices, problem.in, problem.indices.element, work);
+  work.copy(with_length(problem.slices, problem.k), order, problem.indices);
 }
 
 void top_k(const TopKProblem& problem, Work work) {
-  if (problem.k == problem.slices.length && problem.callable == nullptr) return work.sort(problem);
+  if (problem.segments) return (top_k_selects(problem) ? select_keys : sort_segments_for_top_k)(problem, work);
   if (!work.runs() && problem.slices.rank == 0 && problem.k < problem.slices.length) {
     TopKProblem shorter = problem;  // A plan's scratch must also serve the paths that shorter arrays take.
-    shorter.slices.length = top_k_selects(problem) ? longest_sorted(problem) : problem.k;
+    shorter.slices.length = top_k_selects(problem) ? std::max(longest_sorted(problem), problem.k) : problem.k;
     top_k(shorter, work);
   }
+  if (top_k_selects(problem) && has_plain_key(problem)) return select_keys(problem, work);
+  if (problem.k == problem.slices.length && problem.callable == nullptr && problem.sorted) return work.sort(problem);
+
+  const Slices results = with_length(problem.slices, problem.k);
   find_positions(problem, work);
-  work.gather(with_length(problem.slices, problem.k), problem.in, problem.slices.length, problem.indices, problem.out);
+  if (!problem.sorted) work.sort({{.slices = results}, problem.indices, problem.indices});
+  work.gather(results, problem.in, problem.slices.length, problem.indices, problem.out);
 }
 
 }  // namespace
 
 Outline outline(const TopKProblem& problem, const Resources& resources) {
   const std::size_t bytes = measure_steps(resources.threads, [&](Work work) { top_k(problem, work); });
-  if (top_k_selects(problem))
-    return {"selection", "Few of the keys are wanted, so they are picked out first and only they are sorted.", bytes};
+  if (top_k_selects(problem)) return {"selection", "The wanted keys are picked out, and no others are sorted.", bytes};
   return {"full sort", "Selection would not be faster at this length and k, or with this order.", bytes};
 }
 

@@ -1,0 +1,137 @@
+// Compiles the loops of a selection for each instruction set, and picks one set at run time.
+
+#include "cpu/simd/select_kernels.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/select_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/simd/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanesort::cpu::HWY_NAMESPACE {
+
+enum class Relation : std::uint8_t { less, greater, equal };
+
+template <Relation relation, class Code>
+HWY_INLINE std::uint64_t compare_vector(Vec<Code> codes, Code bound) {
+  if constexpr (relation == Relation::equal) return bits_of<Code>(hn::Eq(codes, splat(bound)));
+  return bits_of<Code>(relation == Relation::less ? hn::Lt(codes, splat(bound)) : hn::Gt(codes, splat(bound)));
+}
+
+/// A bit for each of up to 64 codes that has this relation to `bound`.
+template <Relation relation, class Code>
+HWY_INLINE std::uint64_t compare_word(const Code* codes, std::size_t size, Code bound) {
+  std::uint64_t bits = 0;
+  if constexpr (sizeof(Code) <= 8) {
+    if (size == 64) {
+#pragma GCC unroll 16
+      for (std::size_t i = 0; i < 64; i += lanes<Code>) bits |= compare_vector<relation>(load(codes + i), bound) << i;
+      return bits;
+    }
+    std::size_t i = 0;
+    for (; i + lanes<Code> <= size; i += lanes<Code>) bits |= compare_vector<relation>(load(codes + i), bound) << i;
+    bits |= compare_vector<relation>(load_first(codes + i, size - i), bound) << i;
+    return bits & ((std::uint64_t{1} << size) - 1);
+  } else {
+    for (std::size_t i = 0; i < size; ++i) {
+      const bool holds = relation == Relation::equal  ? codes[i] == bound
+                         : relation == Relation::less ? codes[i] < bound
+                                                      : codes[i] > bound;
+      bits |= std::uint64_t{holds} << i;
+    }
+    return bits;
+  }
+}
+
+template <class Code>
+std::size_t toggle_before(const Code* codes, std::size_t size, Code bound, std::size_t ties, std::uint64_t* marks) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < size; i += 64) {
+    const std::size_t some = std::min<std::size_t>(size - i, 64);
+    std::uint64_t bits = 0;
+    if (i + some <= ties) {
+      bits = compare_word<Relation::greater>(codes + i, some, bound) ^ (~std::uint64_t{0} >> (64 - some));
+    } else {
+      bits = compare_word<Relation::less>(codes + i, some, bound);
+      if (i < ties) bits |= compare_word<Relation::equal>(codes + i, ties - i, bound);
+    }
+    marks[i / 64] ^= bits;
+    count += hwy::PopCount(bits);
+  }
+  return count;
+}
+
+template <class Code>
+std::size_t find_equal(const Code* codes, std::size_t size, Code wanted, std::size_t skipped) {
+  for (std::size_t i = 0; i < size; i += 64) {
+    std::uint64_t bits = compare_word<Relation::equal>(codes + i, std::min<std::size_t>(size - i, 64), wanted);
+    const std::size_t count = hwy::PopCount(bits);
+    if (count > skipped) {
+      for (; skipped > 0; --skipped) bits &= bits - 1;
+      return i + std::countr_zero(bits);
+    }
+    skipped -= count;
+  }
+  return size;
+}
+
+template <class Code>
+void column_minima(const Code* codes, std::size_t rows, std::size_t columns, Code* minima) {
+  if constexpr (sizeof(Code) <= 8) {
+    constexpr std::size_t vectors = std::min<std::size_t>(minima_granule / lanes<Code>, 8);
+    for (std::size_t column = 0; column < columns; column += vectors * lanes<Code>) {
+      Vectors<Code, vectors> least;
+#pragma GCC unroll 8
+      for (std::size_t v = 0; v < vectors; ++v) least[v] = load(codes + column + v * lanes<Code>);
+      for (std::size_t row = 1; row < rows; ++row) {
+        const Code* const from = codes + row * columns + column;
+#pragma GCC unroll 8
+        for (std::size_t v = 0; v < vectors; ++v) least[v] = hn::Min(least[v], load(from + v * lanes<Code>));
+      }
+#pragma GCC unroll 8
+      for (std::size_t v = 0; v < vectors; ++v) store(least[v], minima + column + v * lanes<Code>);
+    }
+  } else {
+    std::copy_n(codes, columns, minima);
+    for (std::size_t row = 1; row < rows; ++row) {
+      for (std::size_t i = 0; i < columns; ++i) minima[i] = std::min(minima[i], codes[row * columns + i]);
+    }
+  }
+}
+
+template <class Code>
+constexpr SelectKernels<Code> select_table = {toggle_before<Code>, find_equal<Code>, column_minima<Code>};
+
+const SelectKernels<std::uint32_t>* select32() { return &select_table<std::uint32_t>; }
+const SelectKernels<std::uint64_t>* select64() { return &select_table<std::uint64_t>; }
+const SelectKernels<u128>* select128() { return &select_table<u128>; }
+
+}  // namespace lanesort::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lanesort::cpu {
+
+HWY_EXPORT(select32);
+HWY_EXPORT(select64);
+HWY_EXPORT(select128);
+
+template <>
+const SelectKernels<std::uint32_t>& select_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(select32)();
+}
+
+template <>
+const SelectKernels<std::uint64_t>& select_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(select64)();
+}
+
+template <>
+const SelectKernels<u128>& select_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(select128)();
+}
+
+}  // namespace lanesort::cpu
+#endif
