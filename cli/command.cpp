@@ -85,12 +85,19 @@ std::uint64_t memory_in(const std::string& text) {
   throw CLI::ValidationError("--memory", "'" + text + "' is not a whole size from 64KiB to 1EiB, such as 512MiB");
 }
 
-void add_call_options(CLI::App& command, std::optional<std::string>& device, SortOptions& options) {
-  add_text(command, "--device", device, "A name that 'lanesort devices' lists, or auto (the default)");
-  add_choice(command, "--algorithm", options.algorithm, algorithm_names, "The sort's algorithm on a GPU");
+void add_axis(CLI::App& command, SortOptions& options, const std::string& help) {
   const auto set_axis = [&options](const std::string& text) { options.axis = parse_axis(text); };
-  add_parsed(command, "--axis", "The last by default; 'all' flattens the array", set_axis)->type_name("K|all");
+  add_parsed(command, "--axis", help, set_axis)->type_name("K|all");
+}
+
+void add_sort_options(CLI::App& command, SortOptions& options) {
+  add_choice(command, "--algorithm", options.algorithm, algorithm_names, "The sort's algorithm on a GPU");
+  add_axis(command, options, "The last by default; 'all' flattens the array");
   command.add_flag("--descending", options.descending, "Sort the largest first; NaNs still go last");
+}
+
+void add_examples(CLI::App& command, const std::vector<std::string_view>& lines) {
+  command.footer(fmt::format("Examples:\n  lanesort {}", fmt::join(lines, "\n  lanesort ")));
 }
 
 void refuse_sort_options_in_scan(Operation operation, const SortOptions& options) {
@@ -105,28 +112,65 @@ void add_devices(CLI::App& app, DevicesRequest& request) {
   CLI::App& command = *app.add_subcommand("devices", "List the devices that are present");
   command.add_flag("--json", request.json, "Print a JSON list");
   command.add_flag("--check", request.check, "Run a short self-test on each");
+  add_examples(command, {"devices", "devices --check"});
   command.callback([&request] { list_devices(request); });
 }
 
-void add_file_command(CLI::App& app, const std::string& name, const std::string& help, FileRequest& request) {
-  CLI::App& command = *app.add_subcommand(name, help);
-  add_text(command, "input", request.input, "The array")->type_name("IN.npy")->required();
+/// With the options that all commands on files have. `run` gets the request once it has been checked.
+CLI::App& add_file_command(CLI::App& app, FileCommand kind, const std::string& help, FileRequest& request,
+                           const std::function<void()>& run) {
+  CLI::App& command = *app.add_subcommand(std::string(name_of(file_command_names, kind)), help);
+  add_text(command, "input", request.input, "The array, or IN.npz:NAME")->type_name("IN.npy")->required();
   add_text(command, "-o,--output", request.output, "The result; may be the input")->type_name("OUT.npy")->required();
-  add_call_options(command, request.device, request.options);
-  command.get_option("--device")
-      ->description("A name that 'lanesort devices' lists, or auto; by default auto for a large sort, and else cpu");
+  add_text(command, "--device", request.device,
+           "A name that 'lanesort devices' lists, or auto; by default auto for a large sort, and else cpu");
+  command.add_flag("--stats", request.stats, "Print the cost of the call alone, as JSON");
+  command.callback([&request, kind, run] {
+    request.command = kind;
+    const auto is_printed = [](const std::string& name) { return descriptor_named(name) == STDOUT_FILENO; };
+    if (request.stats && (is_printed(request.output) || (request.second_output && is_printed(*request.second_output))))
+      throw CLI::ValidationError("--stats", "it prints on standard output, so the array cannot go there too");
+    run();
+  });
+  return command;
+}
+
+void add_segments(CLI::App& command, FileRequest& request) {
   add_text(command, "--segments", request.segments, "Treat each [offsets[i], offsets[i + 1]) apart")
       ->type_name("OFFSETS.npy");
+}
+
+void add_memory(CLI::App& command, FileRequest& request) {
   const auto set_memory = [&request](const std::string& text) { request.options.memory = memory_in(text); };
   add_parsed(command, "--memory", "Such as 512MiB; what does not fit goes by the disk", set_memory)->type_name("SIZE");
-  command.add_flag("--stats", request.stats, "Print the cost of the call alone, as JSON");
-  command.callback([&request, operation = look_up(call_names, name)] {
-    request.operation = operation;
-    refuse_sort_options_in_scan(operation, request.options);
-    if (request.stats && descriptor_named(request.output) == STDOUT_FILENO)
-      throw CLI::ValidationError("--stats", "it prints on standard output, so the array cannot go there too");
+}
+
+void add_sort(CLI::App& app, FileCommand kind, const std::string& help, FileRequest& request,
+              const std::vector<std::string_view>& examples) {
+  CLI::App& command = add_file_command(app, kind, help, request, [&request, kind] {
+    if (kind == FileCommand::scan) refuse_sort_options_in_scan(Operation::inclusive_scan, request.options);
     process_file(request);
   });
+  add_sort_options(command, request.options);
+  add_segments(command, request);
+  add_memory(command, request);
+  add_examples(command, examples);
+}
+
+void add_top_k(CLI::App& app, FileRequest& request) {
+  CLI::App& command = add_file_command(app, FileCommand::top_k, "Find the k largest elements of each row", request,
+                                       [&request] { process_file(request); });
+  command.preparse_callback([&request](std::size_t /*arguments*/) { request.options.descending = true; });
+  add_number<std::int64_t>(command, "-k", request.k, 0, INT64_MAX, "How many")->required();
+  add_text(command, "--indices", request.second_output, "Also write their positions")->type_name("INDICES.npy");
+  command.add_flag_callback(
+      "--smallest", [&request] { request.options.descending = false; }, "Find the smallest; NaNs still come last");
+  command.add_flag("--unsorted", request.unsorted, "Leave them in their input order");
+  add_axis(command, request.options, "The last by default; 'all' flattens the array");
+  add_segments(command, request);
+  add_memory(command, request);
+  add_examples(command, {"top-k scores.npy -k 10 -o best.npy --indices where.npy",
+                         "top-k graph.npz:weights -k 3 --smallest --segments graph.npz:offsets -o nearest.npy"});
 }
 
 void add_explain(CLI::App& app, ExplainRequest& request) {
@@ -137,7 +181,10 @@ void add_explain(CLI::App& app, ExplainRequest& request) {
   const auto set_call = [&request](const std::string& name) { request.operation = look_up(call_names, name); };
   add_parsed(command, "--op", "The call; sort by default", set_call)
       ->check(CLI::IsMember(std::vector<std::string>{"sort", "sort_copy", "argsort", "sort_by_key", "scan"}));
-  add_call_options(command, request.device, request.options);
+  add_text(command, "--device", request.device, "A name that 'lanesort devices' lists, or auto (the default)");
+  add_sort_options(command, request.options);
+  add_examples(command, {"explain --dtype float32 --shape 1024,1024 --op argsort --device sim:nvidia",
+                         "explain --dtype uint32 --shape 16777216 --emit cuda -o kernels"});
   CLI::Option* emit = add_text(command, "--emit", request.dialect, "Write each kernel's source in this language");
   CLI::Option* folder = add_text(command, "-o,--output", request.folder, "Where --emit writes")->type_name("FOLDER");
   emit->check(is_among(dialect_stand_ins))->needs(folder);
@@ -185,7 +232,9 @@ void add_bench(CLI::App& app, BenchRequest& request) {
   command.footer(
       "A LIST has commas between its words, and 'all' is every name. With no --op, --dtype, --size, --shape, --axis "
       "or\n"
-      "--segment-length, the default suite runs.");
+      "--segment-length, the default suite runs.\n\n"
+      "Examples:\n  lanesort bench --op sort,argsort --dtype uint32 --size 2^10..2^20 -o new.json\n"
+      "  lanesort bench --compare old.json new.json");
   command.callback([&request, &command, compare] {
     for (const CLI::Option* given : command.parse_order()) {  // `excludes` would say so in every line of the help.
       if (*compare && given != compare && !given->check_lname("tolerance")) {
@@ -203,11 +252,19 @@ void add_tune(CLI::App& app, TuneRequest& request) {
   add_text(command, "-o,--output", request.output, "By default the file that the library reads")->type_name("FILE");
   add_number(command, "--minutes", request.minutes, 0.0, 1440.0, "Stop after this long; 5 by default");
   command.add_flag("--print-rows", request.print_rows, "End with the device's rows as lines for the shipped tables");
+  add_examples(command, {"tune --device cuda:0 --minutes 10"});
   command.callback([&request] {
     if (request.minutes == 0) throw CLI::ValidationError("--minutes", "it must be more than 0");
     if (request.output) check_suffix(*request.output, ".json");
     tune(request);
   });
+}
+
+void check_command_name(const CLI::App& app, const std::string& word) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  if (word.starts_with('-') || std::ranges::count(names, word) != 0) return;
+  throw WrongUsage(fmt::format("unknown subcommand {:?}; the subcommands are {}", word, fmt::join(names, ", ")));
 }
 
 int parse_and_run(int argc, const char* const* argv) {
@@ -221,16 +278,22 @@ int parse_and_run(int argc, const char* const* argv) {
 
   CLI::App app("Sorts and scans arrays on any GPU and on the CPU.", "lanesort");
   app.set_version_flag("--version", std::string("lanesort " LANESORT_VERSION));
-  app.require_subcommand(0, 1);  // With a least of 1, a misspelt command would not be named in the message.
+  app.require_subcommand(0, 1);
   add_devices(app, devices);
-  add_file_command(app, "sort", "Sort an array, stably", file);
-  add_file_command(app, "argsort", "Find the positions that sort an array, stably", file);
-  add_file_command(app, "scan", "Find an array's running sums", file);
+  add_sort(app, FileCommand::sort, "Sort an array, stably", file,
+           {"sort keys.npy -o sorted.npy", "sort huge.npy -o huge.npy --memory 2GiB",
+            "sort flights.npz:departure -o times.npy"});
+  add_sort(app, FileCommand::argsort, "Find the positions that sort an array, stably", file,
+           {"argsort table.npy -o order.npy --axis 0 --descending"});
+  add_sort(app, FileCommand::scan, "Find an array's running sums", file, {"scan counts.npy -o ends.npy"});
+  add_top_k(app, file);
   add_explain(app, explanation);
   add_bench(app, benchmark);
   add_tune(app, tuning);
+  add_examples(app, {"sort keys.npy -o sorted.npy", "top-k scores.npy -k 10 -o best.npy", "sort --help"});
 
   try {
+    if (argc > 1) check_command_name(app, argv[1]);
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : wrong_usage;

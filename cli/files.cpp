@@ -131,6 +131,11 @@ std::optional<int> descriptor_named(fs::path output) {
 
 bool is_stream(const fs::path& output) { return descriptor_named(output) || fs::is_other(output); }
 
+bool are_one_file(const fs::path& a, const fs::path& b) {
+  if (descriptor_named(a) || descriptor_named(b)) return descriptor_named(a) == descriptor_named(b);
+  return follow_links(a) == follow_links(b) && !fs::is_character_file(a);
+}
+
 fs::path folder_of(const fs::path& output) { return follow_links(output).parent_path(); }
 
 void hold_standard_descriptors() {

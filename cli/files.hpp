@@ -16,6 +16,9 @@ std::optional<int> descriptor_named(std::filesystem::path output);
 /// Whether an output is written directly and in order: a pipe, a device or an open descriptor.
 bool is_stream(const std::filesystem::path& output);
 
+/// Whether two outputs name one file or descriptor, which need not exist yet.
+bool are_one_file(const std::filesystem::path& a, const std::filesystem::path& b);
+
 /// The folder that `output` will lie in, after any symbolic links.
 std::filesystem::path folder_of(const std::filesystem::path& output);
 

@@ -10,6 +10,7 @@
 #include <lanesort/error.hpp>
 
 #include "api/internal.hpp"
+#include "requests.hpp"
 
 namespace lanesort::cli {
 
@@ -26,6 +27,15 @@ inline constexpr Names<detail::Operation, 9> call_names{{
     {"searchsorted", detail::Operation::searchsorted},
     {"scan", detail::Operation::inclusive_scan},
     {"exclusive_scan", detail::Operation::exclusive_scan},
+}};
+
+inline constexpr Names<FileCommand, 6> file_command_names{{
+    {"sort", FileCommand::sort},
+    {"argsort", FileCommand::argsort},
+    {"scan", FileCommand::scan},
+    {"top-k", FileCommand::top_k},
+    {"unique", FileCommand::unique},
+    {"quantile", FileCommand::quantile},
 }};
 
 inline constexpr Names<Algorithm, 4> algorithm_names{{

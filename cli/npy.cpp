@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <functional>
 #include <limits>
 #include <string_view>
 #include <utility>
@@ -35,8 +37,18 @@ std::string truncation(std::string_view part, std::uint64_t needed, std::uint64_
   return fmt::format("the file is truncated: its {} needs {} bytes, and has {}", part, needed, found);
 }
 
-std::string preamble_of(DType type, std::span<const std::int64_t> shape) {
-  std::string text = format_npy_header(type, shape);
+/// Replaces each time, as its bits, by `change(time)`.
+void change_times(std::span<char> bytes, const auto& change) {
+  for (std::size_t at = 0; at < bytes.size(); at += sizeof(std::uint64_t)) {
+    std::uint64_t time = 0;
+    std::memcpy(&time, &bytes[at], sizeof time);
+    time = change(time);
+    std::memcpy(&bytes[at], &time, sizeof time);
+  }
+}
+
+std::string preamble_of(DType type, std::span<const std::int64_t> shape, std::string_view time_code) {
+  std::string text = format_npy_header(type, shape, time_code);
   const std::size_t unpadded = magic.size() + 4 + text.size() + 1;
   text.append((header_alignment - unpadded % header_alignment) % header_alignment, ' ');
   text += '\n';
@@ -47,38 +59,48 @@ std::string preamble_of(DType type, std::span<const std::int64_t> shape) {
 
 }  // namespace
 
-NpyFile::NpyFile(const std::filesystem::path& path) : file_(File::to_read(path)) {
+NpyFile::NpyFile(const InputName& name) : file_(File::to_read(name.path)) {
   try {
+    read_magic(name);
     read_header();
     size_ = count_elements(type(), shape());
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", file_.name(), error.what()));
   }
   // Before anything is allocated, so that a false claim costs nothing.
-  if (const auto size = file_.size(); size && std::cmp_less(*size - position_, bytes())) refuse_data(*size - position_);
+  const std::optional<std::uint64_t> size = member_ ? member_->size() : file_.size();
+  if (size && std::cmp_less(*size - position_, bytes())) refuse_data(*size - position_);
+}
+
+std::size_t NpyFile::read_bytes(std::uint64_t position, std::span<char> to) {
+  return member_ ? member_->read(to) : file_.read(position, to);
 }
 
 void NpyFile::read_part(std::string_view part, std::span<char> to) {
-  const std::size_t found = file_.read(position_, to);
+  const std::size_t found = read_bytes(position_, to);
   if (found < to.size()) throw InvalidArgument(truncation(part, to.size(), found));
   position_ += to.size();
 }
 
-void NpyFile::read_magic() {
+void NpyFile::read_magic(const InputName& name) {
   std::array<char, magic.size()> buffer{};
-  const std::string_view start(buffer.data(), file_.read(0, buffer));
+  const std::string_view start(buffer.data(), read_bytes(0, buffer));
   position_ = start.size();
+  if (start.starts_with("PK") && !member_) {
+    if (!file_.is_regular())
+      throw InvalidArgument("a zip archive, such as .npz, cannot be read from a pipe; name the file");
+    member_.emplace(name);
+    return read_magic(name);
+  }
+  if (name.array && !member_)
+    throw InvalidArgument(fmt::format("it is no .npz file, so it has no array {:?}", *name.array));
   if (start == magic) return;
   if (start.empty()) throw InvalidArgument("not a .npy file: it is empty");
   if (magic.starts_with(start)) throw InvalidArgument(truncation("signature", magic.size(), start.size()));
-  if (start.starts_with("PK")) {
-    throw InvalidArgument("not a .npy file but a zip archive, such as .npz: unzip it, or save with numpy.save");
-  }
   throw InvalidArgument(fmt::format("not a .npy file: it starts with {:?}, and not with NumPy's signature", start));
 }
 
 void NpyFile::read_header() {
-  read_magic();
   std::array<char, 2> version{};
   read_part("version", version);
   if (version[0] < 1 || version[0] > 3 || version[1] != 0) {
@@ -110,10 +132,23 @@ std::uint64_t NpyFile::other_bytes() const {
 }
 
 void NpyFile::read(std::int64_t position, std::span<char> to) {
-  if (const std::size_t found = file_.read(position_ + position, to); found < to.size()) refuse_data(position + found);
+  std::size_t found = 0;
+  try {
+    found = read_bytes(position_ + position, to);
+    if (member_ && found != 0 && std::cmp_equal(position + found, bytes())) member_->finish();
+  } catch (const InvalidArgument& error) {
+    throw Error(fmt::format("{}: {}", file_.name(), error.what()));
+  }
+  if (found < to.size()) refuse_data(position + found);
   read_end_ = position + std::ssize(to);
   const std::uint32_t width = facts_of(type()).bytes;
   for (auto at = to.begin(); header_.foreign_byte_order && at != to.end(); at += width) std::reverse(at, at + width);
+  if (times_ == Times::negated) change_times(to, std::negate());
+  if (times_ != Times::without_nat) return;
+  change_times(to, [&](std::uint64_t time) {
+    if (time == std::uint64_t{1} << 63) throw InvalidArgument(file_.name() + ": it has a NaT, which cannot be summed");
+    return time;
+  });
 }
 
 void NpyFile::check_for_early_end() {
@@ -155,8 +190,12 @@ detail::StoredArray NpyFile::array(const Shape& wanted, const SortOptions& optio
   return result;
 }
 
-NpyOutput::NpyOutput(std::filesystem::path path, DType type, std::span<const std::int64_t> shape)
-    : path_(std::move(path)), preamble_(preamble_of(type, shape)), is_stream_(is_stream(path_)) {
+NpyOutput::NpyOutput(std::filesystem::path path, DType type, std::span<const std::int64_t> shape,
+                     std::string_view time_code, Times times)
+    : path_(std::move(path)),
+      preamble_(preamble_of(type, shape, time_code)),
+      times_(times),
+      is_stream_(is_stream(path_)) {
   if (!is_stream_) output();  // A stream gets nothing until there are results, and opening a pipe may block.
 }
 
@@ -166,7 +205,14 @@ OutputFile& NpyOutput::output() {
 }
 
 void NpyOutput::write(std::int64_t position, std::span<const char> from) {
-  output().file().write(preamble_.size() + position, {from.data(), from.size()});
+  const std::uint64_t start = preamble_.size() + position;
+  if (times_ != Times::negated) return output().file().write(start, {from.data(), from.size()});
+  constexpr std::size_t step = 1 << 16;
+  for (std::size_t at = 0; at < from.size(); at += step) {
+    std::string part(&from[at], std::min(step, from.size() - at));
+    change_times(part, std::negate());
+    output().file().write(start + at, part);
+  }
 }
 
 }  // namespace lanesort::cli

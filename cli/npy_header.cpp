@@ -1,4 +1,5 @@
 // The header of a .npy file.
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <charconv>
@@ -25,9 +26,10 @@ std::string code_of(DType type) {
 }
 
 [[noreturn]] void refuse_type(std::string_view described) {
-  throw InvalidArgument(fmt::format(
-      "unsupported dtype: {}; the dtypes that work are bool, int8 to int64, uint8 to uint64 and float16 to float64",
-      described));
+  throw InvalidArgument(
+      fmt::format("unsupported dtype: {}; the dtypes that work are bool, int8 to int64, uint8 to uint64, float16 to "
+                  "float64, datetime64 and timedelta64",
+                  described));
 }
 
 std::string_view kind_of(std::string_view code) {
@@ -47,6 +49,16 @@ std::string_view kind_of(std::string_view code) {
   return "unknown";
 }
 
+/// Such as "M8[s]", "m8[25us]" or, with no unit, "m8".
+bool is_time_code(std::string_view code) {
+  constexpr std::array<std::string_view, 13> units{"Y]",  "M]",  "W]",  "D]",  "h]",  "m]", "s]",
+                                                   "ms]", "us]", "ns]", "ps]", "fs]", "as]"};
+  if (!code.starts_with("M8") && !code.starts_with("m8")) return false;
+  if (code.size() == 2) return true;
+  const std::size_t unit = code.find_first_not_of("0123456789", 3);
+  return code[2] == '[' && unit < 14 && std::ranges::count(units, code.substr(unit)) != 0;
+}
+
 void set_type(NpyHeader& header, std::string_view descr) {
   std::string_view code = descr;
   if (code.find_first_of("<>|=") == 0) {
@@ -55,6 +67,10 @@ void set_type(NpyHeader& header, std::string_view descr) {
   }
   for (const auto& [name, type] : type_names) {
     if (!code.empty() && code == code_of(type)) header.type = type;
+  }
+  if (is_time_code(code)) {
+    header.type = DType::i64;
+    header.time_code = code;
   }
   if (header.type == DType::opaque) refuse_type(fmt::format("{} ({:?})", kind_of(code), descr.substr(0, 32)));
 }
@@ -155,9 +171,10 @@ NpyHeader parse_npy_header(std::string_view text) {
   return header;
 }
 
-std::string format_npy_header(DType type, std::span<const std::int64_t> shape) {
+std::string format_npy_header(DType type, std::span<const std::int64_t> shape, std::string_view time_code) {
   return fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                     facts_of(type).bytes == 1 ? '|' : own_byte_order, code_of(type), fmt::join(shape, ", "),
+                     facts_of(type).bytes == 1 ? '|' : own_byte_order,
+                     time_code.empty() ? code_of(type) : std::string(time_code), fmt::join(shape, ", "),
                      shape.size() == 1 ? "," : "");
 }
 

@@ -15,15 +15,21 @@ struct DevicesRequest {
   bool check = false;
 };
 
-/// `sort`, `argsort` or `scan`.
+enum class FileCommand : std::uint8_t { sort, argsort, scan, top_k, unique, quantile };
+
 struct FileRequest {
-  detail::Operation operation = detail::Operation::sort;
+  FileCommand command = FileCommand::sort;
   std::string input;
   std::string output;
+  std::optional<std::string> second_output;  // The indices of `top-k`, or the counts of `unique`.
   std::optional<std::string> segments;
   std::optional<std::string> device;
   SortOptions options;
   bool stats = false;
+
+  // Of `top-k`.
+  std::int64_t k = 0;
+  bool unsorted = false;
 };
 
 struct ExplainRequest {

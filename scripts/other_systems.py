@@ -17,7 +17,18 @@ SYSTEMS = {"aarch64-macos": ["src", "cli"], "x86_64-windows-gnu": ["src"]}
 LEFT_OUT = [ROOT / "src/cpu/simd", ROOT / "src/mpi"]
 
 # Only these are taken from /usr/include, so that no header of Linux's stands in for one that the system lacks.
-PORTABLE_HEADERS = ["CLI", "fmt", "glslang", "nlohmann", "vk_video", "vulkan", "xxhash.h"]
+PORTABLE_HEADERS = [
+    "CLI",
+    "fmt",
+    "glslang",
+    "minizip",
+    "nlohmann",
+    "vk_video",
+    "vulkan",
+    "xxhash.h",
+    "zconf.h",
+    "zlib.h",
+]
 
 
 def main() -> int:

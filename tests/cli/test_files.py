@@ -102,18 +102,12 @@ def test_other_formats(lanesort, contents, cause):
     assert cause in lanesort.refusal(*SORT)
 
 
-def test_npz(lanesort):
-    np.savez("in.npz", np.arange(3))
-    assert "zip archive, such as .npz" in lanesort.refusal("sort", "in.npz", "-o", "out.npy")
-
-
 @pytest.mark.parametrize(
     ("dtype", "cause"),
     [
         ("c8", "complex"),
         ("U3", "string"),
         ("O", "object"),
-        ("M8[s]", "datetime"),
         ("V2", "void"),
         ("i4,f4", "structured"),
     ],
@@ -267,7 +261,7 @@ def test_segments_need_a_1d_array(lanesort):
     ("arguments", "cause"),
     [
         ((), "Usage"),
-        (("srot",), "srot"),
+        (("srot", "in.npy"), 'unknown subcommand "srot"'),
         (("sort", "in.npy"), "--output"),
         ((*SORT, "--fast"), "--fast"),
         ((*SORT, "--axis", "first"), "first"),
@@ -325,3 +319,11 @@ def test_emit_writes_each_kernel(lanesort, language, marker):
 def test_the_cpu_has_nothing_to_emit(lanesort):
     arguments = ("explain", "--dtype", "int8", "--shape", 9, "--device", "cpu", "--emit", "cuda", "-o", "folder")
     assert "no kernels" in lanesort.refusal(*arguments)
+
+
+def test_offsets_from_a_pipe(lanesort):
+    np.save("in.npy", np.array([9, 3, 1, 8, 5, 4]))
+    np.save("offsets.npy", np.array([1, 3, 6]))
+    result = lanesort.run(*SORT, "--segments", "-", input=Path("offsets.npy").read_bytes())
+    assert result.returncode == 0, result.stderr
+    assert np.load("out.npy").tolist() == [9, 1, 3, 4, 5, 8]
