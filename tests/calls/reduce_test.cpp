@@ -1,0 +1,285 @@
+// `reduce` and `reduce_by_key` on every device, compared bit for bit with the last value of the reference's scan.
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <optional>
+
+#include "runs_case.hpp"
+#include "support/scan_tree.hpp"
+
+namespace lanesort::test {
+namespace {
+
+using detail::Reduction;
+
+struct Operator {
+  DType in;
+  DType out;
+  Reduction reduction;
+
+  [[nodiscard]] std::string name() const {
+    return fmt::format("reduction {} of {} into {}", static_cast<int>(reduction), facts_of(in).name,
+                       facts_of(out).name);
+  }
+
+  /// `value` as an element of the output, and then as a number again.
+  [[nodiscard]] Number rounded(const Number& value) const {
+    std::array<std::byte, 16> element{};
+    write_number(value, element.data(), out);
+    return read_number(element.data(), out);
+  }
+
+  Number operator()(const Number& a, const Number& b) const {
+    const bool greatest = reduction == Reduction::max;
+    if (!is_float(out)) {
+      const bool less = is_signed_integer(out) ? i128(a.integer) < i128(b.integer) : a.integer < b.integer;
+      if (reduction == Reduction::sum) return {out, a.integer + b.integer};
+      if (reduction == Reduction::product) return {out, a.integer * b.integer};
+      return less == greatest ? b : a;
+    }
+    const auto x = static_cast<float>(a.real);
+    const auto y = static_cast<float>(b.real);
+    if (reduction == Reduction::sum) return {out, 0, out == DType::f64 ? a.real + b.real : x + y};
+    if (reduction == Reduction::product) return {out, 0, out == DType::f64 ? a.real * b.real : x * y};
+    if (std::isnan(a.real) || std::isnan(b.real)) return {out, 0, NAN};
+    return (a.real == b.real ? std::signbit(a.real) : a.real < b.real) == greatest ? b : a;
+  }
+
+  /// The result of `[begin, end)` of a slice, whose terms it overwrites.
+  void write_result(std::vector<Number>& terms, std::int64_t begin, std::int64_t end, const std::optional<Number>& init,
+                    std::byte* place) const {
+    scan_in_tree<Number>(terms, begin, end, nullptr, *this);
+    Number result = begin == end ? *init : init ? (*this)(*init, terms[end - 1]) : terms[end - 1];
+    if (std::isnan(result.real)) result.real = NAN;
+    write_number(result, place, out);
+  }
+
+  [[nodiscard]] std::vector<Number> terms_of(const cli::HostSlices& slices, std::int64_t slice) const {
+    std::vector<Number> terms(slices.length());
+    for (std::int64_t i = 0; i < slices.length(); ++i) terms[i] = rounded(read_number(slices.at(slice, i), in));
+    return terms;
+  }
+
+  /// Floats round, so that their bits show the association. Products stay near 1, and so clear of subnormals.
+  [[nodiscard]] Bytes random_elements(std::int64_t size, Random& random) const {
+    const std::uint32_t bytes = facts_of(in).bytes;
+    const bool multiplies = reduction == Reduction::product;
+    if (!is_float(in) && is_integer(out)) {
+      Bytes elements = make_keys(in, size, Pattern::random_bits, random);
+      for (std::int64_t i = 0; multiplies && i < size; ++i) elements[i * bytes] |= std::byte{1};
+      return elements;
+    }
+    const bool has_specials = below(random, 4) == 0;
+    const bool mostly_zero = !multiplies && below(random, 6) == 0;
+    Bytes elements(size * bytes);
+    for (std::int64_t i = 0; i < size; ++i) {
+      const double unit = 1 + static_cast<double>(below(random, 1LL << 52)) * 0x1p-52;
+      double value = multiplies ? 1 + (unit - 1) / 64 : std::ldexp(unit, static_cast<int>(below(random, 6)));
+      if (!is_unsigned_integer(in) && below(random, 2) == 0) value = -value;
+      if (mostly_zero && below(random, 200) != 0) value *= 0;
+      if (has_specials && below(random, 300) == 0) value = one_of<double>(random, {INFINITY, -INFINITY, -NAN, 0});
+      write_number({DType::f64, 0, value}, &elements[i * bytes], in);
+    }
+    return elements;
+  }
+};
+
+Operator random_operator(const Device& device, Random& random) {
+  const ScanCase types = random_scan_case(device, {}, random);
+  return {types.in, types.out,
+          one_of(random, {Reduction::sum, Reduction::sum, Reduction::product, Reduction::min, Reduction::max})};
+}
+
+testing::AssertionResult reduces_runs(const Device& device, std::int64_t length, const Operator& op, Random& random) {
+  const CallSetup setup(device, length, random);
+  const DType type = below(random, 2) == 0 ? DType::i32 : any_key_type(random);
+  const Element key = element_for(type);
+  const Bytes key_bytes = keys_in_runs(type, length, random);
+  const Mirror keys = setup.array(key, length, key_bytes);
+  const Mirror values = setup.array(element_for(op.in), length, op.random_elements(length, random));
+  const Mirror out_keys = setup.array(key, length);
+  const Mirror out_values = setup.array(element_for(op.out), length + below(random, 2));
+  const Mirror total = setup.indices(1);
+  const std::vector<std::int64_t> offsets = run_offsets(key_bytes, setup.used(), type, {});
+  std::vector<Number> terms = op.terms_of({values.on_host(), 0}, 0);
+  for (std::int64_t i = 0; i + 1 < std::ssize(offsets); ++i) {
+    std::memcpy(element_of(out_keys, i), element_of(keys, offsets[i]), key.bytes);
+    op.write_result(terms, offsets[i], offsets[i + 1], {}, element_of(out_values, i));
+  }
+  expect_integer(total, 0, std::ssize(offsets) - 1);
+  return setup.agrees({.operation = Operation::reduce_by_key, .reduction = op.reduction},
+                      {&keys, &values, &out_keys, &out_values, &total})
+         << "\nin " << op.name() << " by keys of " << facts_of(type).name;
+}
+
+/// With a `longest` segment, the shape is 1-D.
+testing::AssertionResult reduces(const Device& device, const Shape& shape, int axis, std::int64_t longest,
+                                 const Operator& op, Random& random) {
+  CallSetup setup(device, shape[axis], random);
+  setup.options.axis = axis;
+  if (shape.size() > 1) setup.extent = {};
+  if (longest != 0) setup.extent = random_segments(shape[0], longest, random);
+  if (longest != 0 && setup.extent.segments->empty()) setup.extent = {.segments = Ranges{{0, 0}}};
+  Shape results = shape;
+  results[axis] = longest != 0 ? std::ssize(*setup.extent.segments) : 1;
+  const Mirror in(device, element_for(op.in), shape, setup.strides, random,
+                  op.random_elements(detail::ArrayRef{.shape = shape}.size(), random));
+  const Mirror out(device, element_for(op.out), results, setup.strides, random);
+  Bytes init(facts_of(op.out).bytes);
+  write_number({DType::f64, 0, one_of(random, {0.0, -0.0, 1.0, 3.0})}, init.data(), op.out);
+
+  const cli::HostSlices slices(in.on_host(), axis);
+  const cli::HostSlices places(out.on_host(), axis);
+  for (std::int64_t slice = 0; slice < slices.count(); ++slice) {
+    std::vector<Number> terms = op.terms_of(slices, slice);
+    for (std::int64_t i = 0; const auto& [begin, end] : setup.extent.segments.value_or(Ranges{{0, setup.used()}})) {
+      op.write_result(terms, begin, end, read_number(init.data(), op.out), places.at(slice, i++));
+    }
+  }
+  return setup.agrees({.operation = Operation::reduce, .init = init, .reduction = op.reduction}, {&in, &out})
+         << "\nin " << op.name() << " of " << to_string(shape) << " along axis " << axis;
+}
+
+class Reductions : public DeviceTest {
+ protected:
+  Random random{std::hash<std::string>()(GetParam()) + testing::GTEST_FLAG(random_seed)};
+
+  [[nodiscard]] int cases(int on_cpu, int on_gpus) const { return budget(GetParam() == "cpu" ? on_cpu : on_gpus, 2); }
+  Operator any_operator() { return random_operator(device(), random); }
+};
+
+TEST_P(Reductions, EachRunGivesTheLastValueOfItsScan) {
+  for (int i = 0; i < cases(300, 24); ++i) {
+    const Operator op = i == 0 ? Operator{DType::f32, DType::f32, Reduction::sum} : any_operator();
+    ASSERT_TRUE(reduces_runs(device(), i == 0 ? 20000 : edge_length(i % 2 == 0 ? 13000 : 300, random), op, random));
+  }
+}
+
+TEST_P(Reductions, SlicesInAnyLayout) {
+  for (int i = 0; i < cases(300, 24); ++i) {
+    const std::int64_t length = edge_length(i % 2 == 0 ? 20000 : 100, random);
+    const std::int64_t others = 1 + below(random, std::min<std::int64_t>(20000 / (length + 1) + 1, 150));
+    const int kind = static_cast<int>(below(random, 4));
+    const Shape shape = std::array<Shape, 4>{{{length}, {others, length}, {length, others}, {2, length, 3}}}[kind];
+    ASSERT_TRUE(reduces(device(), shape, kind % 2, 0, any_operator(), random));
+  }
+}
+
+TEST_P(Reductions, SegmentsInAnyOrder) {
+  for (int i = 0; i < cases(200, 12); ++i) {
+    const std::int64_t length = edge_length(i % 3 != 0 ? 20000 : 40, random);
+    ASSERT_TRUE(reduces(device(), {length}, 0, length + 1, any_operator(), random));
+  }
+}
+
+TEST_P(Reductions, EmptySlicesGiveInit) {
+  auto out = to_device(device(), std::vector{1, 2, 3});
+  reduce(Array<int>(device(), {3, 0}), out, 7);
+  EXPECT_EQ(to_host(out), (std::vector{7, 7, 7}));
+}
+
+TEST_P(Reductions, BadSegmentsAreReported) {
+  const auto in = to_device(device(), std::vector{1, 2, 3});
+  const auto offsets = to_device(device(), std::vector{0, 2, 9});
+  Array<int> out(device(), {2});
+  const auto reduce_and_wait = [&] {
+    reduce(in, out, 0, {.segments = Segments::from_offsets(offsets)});
+    return to_host(out);
+  };
+  EXPECT_THROW(reduce_and_wait(), InvalidArgument);
+}
+
+/// x -> scale * x + shift, in floats. Composing two does not commute, and rounds.
+struct Affine {
+  float scale;
+  float shift;
+  std::array<std::int32_t, 5> first_tags;
+
+  bool operator==(const Affine&) const = default;
+};
+
+TEST_P(Reductions, AnOperatorKeepsItsOperandsInOrderAndFollowsTheTree) {
+  const auto compose = [](auto f, auto g) {
+    const auto scaled = with(f, &Affine::scale, get(g, &Affine::scale) * get(f, &Affine::scale));
+    return with(scaled, &Affine::shift, get(g, &Affine::scale) * get(f, &Affine::shift) + get(g, &Affine::shift));
+  };
+  constexpr int length = 5000;
+  std::vector<Affine> maps;
+  std::vector<int> keys;
+  std::vector<int> offsets;
+  for (int i = 0; i < length; ++i) {
+    maps.push_back({one_of(random, {1.0F, -1.0F}), static_cast<float>(below(random, 1000)) / 7, {i, 1, 2, 3, -i}});
+    if (i == 0 || (i / 500 % 5 == 0 && below(random, 9) == 0)) offsets.push_back(i);
+    keys.push_back(static_cast<int>(offsets.size()));
+  }
+  offsets.push_back(length);
+  const std::int64_t runs = std::ssize(offsets) - 1;
+  const Affine init{2, 0.1F, {}};
+  std::vector<Affine> totals;
+  std::vector<Affine> with_init;
+  for (std::vector<Affine> scanned = maps; std::ssize(totals) < runs;) {
+    const int end = offsets[totals.size() + 1];
+    scan_in_tree<Affine>(scanned, offsets[totals.size()], end, nullptr, compose);
+    with_init.push_back(compose(init, totals.emplace_back(scanned[end - 1])));
+  }
+
+  const auto in = to_device(device(), maps);
+  Array<Affine> out(device(), {length});
+  Array<int> total(device(), {1});
+  reduce_by_key(to_device(device(), keys), in, Array<int>(device(), {length}), out, total, compose);
+  EXPECT_EQ(to_host(total)[0], runs);
+  EXPECT_TRUE(to_host(out.slice(0, runs)) == totals);
+  const auto bounds = to_device(device(), offsets);
+  reduce(in, out.slice(0, runs), init, compose, {.segments = Segments::from_offsets(bounds)});
+  EXPECT_TRUE(to_host(out.slice(0, runs)) == with_init);
+  reduce(in, out.slice(0, 1), init, compose);
+  scan_in_tree<Affine>(maps, 0, length, nullptr, compose);
+  EXPECT_TRUE(to_host(out)[0] == compose(init, maps.back()));
+}
+
+TEST_P(Reductions, AnOperatorOnHalvesAccumulatesInFloats) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels take long to compile";
+  const auto ones = to_device(device(), std::vector<f16>(5000, f16(1.0F)));
+  Array<f16> out(device(), {1});
+  reduce(ones, out, f16(8.0F), [](auto a, auto b) { return b + a; });
+  EXPECT_EQ(static_cast<float>(to_host(out)[0]), 5008);
+}
+
+TEST_P(Reductions, APlanRunsOnShorterArrays) {
+  constexpr std::int64_t room = 20000;
+  const auto in = to_device(device(), std::vector<int>(room, 2));
+  Array<std::int64_t> out(device(), {1});
+  const Plan plan = plan_reduce(in, out, 5);
+  Array<std::byte> scratch(device(), {plan.scratch_bytes()});
+  for (const std::int64_t length : {room, std::int64_t{513}, std::int64_t{1}, std::int64_t{0}}) {
+    plan.run(in.slice(0, length), out, std::int64_t{7}, {.scratch = scratch});
+    EXPECT_EQ(to_host(out)[0], 7 + 2 * length);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(EveryDevice, Reductions, testing::ValuesIn(device_names()), device_label);
+
+TEST(ReductionsOnTheCpu, FloatsDoNotDependOnTheThreads) {
+  Random random(7);
+  const Operator sum{DType::f32, DType::f32, Reduction::sum};
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_TRUE(reduces_runs(Device(), 550001, sum, random));
+    EXPECT_TRUE(reduces(Device(), {550001}, 0, i == 0 ? 0 : 550001, sum, random));
+    EXPECT_TRUE(reduces(Device(), {30001, 9}, 0, 0, sum, random));
+  }
+}
+
+TEST(ReductionsOnSimulators, WideIndicesShortGridsAndLittleLocalMemory) {
+  Random random(8);
+  for (const Device& device : unusual_simulators()) {
+    for (int i = 0; i < 3; ++i) {
+      const Operator op = i == 0 ? Operator{DType::f32, DType::f32, Reduction::sum} : random_operator(device, random);
+      EXPECT_TRUE(reduces_runs(device, 9000, op, random));
+      EXPECT_TRUE(reduces(device, {9000}, 0, 5000, op, random));
+      EXPECT_TRUE(reduces(device, {700, 9}, i % 2, 0, op, random));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lanesort::test
