@@ -9,6 +9,7 @@
 #include "cpu/runtime/move.hpp"
 #include "cpu/runtime/scratch.hpp"
 #include "cpu/runtime/work.hpp"
+#include "cpu/select/window_search.hpp"
 #include "cpu/simd/loop_kernels.hpp"
 #include "ops/search.hpp"
 
@@ -17,6 +18,9 @@ namespace {
 
 constexpr std::size_t most_batch = 256;
 constexpr std::size_t search_grain = 2048;
+
+// Fewer needles in a slice do not repay the search for their window, unless the call has only one or two.
+constexpr std::size_t least_windowed = 64;
 
 using Places = std::array<std::uint64_t, most_batch>;
 using Flags = std::array<std::uint32_t, most_batch>;
@@ -61,15 +65,48 @@ class Search {
         rows_(round_up(std::min(batch_, static_cast<std::size_t>(problem.needle_count) * count_of(problem.slices)),
                        16)) {}
 
-  [[nodiscard]] std::size_t batch_size() const { return batch_; }
-
   /// Needles and probes, a table of keys, and the needles' codes.
   [[nodiscard]] std::size_t scratch_bytes() const {
     return round_up<std::size_t>(2 * elements_bytes() + 2 * parts_.size() * column_bytes(), alignment());
   }
 
-  /// Searches for `size` needles from number `first` on. Needles are numbered across all slices.
-  void find(std::size_t first, std::size_t size, std::byte* scratch) const {
+  /// Searches for the needles from number `first` to `end`. Needles are numbered across all slices.
+  void find(std::size_t first, std::size_t end, std::byte* scratch) const {
+    const auto in_slice = static_cast<std::size_t>(problem_.needle_count);
+    if (callable_ != nullptr || (in_slice < least_windowed && in_slice * count_of(problem_.slices) > 2)) {
+      return find_in_step(first, end, {0, length_of(problem_.slices)}, scratch);
+    }
+    const KeyFormat format(parts_[0], problem_.order);
+    if (format.bytes <= 4) return find_by_windows<std::uint32_t>(format, first, end, scratch);
+    if (format.bytes == 8) return find_by_windows<std::uint64_t>(format, first, end, scratch);
+    find_by_windows<u128>(format, first, end, scratch);
+  }
+
+ private:
+  template <class Code>
+  void find_by_windows(const KeyFormat& format, std::size_t first, std::size_t end, std::byte* scratch) const {
+    const std::size_t length = length_of(problem_.slices);
+    const auto in_slice = static_cast<std::size_t>(problem_.needle_count);
+    const std::size_t most = in_slice < least_windowed ? 1 : WindowSearch<Code>::most_needles;
+    std::size_t next = first;
+    for (std::size_t slice = first / in_slice; next < end; ++slice) {
+      WindowSearch<Code> search(problem_, format, slice);
+      for (const std::size_t last = std::min(end, (slice + 1) * in_slice); next < last;) {
+        const std::size_t count = std::min(most, last - next);
+        const std::optional<Window> window = search.try_find(next - slice * in_slice, count);
+        // These needles are scattered, and those that follow most likely are too.
+        if (window && window->size > length / 2) return find_in_step(next, end, {0, length}, scratch);
+        if (window) find_in_step(next, next + count, *window, scratch);
+        next += count;
+      }
+    }
+  }
+
+  void find_in_step(std::size_t first, std::size_t end, Window window, std::byte* scratch) const {
+    for (; first < end; first += batch_) find_batch(first, std::min(batch_, end - first), window, scratch);
+  }
+
+  void find_batch(std::size_t first, std::size_t size, Window window, std::byte* scratch) const {
     std::byte* const needles = scratch;
     std::byte* const probes = needles + elements_bytes();
     std::byte* const table = probes + elements_bytes();
@@ -78,7 +115,7 @@ class Search {
     Places places;   // The offset of each `found` in the sorted array.
     Places found{};  // Holds the needles' own offsets until the search starts.
     for_each_slice(first, size, [&](std::size_t slice, std::size_t begin, std::size_t slot, std::size_t count) {
-      std::fill_n(places.begin() + slot, count, sorted_.start(slice));
+      std::fill_n(places.begin() + slot, count, sorted_.start(slice) + window.begin * sorted_.stride());
       const std::uint64_t start = needles_.start(slice);
       for (std::size_t i = 0; i < count; ++i) found[slot + i] = start + (begin + i) * needles_.stride();
     });
@@ -87,9 +124,9 @@ class Search {
       std::copy_n(codes, size, reinterpret_cast<Code*>(needle_codes + part * column_bytes()));
     });
 
-    std::fill_n(found.begin(), size, 0);
+    std::fill_n(found.begin(), size, window.begin);
     // The answer is one of the `choices` places from `found` on.
-    for (std::size_t choices = length_of(problem_.slices) + 1; choices > 1; choices -= choices / 2) {
+    for (std::size_t choices = window.size + 1; choices > 1; choices -= choices / 2) {
       const std::size_t half = choices / 2;
       sorted_.fetch(places, half - 1, size, probes);
       Flags before;
@@ -114,7 +151,6 @@ class Search {
     });
   }
 
- private:
   [[nodiscard]] std::size_t alignment() const { return std::max<std::size_t>(64, problem_.sorted.element.alignment); }
   [[nodiscard]] std::size_t elements_bytes() const { return padded(std::min(batch_, rows_) * bytes_); }
   [[nodiscard]] std::size_t column_bytes() const { return rows_ * sizeof(u128); }
@@ -179,10 +215,7 @@ void searchsorted(const SearchProblem& problem, Work work) {
   if (!work.runs()) return;
   parallel_for(ceil_div(needles, search_grain), threads, [&](std::size_t task, int worker) {
     if (task != 0) throw_if_cancelled();
-    const std::size_t end = std::min(needles, (task + 1) * search_grain);
-    for (std::size_t first = task * search_grain; first < end; first += search.batch_size()) {
-      search.find(first, std::min(search.batch_size(), end - first), scratch + worker * worker_bytes);
-    }
+    search.find(task * search_grain, std::min(needles, (task + 1) * search_grain), scratch + worker * worker_bytes);
   });
 }
 
