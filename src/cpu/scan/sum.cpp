@@ -13,6 +13,7 @@
 #include "cpu/runtime/cancellation.hpp"
 #include "cpu/runtime/scratch.hpp"
 #include "cpu/runtime/thread_pool.hpp"
+#include "cpu/scan/short_rows.hpp"
 #include "cpu/scan/sum_format.hpp"
 #include "cpu/simd/sum_kernels.hpp"
 
@@ -38,6 +39,16 @@ bool goes_side_by_side(const ScanProblem& problem) {
   };
   return slices.length <= 8 || (lies_side_by_side(problem.out) && problem.out.stride != 1) ||
          (lies_side_by_side(problem.in) && problem.in.slice_strides[slices.rank - 1] != 0);
+}
+
+/// The kernel for slices that are short, and follow each other in both arrays. Null for any others.
+ShortRowScan scan_of_short_rows(const ScanProblem& problem) {
+  const Slices& slices = problem.slices;
+  if (slices.rank == 0) return nullptr;
+  for (const Operand* array : {&problem.in, &problem.out}) {
+    if (array->slice_strides[slices.rank - 1] != slices.length * array->stride) return nullptr;
+  }
+  return short_row_scan(SumFormat(problem.in.element.type, problem.out.element.type).type(), slices.length);
 }
 
 std::size_t totals_bytes(const ScanProblem& problem) {
@@ -78,6 +89,7 @@ class RunningSum {
   void run() const {
     if (problem_.converts_only) return convert();
     if (problem_.segments) return sum_segments();
+    if (const ShortRowScan scan = scan_of_short_rows(problem_)) return sum_short_rows(scan);
     if (goes_side_by_side(problem_)) return sum_side_by_side();
     const auto count = static_cast<std::size_t>(problem_.slices.count());
     if (length_ > longest_serial_sum && count < static_cast<std::size_t>(threads_)) {
@@ -228,6 +240,21 @@ class RunningSum {
     });
   }
 
+  void sum_short_rows(ShortRowScan scan) const {
+    const Batches batches(problem_.slices, block / length_);
+    in_tasks(batches.size(), [&](std::size_t i) {
+      alignas(64) SumBlock buffer;
+      const auto [first, rows] = batches[i];
+      const SumLine line = slice(first);
+      const bool direct = format_.writes_directly(line.out_stride);
+      void* const sums = direct ? static_cast<void*>(line.out) : &buffer;
+      scan(format_.load(line.in, line.in_stride, rows * length_, &buffer), sums, rows, init());
+      // With no carries, this only makes every NaN the same.
+      if (is_float(format_.type())) kernels_.add_carries(sums, sums, rows * length_, Carries(0));
+      if (!direct) format_.store(sums, line.out, line.out_stride, rows * length_);
+    });
+  }
+
   void sum_segments() const {
     const SegmentBounds& segments = problem_.segments;
     const SumLine all = slice(0);
@@ -265,6 +292,10 @@ class RunningSum {
 }  // namespace
 
 Outline outline_sum(const ScanProblem& problem) {
+  if (scan_of_short_rows(problem) != nullptr) {
+    return {"vector scan", "the slices are short and follow each other, so each is summed in registers",
+            scratch_bytes(problem)};
+  }
   return {"vector scan",
           goes_side_by_side(problem)
               ? "the slices are short or lie side by side, so many are summed at once, a few rows at a time"

@@ -1,0 +1,78 @@
+// Sums of short rows that follow each other in memory.
+#include "cpu/scan/short_rows.hpp"
+
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <random>
+#include <vector>
+
+#include <lanesort/scan.hpp>
+
+namespace lanesort::cpu_test {
+namespace {
+
+/// The last sum of `size` terms, by the definition of the tree.
+template <class T>
+T last_in_tree(const T* terms, std::size_t size) {
+  if (size == 1) return terms[0];
+  const std::size_t half = std::bit_floor(size - 1);
+  return last_in_tree(terms, half) + last_in_tree(terms + half, size - half);
+}
+
+template <class In, class Out>
+void expect_sums_by_the_tree(std::size_t rows, std::size_t length, bool exclusive) {
+  std::mt19937_64 random(length);
+  std::vector<In> in(rows * length);
+  for (In& term : in) {
+    term = static_cast<In>(random());
+    if constexpr (std::is_floating_point_v<In>) {
+      constexpr std::array<In, 5> specials = {-0.0, -0.0, INFINITY, -INFINITY, -NAN};
+      term = random() % 16 == 0 ? specials[random() % specials.size()] : std::ldexp(term, -int(random() % 20)) - 1e16F;
+    }
+  }
+  const std::vector<Out> terms(in.begin(), in.end());
+  const Out init = 3;
+  std::vector<Out> expected(in.size() + 1, 9);
+  for (std::size_t i = 0; i < in.size(); ++i) {
+    const Out* const row = &terms[i - i % length];
+    const std::size_t size = i % length + (exclusive ? 0 : 1);
+    const Out sum = size == 0 ? init : exclusive ? init + last_in_tree(row, size) : last_in_tree(row, size);
+    expected[i] = std::isnan(sum) ? std::numeric_limits<Out>::quiet_NaN() : sum;
+  }
+
+  std::vector<Out> out = terms;
+  out.push_back(9);
+  const auto expect_from = [&](const auto* from) {
+    const auto source = view(from, {rows, length});
+    const auto target = view(out.data(), {rows, length});
+    if (exclusive) {
+      exclusive_scan(source, target, init, {.axis = 1, .threads = 3});
+    } else {
+      inclusive_scan(source, target, {.axis = 1, .threads = 3});
+    }
+    EXPECT_EQ(std::memcmp(out.data(), expected.data(), out.size() * sizeof(Out)), 0) << rows << " rows of " << length;
+  };
+  expect_from(out.data());
+  expect_from(in.data());
+}
+
+TEST(ShortRows, FollowTheTreeAtEveryLength) {
+  for (std::size_t length = 1; length <= cpu::longest_short_row + 1; ++length) {
+    const std::size_t batch = cpu::SumKernels::grain / length;
+    for (const std::size_t rows : {std::size_t{2}, batch, 2 * batch + 1}) {
+      for (const bool exclusive : {false, true}) {
+        expect_sums_by_the_tree<float, float>(rows, length, exclusive);
+        expect_sums_by_the_tree<float, double>(rows, length, exclusive);
+        expect_sums_by_the_tree<std::uint32_t, std::uint64_t>(rows, length, exclusive);
+        expect_sums_by_the_tree<std::uint8_t, std::uint8_t>(rows, length, exclusive);
+      }
+    }
+  }
+  expect_sums_by_the_tree<float, float>(100001, 4, false);
+}
+
+}  // namespace
+}  // namespace lanesort::cpu_test
