@@ -46,7 +46,7 @@ bool add_second(const Call& call, cpu::Records& records) {
 
 bool try_fast_path(const Call& call, const SortOptions& options) {
   const bool alone = call.operation == Operation::sort;
-  if (call.arrays.size() != (alone ? 1 : 2) || call.callable != nullptr) return false;
+  if (call.arrays.size() != (alone ? 1 : 2)) return false;
   const bool only_axis = options.axis == -1 || options.axis == 0 || options.axis == all_axes;
   if (!only_axis || options.bits != Bits{} || options.segments.begins() || options.count || options.queue ||
       options.scratch || options.threads < 0) {
@@ -54,11 +54,12 @@ bool try_fast_path(const Call& call, const SortOptions& options) {
   }
   const ArrayRef& keys = call.arrays[0];
   std::byte* const start = plain_start(keys);
-  if (start == nullptr || keys.element.type == DType::opaque) return false;
+  if (start == nullptr) return false;
   cpu::Records records = {.keys = start, .sorted_keys = start};
-  return (alone ? keys.writable : add_second(call, records)) &&
-         cpu::try_sort_small(records, keys.shape[0], keys.element.type,
-                             {options.descending, options.stable, options.nans, options.signed_zeros});
+  if (!(alone ? keys.writable : add_second(call, records))) return false;
+  const KeyOrder order = {options.descending, options.stable, options.nans, options.signed_zeros};
+  if (call.callable != nullptr) return cpu::try_sort_small(records, keys.shape[0], keys.element, *call.callable, order);
+  return keys.element.type != DType::opaque && cpu::try_sort_small(records, keys.shape[0], keys.element.type, order);
 }
 
 }  // namespace lanesort::detail

@@ -10,6 +10,9 @@
 #include "cpu/runtime/scratch.hpp"
 #include "cpu/runtime/thread_pool.hpp"
 #include "cpu/simd/kernels.hpp"
+#include "cpu/simd/loop_kernels.hpp"
+#include "cpu/sort/leaf_sort.hpp"
+#include "cpu/sort/merge_sort.hpp"
 #include "cpu/sort/quicksort.hpp"
 #include "cpu/sort/slice_sorter.hpp"
 
@@ -31,6 +34,10 @@ bool sort_keys_only(const Records& records, std::size_t length, DType type, cons
   sorter.sort(records, length, 1, scratch.data());
   return true;
 }
+
+// The most elements, and bytes of them, that are sorted on the stack under a callable.
+constexpr std::size_t most_small_elements = 256;
+constexpr std::size_t most_small_bytes = 8192;
 
 std::string processor_name() {
   std::ifstream info("/proc/cpuinfo");
@@ -64,6 +71,40 @@ bool try_sort_small(const Records& records, std::size_t length, DType type, cons
     if (key_bytes == 8) return sort_keys_only<std::int64_t>(records, length, type, order);
   }
   return try_sort_on_stack(records, length, type, order);
+}
+
+bool try_sort_small(const Records& records, std::size_t length, Element element, const Callable& callable,
+                    const KeyOrder& order) {
+  if (length == 0 || length > most_small_elements || element.alignment > 64) return false;
+  if (length * std::max<std::size_t>(element.bytes, records.value_bytes) > most_small_bytes) return false;
+  alignas(64) std::array<std::byte, most_small_bytes> spare;
+  if (callable.kind == Callable::Kind::less) {
+    if (records.value_bytes != 0 || element.bytes > detail::largest_merged_element) return false;
+    copy_bytes(records.keys, records.sorted_keys, length * element.bytes);
+    MergeSort(callable.loops->bare, callable.object, order.descending)
+        .sort(records.sorted_keys, spare.data(), length, 1);
+    return true;
+  }
+  if (callable.key_parts.size() != 1) return false;
+
+  // The spare copy first holds the keys, and the scratch has a code and a word for each.
+  static_assert(most_small_elements * (sizeof(u128) + sizeof(std::int64_t)) <= most_small_bytes);
+  callable.loops->extract(callable.object, records.keys, length, spare.data(), length, 0);
+  alignas(64) std::array<std::byte, most_small_bytes> scratch;
+  const std::uint32_t* const positions =
+      order_leaf(KeyFormat(callable.key_parts[0], order), spare.data(), {1, length}, scratch.data());
+
+  const auto permute = [&](const std::byte* from, std::byte* to, std::size_t bytes) {
+    std::memcpy(spare.data(), from, length * bytes);
+    gather(spare.data(), positions, to, length, bytes);
+  };
+  if (records.sorted_keys != nullptr) permute(records.keys, records.sorted_keys, element.bytes);
+  if (records.values != nullptr) {
+    permute(records.values, records.sorted_values, records.value_bytes);
+  } else if (records.value_bytes != 0) {
+    loop_kernels().widths.write_indices(positions, length, 0, records.value_bytes, records.sorted_values);
+  }
+  return true;
 }
 
 void copy(const CopyProblem& problem, int threads) {

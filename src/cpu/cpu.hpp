@@ -17,6 +17,10 @@ struct Records;
 /// threads or need more scratch than the stack can spare.
 bool try_sort_small(const Records& records, std::size_t length, DType type, const KeyOrder& order);
 
+/// The same, where the records' keys are elements in the order of a comparator or of a key function with one part.
+bool try_sort_small(const Records& records, std::size_t length, Element element, const Callable& callable,
+                    const KeyOrder& order);
+
 /// Runs `fault_in` on a strided output, since writing any one of its slices would touch all its pages.
 void fault_in_output(const Slices& slices, const Operand& output, int threads);
 

@@ -1,6 +1,7 @@
 #include "cpu/sort/leaf_sort.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "cpu/runtime/scratch.hpp"
 #include "cpu/simd/loop_kernels.hpp"
@@ -113,6 +114,28 @@ bool narrow_words_pay(const KeyFormat& format, int range_bits, int position_bits
   return range_bits <= room || room - wasted >= significant_bits(row_size - 1) + 2;
 }
 
+// So few keys are ordered by comparing every pair, which is quicker than packing them into words.
+constexpr std::size_t most_ranked = 8;
+
+template <class Code>
+void order_by_ranks(const Code* given, std::size_t size, std::uint32_t* order) {
+  std::array<Code, most_ranked> codes;
+  std::array<std::uint32_t, most_ranked> ranks;
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < most_ranked; ++i) {
+    codes[i] = i < size ? given[i] : ~Code{0};
+    ranks[i] = i;
+#pragma GCC unroll 8
+    for (std::size_t earlier = 0; earlier < i; ++earlier) {
+      const std::uint32_t passes = codes[i] < codes[earlier] ? 1 : 0;
+      ranks[i] -= passes;
+      ranks[earlier] += passes;
+    }
+  }
+#pragma GCC unroll 8
+  for (std::uint32_t i = 0; i < most_ranked; ++i) order[ranks[i]] = i;
+}
+
 template <class Code>
 std::uint32_t* order_by(const KeyFormat& format, const std::byte* keys, Rows rows, std::byte* scratch,
                         const Lookahead* lookahead) {
@@ -120,6 +143,11 @@ std::uint32_t* order_by(const KeyFormat& format, const std::byte* keys, Rows row
   Code* const codes = carve<Code>(scratch, total);
   const CodeKernels<Code>& kernels = code_kernels<Code>();
   kernels.to_codes(keys, total, format, codes);
+  auto* const order = reinterpret_cast<std::uint32_t*>(codes);
+  if (total <= most_ranked && rows.count == 1) {
+    order_by_ranks(codes, total, order);  // The padding of `codes` has room for them all.
+    return order;
+  }
   const CodeRange<Code> range = kernels.range(codes, total);
   const int position_bits = significant_bits(total - 1);
   const bool narrow =
@@ -131,7 +159,6 @@ std::uint32_t* order_by(const KeyFormat& format, const std::byte* keys, Rows row
     WordSort<Code, std::int64_t>(codes, position_bits)
         .sort(range, rows, reinterpret_cast<std::int64_t*>(scratch), lookahead);
   }
-  auto* const order = reinterpret_cast<std::uint32_t*>(codes);
   loop_kernels().widths.unpack(scratch, narrow ? 4 : 8, total, position_bits, order);
   return order;
 }
