@@ -30,7 +30,7 @@ class CancelAt final : public Cancellation {
   int last_;
 };
 
-enum class Keys : std::uint8_t { numbers, with_zeros, below_500, common, clusters, falling };
+enum class Keys : std::uint8_t { numbers, with_zeros, below_500, common, clusters, falling, appended };
 
 template <class Key>
 std::vector<Key> make_keys(Keys kind) {
@@ -45,7 +45,8 @@ std::vector<Key> make_keys(Keys kind) {
                                 small,
                                 i % 7 == 0 ? any : static_cast<double>(i % 3 + 1),
                                 i % 50 == 0 ? any : static_cast<double>(i % 3 << 28) + small,
-                                static_cast<double>(length - i)};
+                                static_cast<double>(length - i),
+                                i < length - length / 17 ? static_cast<double>(i) : small * 1000};
     keys[i] = static_cast<Key>(choices[static_cast<std::size_t>(kind)]);
   }
   return keys;
@@ -117,6 +118,7 @@ TEST(Cancellation, SortByKeyKeepsEveryPair) {
   const Layout whole = {.options = {.threads = 1}};
   expect_pairs_survive<std::int32_t>(Keys::below_500, whole, whole);
   expect_pairs_survive<std::int32_t>(Keys::falling, whole, whole);
+  expect_pairs_survive<std::int32_t>(Keys::appended, whole, whole);
 }
 
 TEST(Cancellation, PairsStayTogetherIfOnlyOneArrayIsStaged) {
@@ -168,6 +170,7 @@ TEST(Cancellation, SortInPlaceKeepsEveryKey) {
     expect_keys_survive<float>(Keys::with_zeros, {.options = {.threads = threads}});
     expect_keys_survive<std::int64_t>(Keys::numbers, {.options = {.descending = true, .threads = threads}});
   }
+  expect_keys_survive<double>(Keys::appended, {.options = {.threads = 1}});
   expect_keys_survive<float>(Keys::numbers, {{length / 64, 64}, {64, 1}, {.threads = 1}});
   expect_keys_survive<float>(Keys::numbers, {{length / 3, 3}, {3, 1}, {.axis = 0, .threads = 1}});
   for (const std::size_t step : {32, 2000}) {
@@ -201,7 +204,7 @@ void expect_to_stop(std::size_t size, const std::function<void(std::vector<std::
 
 TEST(Cancellation, StopsCallsThatWriteElsewhere) {
   const SortOptions alone = {.threads = 1};
-  for (const Keys kind : {Keys::numbers, Keys::common, Keys::falling}) {
+  for (const Keys kind : {Keys::numbers, Keys::common, Keys::falling, Keys::appended}) {
     SCOPED_TRACE(int(kind));
     const std::vector keys = make_keys<std::int32_t>(kind);
     expect_to_stop(length, [&](auto& out) { argsort(keys, out, alone); });

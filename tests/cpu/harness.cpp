@@ -109,6 +109,13 @@ u128 make_key(const Case& test, std::size_t i, std::mt19937_64& random) {
       const std::size_t which = (i / 100 % 4 == 0 ? i / 100 : random()) % distinct[test.size % distinct.size()];
       return which == 1 ? sign - 1 : which * scrambler;
     }
+    case Pattern::both_zeros: {
+      if (random() % 100 < std::array<std::size_t, 5>{40, 100, 1, 4, 90}[i / 700 % 5]) return noise & sign;
+      const u128 nan = std::array<u128, 3>{infinity, infinity | infinity >> 1, infinity | noise}[test.size % 3];
+      if (random() % 50 == 0 && test.size % 6 != 0) return nan;
+      const std::size_t negatives = std::array<std::size_t, 5>{0, 5, 500, 950, 1000}[test.size % 5];
+      return (random() % 1000 < negatives ? sign : 0) | (1 + random() % 9);
+    }
     case Pattern::skewed:
       return noise >> random() % width;
     case Pattern::clusters:
@@ -128,6 +135,9 @@ std::vector<u128> make_keys(const Case& test) {
   for (std::size_t i = 0; i < keys.size(); ++i) {
     keys[i] = make_key(test, i % test.size, random) & low_bits(8 * facts_of(test.type).bytes);
   }
+  std::vector<u128> head;
+  for (const std::size_t i : reference_order(keys.data(), 0, test.sorted_head, test)) head.push_back(keys[i]);
+  std::ranges::copy(head, keys.begin());
   if (test.pattern != Pattern::sorted && test.pattern != Pattern::reversed && test.pattern != Pattern::nearly_sorted) {
     return keys;
   }
@@ -300,11 +310,11 @@ std::string check(const Case& test) {
   return faults +
          fmt::format(
              "Operation {}, {} x {} {}, pattern {}, {}-byte values, {} threads, layouts {} and {}, descending {}, "
-             "nans {}, signed zeros {}, bits {} to {}",
+             "nans {}, signed zeros {}, bits {} to {}, sorted head {}",
              static_cast<int>(test.operation), test.slices, test.size, facts_of(test.type).name,
              static_cast<int>(test.pattern), test.value_bytes, test.threads, static_cast<int>(test.in),
              static_cast<int>(test.out), order.descending, static_cast<int>(order.nans), order.signed_zeros,
-             order.begin_bit, order.end_bit);
+             order.begin_bit, order.end_bit, test.sorted_head);
 }
 
 }  // namespace lanesort::cpu_test

@@ -33,8 +33,9 @@ enum class Pattern : std::uint8_t {
   few_specials,  // One number and one of zero, infinity and a NaN, each with both signs.
   long_tails,    // A few hundred neighbouring values, with rare outliers on both sides.
   common_keys,   // The size sets how many there are, what share is rare, and whether a rare one ties with them.
+  both_zeros,  // In dense and sparse stretches. The size sets the NaNs, and how many numbers lie on each side of zero.
 };
-inline constexpr int pattern_count = 20;
+inline constexpr int pattern_count = 21;
 
 /// How slices lie in an array.
 enum class Layout : std::uint8_t { rows, padded_rows, columns, backwards };
@@ -52,6 +53,7 @@ struct Case {
   Layout out = Layout::rows;  // Of the copy, the values or the indices.
   std::optional<std::vector<std::pair<std::int64_t, std::int64_t>>> segments;
   bool adjacent = false;
+  std::size_t sorted_head = 0;      // So many keys at the front are put in order.
   bool flushes_subnormals = false;  // The calling thread does, as in a program that was built with fast math.
 };
 

@@ -25,8 +25,8 @@ using Bytes = std::vector<std::byte>;
 constexpr std::size_t length = std::size_t{1} << 17;
 
 // Each leads the sort down another path, or fills bins that the others leave empty.
-enum class Keys : std::uint8_t { any_bits, below_500, few_and_strays, two_clusters, lowest, highest };
-constexpr std::size_t key_kinds = 6;
+enum class Keys : std::uint8_t { any_bits, below_500, few_and_strays, two_clusters, appended, lowest, highest };
+constexpr std::size_t key_kinds = 7;
 
 Bytes make_keys(Keys kind, std::size_t key_bytes) {
   std::mt19937_64 random(1);
@@ -38,6 +38,7 @@ Bytes make_keys(Keys kind, std::size_t key_bytes) {
                                                  random() % 500,
                                                  i % 9 == 0 ? noise : middle + random() % 3,
                                                  i % 50 == 0 ? noise : (i % 4 == 0 ? 0 : middle) + random() % 99,
+                                                 i < length - length / 40 ? i : random() % length,
                                                  i % 2,
                                                  ~u128{i % 2}};
     std::memcpy(&keys[i * key_bytes], &choices[static_cast<std::size_t>(kind)], key_bytes);
@@ -99,7 +100,7 @@ void change_keys(const detail::Call& call, const Fenced& keys, const std::functi
     EXPECT_TRUE(turns > 0 && holds()) << "round " << round << ", keys of " << key_bytes << " bytes";
     return turns;
   };
-  for (std::size_t first = 0; first < 4; ++first) {
+  for (std::size_t first = 0; first < 5; ++first) {
     for (int at = 1, turns = 1; at <= std::min(turns, 12); ++at) {
       turns = race(first, [&](int turn) {
         if (turn == at) fill(keys, kinds[(first + 1 + at % (key_kinds - 1)) % key_kinds]);

@@ -193,6 +193,39 @@ TEST_F(CpuSort, TiesThatTurnUpDuringTheFirstPartition) {
   }
 }
 
+TEST_F(CpuSort, ZerosOfBothSigns) {
+  for (std::size_t round = 0; round < 120; ++round) {
+    const std::size_t size = round % 30 + (round < 30 ? 1010 : round % 20 == 1 ? 360000 : 9000);
+    Case test = draw(every_sort[below(2)], round % 4 < 2 ? DType::f32 : DType::f64, size);
+    test.pattern = Pattern::both_zeros;
+    test.order.signed_zeros = round % 11 == 0;
+    ASSERT_EQ(check(test), "");
+  }
+}
+
+TEST_F(CpuSort, SortedButForATail) {
+  constexpr std::array types = {DType::u32, DType::f32, DType::i64, DType::f64};
+  constexpr std::array patterns = {Pattern::random_bits, Pattern::specials,   Pattern::few_distinct,
+                                   Pattern::both_zeros,  Pattern::organ_pipe, Pattern::nearly_sorted};
+  const auto check_tail = [&](Case test, std::size_t tail) {
+    test.pattern = one_of(patterns);
+    test.sorted_head = test.size - tail;
+    return check(test);
+  };
+  for (const std::size_t size : {std::size_t{4095}, std::size_t{4096}, cpu::leaf_size, cpu::leaf_size + 1}) {
+    for (const std::size_t tail : {std::size_t{1}, std::size_t{2}, size / 100, size / 33, size / 17, size / 16}) {
+      for (const Operation operation : every_sort)
+        ASSERT_EQ(check_tail(draw(operation, one_of(types), size), tail), "");
+    }
+  }
+  // The head is merged in parts, or the tail in place in more than one buffer.
+  for (const Operation operation : every_sort) {
+    for (const DType type : {DType::f32, DType::i64}) ASSERT_EQ(check_tail(draw(operation, type, 420000), 12000), "");
+  }
+  // The tail is halved, since it is too long to take a buffer at a time.
+  ASSERT_EQ(check({.type = DType::f64, .size = 720000, .pattern = Pattern::specials, .sorted_head = 676000}), "");
+}
+
 TEST_F(CpuSort, BitRanges) {
   for (const DType type : {DType::u8, DType::u16, DType::u32, DType::u64, DType::u128}) {
     const std::size_t width = 8 * facts_of(type).bytes;

@@ -173,4 +173,11 @@ void reverse_elements(std::byte* elements, std::size_t size, std::size_t bytes, 
                   });
 }
 
+void rotate_elements(std::byte* elements, std::size_t first, std::size_t second, std::size_t bytes, int threads) {
+  if (first == 0 || second == 0) return;
+  reverse_elements(elements, first, bytes, threads);
+  reverse_elements(elements + first * bytes, second, bytes, threads);
+  reverse_elements(elements, first + second, bytes, threads);
+}
+
 }  // namespace lanesort::cpu

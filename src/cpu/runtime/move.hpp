@@ -39,6 +39,9 @@ void copy_bytes(const std::byte* from, std::byte* to, std::size_t bytes, int thr
 
 void reverse_elements(std::byte* elements, std::size_t size, std::size_t bytes, int threads);
 
+/// Exchanges the `first` elements with the `second` that follow them. Each group keeps its order.
+void rotate_elements(std::byte* elements, std::size_t first, std::size_t second, std::size_t bytes, int threads);
+
 /// Whether all of one or more elements have the same bits.
 inline bool all_equal(const std::byte* elements, std::size_t size, std::size_t bytes) {
   const std::size_t last = (size - 1) * bytes;

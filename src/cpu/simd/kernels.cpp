@@ -17,6 +17,7 @@
 #include "cpu/simd/quicksort-inl.hpp"
 #include "cpu/simd/side_by_side-inl.hpp"
 #include "cpu/simd/sum-inl.hpp"
+#include "cpu/simd/ties-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanesort::cpu::HWY_NAMESPACE {

@@ -13,6 +13,11 @@ namespace lanesort::cpu {
 /// Whether an array is sorted already. `reversed` means that reversing it gives the stable sort.
 enum class Presortedness : std::uint8_t { sorted, reversed, unsorted };
 
+struct Presorted {
+  Presortedness whole;
+  std::size_t head = 0;  ///< If the whole is `unsorted`, at least so many keys at its front are in order.
+};
+
 /// Flags for the zeros and NaNs in an array. Those of different bits can tie, and an unstable sort would reorder them.
 struct Ties {
   static constexpr unsigned plain = 1;  ///< +0 or `Codec::plain_nan`. Harmless unless another flag is set.
@@ -74,13 +79,14 @@ struct LaneKernels {
   std::size_t side_by_side_size;
 
   /// For more than `lanes` keys. Returns as soon as they prove to be unsorted.
-  Presortedness (*presortedness)(const T* keys, std::size_t size, const Codec<T>& codec);
+  Presorted (*presortedness)(const T* keys, std::size_t size, const Codec<T>& codec);
 
   /// Writes `Codec::twiddle_in` of each key, and returns the `Ties` that it met.
   unsigned (*twiddle_in)(const T* in, T* out, std::size_t size, const Codec<T>& codec);
 
-  /// Moves twiddled NaNs, and zeros if asked, to the back in their present order. Returns the number of other keys.
-  std::size_t (*move_ties_back)(T* data, std::size_t size, bool zeros, const Codec<T>& codec);
+  /// Moves twiddled keys to the back in their present order: all zeros if the `ties` have `other_zero`, and all NaNs if
+  /// they have `other_nan`. Returns the number of other keys.
+  std::size_t (*move_ties_back)(T* data, std::size_t size, unsigned ties, const Codec<T>& codec);
 
   /// Moves the twiddled keys up to `pivot` to the front. With a codec, it also does the work of `twiddle_in`; if it
   /// then meets ties, it leaves them in their order and does not finish the partition.
@@ -127,7 +133,7 @@ const LaneKernels<std::int64_t>& lane_kernels();
 
 /// The kernels for keys in lanes of 8 or 16 bits. Each takes the codec of the keys' widened form.
 struct NarrowKernels {
-  /// As `LaneKernels::presortedness`, for more than 64 keys of 1 or 2 bytes.
+  /// As `LaneKernels::presortedness` says of the whole, for more than 64 keys of 1 or 2 bytes.
   Presortedness (*presortedness)(const std::byte* keys, std::size_t bytes, std::size_t size,
                                  const Codec<std::int32_t>& codec);
 

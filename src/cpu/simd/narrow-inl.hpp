@@ -25,7 +25,8 @@ HWY_INLINE Codec<T> narrowed(const Codec<std::int32_t>& wide) {
 
 template <class T, bool SpecialTies>
 HWY_INLINE Presortedness presortedness_as(const std::byte* keys, std::size_t size, const Codec<std::int32_t>& wide) {
-  return find_presortedness<T, SpecialTies>(reinterpret_cast<const T*>(keys), size, VectorCodec<T>(narrowed<T>(wide)));
+  return find_presortedness<T, SpecialTies>(reinterpret_cast<const T*>(keys), size, VectorCodec<T>(narrowed<T>(wide)))
+      .whole;
 }
 
 inline Presortedness narrow_presortedness(const std::byte* keys, std::size_t bytes, std::size_t size,

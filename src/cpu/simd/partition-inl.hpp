@@ -29,6 +29,26 @@ class Partitioner {
 
   HWY_INLINE void put(Vec<T> data) { put(data, hn::Gt(data, pivot_), lanes<T>); }
 
+  /// Takes the first `count` lanes. Those that are marked `greater` go to the right, in their order.
+  HWY_INLINE void put(Vec<T> data, Mask<T> greater, std::size_t count) {
+    const std::size_t mask = bits_of<T>(greater);
+    const std::size_t to_right = lanes<T> == 1 ? mask : hwy::PopCount(mask);
+    if constexpr (by_table) {
+      static constexpr auto shuffles = make_shuffles();
+      const Vec<T> split = shuffles[mask](data);
+      store(split, left_);
+      store(split, right_ - lanes<T>);
+    } else {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL
+      // On AMD's processors, compressing straight to memory is very slow, and the zeroing form has a false dependency.
+      store(Vec<T>{_mm512_mask_compress_epi32(data.raw, _knot_mask16(greater.raw), data.raw)}, left_);
+      store_first(Vec<T>{_mm512_mask_compress_epi32(data.raw, greater.raw, data.raw)}, right_ - to_right, to_right);
+#endif
+    }
+    left_ += count - to_right;
+    right_ -= to_right;
+  }
+
   /// Loads four vectors before it stores any, so that no load waits for a store whose address is not yet known.
   HWY_INLINE void put_four(const T* from, std::ptrdiff_t step) {
     const Vec<T> a = load(from);
@@ -69,25 +89,6 @@ class Partitioner {
       }
     }
     return table;
-  }
-
-  HWY_INLINE void put(Vec<T> data, Mask<T> greater, std::size_t count) {
-    const std::size_t mask = bits_of<T>(greater);
-    const std::size_t to_right = lanes<T> == 1 ? mask : hwy::PopCount(mask);
-    if constexpr (by_table) {
-      static constexpr auto shuffles = make_shuffles();
-      const Vec<T> split = shuffles[mask](data);
-      store(split, left_);
-      store(split, right_ - lanes<T>);
-    } else {
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL
-      // On AMD's processors, compressing straight to memory is very slow, and the zeroing form has a false dependency.
-      store(Vec<T>{_mm512_mask_compress_epi32(data.raw, _knot_mask16(greater.raw), data.raw)}, left_);
-      store_first(Vec<T>{_mm512_mask_compress_epi32(data.raw, greater.raw, data.raw)}, right_ - to_right, to_right);
-#endif
-    }
-    left_ += count - to_right;
-    right_ -= to_right;
   }
 
   Vec<T> pivot_;

@@ -28,11 +28,11 @@ HWY_INLINE Mask<T> out_of_order(const T* from, const VectorCodec<T>& codec) {
   return hn::Not(hn::Or(hn::Gt(a, b), hn::Eq(keys, next)));
 }
 
-/// There are more keys than lanes.
+/// How many keys at the front are known to be in the `Wanted` order: `size` if all are. There are more keys than lanes.
 template <class T, Presortedness Wanted, bool SpecialTies>
-HWY_INLINE bool is_presorted(const T* keys, std::size_t size, const VectorCodec<T>& codec) {
+HWY_INLINE std::size_t presorted_head(const T* keys, std::size_t size, const VectorCodec<T>& codec) {
   // Most input fails within its first vector.
-  if (!hn::AllFalse(Tag<T>(), out_of_order<T, Wanted, SpecialTies>(keys, codec))) return false;
+  if (!hn::AllFalse(Tag<T>(), out_of_order<T, Wanted, SpecialTies>(keys, codec))) return 0;
   const std::size_t pairs = size - 1;
   constexpr std::size_t block = 256 / sizeof(T);
   std::size_t i = 0;
@@ -43,25 +43,27 @@ HWY_INLINE bool is_presorted(const T* keys, std::size_t size, const VectorCodec<
       prefetch(keys, i + j + 4096 / sizeof(T));
       broken = hn::Or(broken, out_of_order<T, Wanted, SpecialTies>(keys + i + j, codec));
     }
-    if (!hn::AllFalse(Tag<T>(), broken)) return false;
+    if (!hn::AllFalse(Tag<T>(), broken)) return i;
   }
   // The last vector overlaps the one before.
   for (; i < pairs; i += lanes<T>) {
     const T* const at = keys + std::min(i, pairs - lanes<T>);
-    if (!hn::AllFalse(Tag<T>(), out_of_order<T, Wanted, SpecialTies>(at, codec))) return false;
+    if (!hn::AllFalse(Tag<T>(), out_of_order<T, Wanted, SpecialTies>(at, codec))) return i;
   }
-  return true;
+  return size;
 }
 
 template <class T, bool SpecialTies>
-HWY_INLINE Presortedness find_presortedness(const T* keys, std::size_t size, const VectorCodec<T>& codec) {
-  if (is_presorted<T, Presortedness::sorted, SpecialTies>(keys, size, codec)) return Presortedness::sorted;
-  return is_presorted<T, Presortedness::reversed, SpecialTies>(keys, size, codec) ? Presortedness::reversed
-                                                                                  : Presortedness::unsorted;
+HWY_INLINE Presorted find_presortedness(const T* keys, std::size_t size, const VectorCodec<T>& codec) {
+  const std::size_t head = presorted_head<T, Presortedness::sorted, SpecialTies>(keys, size, codec);
+  if (head == size) return {Presortedness::sorted};
+  if (presorted_head<T, Presortedness::reversed, SpecialTies>(keys, size, codec) == size)
+    return {Presortedness::reversed};
+  return {Presortedness::unsorted, head};
 }
 
 template <class T>
-Presortedness presortedness(const T* keys, std::size_t size, const Codec<T>& codec) {
+Presorted presortedness(const T* keys, std::size_t size, const Codec<T>& codec) {
   const VectorCodec<T> vectors(codec);
   return codec.has_special_ties() ? find_presortedness<T, true>(keys, size, vectors)
                                   : find_presortedness<T, false>(keys, size, vectors);
@@ -117,32 +119,15 @@ template <class T>
 HWY_NOINLINE unsigned twiddle_in(const T* in, T* out, std::size_t size, const Codec<T>& codec) {
   // A block is small enough to be in the cache for `find_ties`.
   constexpr std::size_t block = 16384 / sizeof(T);
+  Codec<T> sought = codec;
   unsigned ties = 0;
   for (std::size_t i = 0; i < size; i += block) {
+    if ((ties & Ties::other_zero) != 0) sought.other_zero = 0;  // One is enough.
     const std::size_t count = std::min(block, size - i);
-    ties |= ties == 0 ? twiddle_block<T, false>(in + i, out + i, count, codec)
-                      : twiddle_block<T, true>(in + i, out + i, count, codec);
+    ties |= ties == 0 ? twiddle_block<T, false>(in + i, out + i, count, sought)
+                      : twiddle_block<T, true>(in + i, out + i, count, sought);
   }
   return ties;
-}
-
-template <class T>
-std::size_t move_ties_back(T* data, std::size_t size, bool zeros, const Codec<T>& codec) {
-  const VectorCodec<T> vectors(codec);
-  std::size_t others = size;
-  for (std::size_t end = size; end > 0;) {
-    const std::size_t count = std::min(end, lanes<T>);
-    end -= count;
-    const Vec<T> keys = vectors.twiddle_out(load_first(data + end, count));
-    const Mask<T> wanted = zeros ? vectors.is_zero_or_nan(keys) : vectors.is_nan(keys);
-    std::size_t found = bits_of<T>(hn::And(wanted, first_lanes<T>(count)));
-    while (found != 0) {
-      const auto lane = std::bit_width(found) - 1;
-      found ^= std::size_t{1} << lane;
-      std::swap(data[end + lane], data[--others]);
-    }
-  }
-  return others;
 }
 
 template <class T>

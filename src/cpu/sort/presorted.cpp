@@ -12,9 +12,8 @@ namespace {
 
 constexpr std::size_t thread_grain_bytes = std::size_t{1} << 20;
 
-/// Keys count as reversed only if no two tie.
 template <class Code>
-Presortedness presortedness_by(const KeyFormat& format, const std::byte* keys, std::size_t size) {
+Presorted presortedness_by(const KeyFormat& format, const std::byte* keys, std::size_t size) {
   const CodeKernels<Code>& kernels = code_kernels<Code>();
   alignas(64) std::array<Code, 512> codes;
   std::size_t descents = 0;
@@ -22,18 +21,12 @@ Presortedness presortedness_by(const KeyFormat& format, const std::byte* keys, s
     // Most input fails within its first few keys.
     const std::size_t count = std::min(pairs == 0 ? 33 : codes.size(), size - pairs);
     kernels.to_codes(keys + pairs * format.bytes, count, format, codes.data());
+    const std::size_t head = descents == 0 ? pairs : 0;
     descents += kernels.descents(codes.data(), count);
     pairs += count - 1;
-    if (descents != 0 && descents != pairs) return Presortedness::unsorted;
+    if (descents != 0 && descents != pairs) return {Presortedness::unsorted, head};
   }
-  return descents == 0 ? Presortedness::sorted : Presortedness::reversed;
-}
-
-Presortedness presortedness_of(const KeyFormat& format, const std::byte* keys, std::size_t size) {
-  if (all_equal(keys, size, format.bytes)) return Presortedness::sorted;
-  if (format.bytes <= 4) return presortedness_by<std::uint32_t>(format, keys, size);
-  return format.bytes == 8 ? presortedness_by<std::uint64_t>(format, keys, size)
-                           : presortedness_by<u128>(format, keys, size);
+  return {descents == 0 ? Presortedness::sorted : Presortedness::reversed};
 }
 
 void copy_records(const Records& records, std::size_t key_bytes, std::size_t size) {
@@ -66,8 +59,11 @@ bool finish_presorted(Presortedness presortedness, const Records& records, std::
   return true;
 }
 
-bool try_presorted(const KeyFormat& format, const Records& records, std::size_t size, int threads) {
-  return finish_presorted(presortedness_of(format, records.keys, size), records, format.bytes, size, threads);
+Presorted presortedness_of(const KeyFormat& format, const std::byte* keys, std::size_t size) {
+  if (all_equal(keys, size, format.bytes)) return {Presortedness::sorted};
+  if (format.bytes <= 4) return presortedness_by<std::uint32_t>(format, keys, size);
+  return format.bytes == 8 ? presortedness_by<std::uint64_t>(format, keys, size)
+                           : presortedness_by<u128>(format, keys, size);
 }
 
 }  // namespace lanesort::cpu

@@ -15,7 +15,7 @@ bool copy_in_order(const Records& records, std::size_t key_bytes, std::size_t si
 bool finish_presorted(Presortedness presortedness, const Records& records, std::size_t key_bytes, std::size_t size,
                       int threads);
 
-/// The same, after checking whether the keys are presorted.
-bool try_presorted(const KeyFormat& format, const Records& records, std::size_t size, int threads);
+/// Records count as reversed only if no two keys tie.
+Presorted presortedness_of(const KeyFormat& format, const std::byte* keys, std::size_t size);
 
 }  // namespace lanesort::cpu

@@ -13,6 +13,7 @@
 #include "cpu/simd/sampling.hpp"
 #include "cpu/sort/presorted.hpp"
 #include "cpu/sort/ties.hpp"
+#include "cpu/sort/unsorted_tail.hpp"
 
 namespace lanesort::cpu {
 namespace {
@@ -137,23 +138,49 @@ void sort_subarrays(const LaneKernels<T>& kernels, Subarray<T> first, Subarray<T
   if (second.size != 0) kernels.sort(second, codec);
 }
 
+/// Moves the `zeros` that follow `size` keys in front of them. Only the zeros keep their order.
+template <class T>
+void move_zeros_forward(T* keys, std::size_t size, std::size_t zeros) {
+  constexpr std::size_t least_swapped = 64;
+  if (size < least_swapped) return rotate_elements(reinterpret_cast<std::byte*>(keys), size, zeros, sizeof(T), 1);
+  for (std::size_t done = 0; done < zeros; done += size) {
+    std::swap_ranges(keys + done, keys + std::min(done + size, zeros), keys + done + size);
+  }
+}
+
 template <class T>
 void sort_around_ties(const LaneKernels<T>& kernels, T* data, std::size_t size, unsigned ties, const Codec<T>& codec,
                       int threads) {
-  const std::size_t others = kernels.move_ties_back(data, size, (ties & Ties::other_zero) != 0, codec);
-  sort_subarrays<T>(kernels, {data, others}, {}, codec, threads);
-  std::transform(data + others, data + size, data + others, [&](T twiddled) { return codec.twiddle_out(twiddled); });
-  put_back_ties(data, others, size, codec);
+  constexpr std::size_t least_partitioned = 1024;
+  const std::size_t others = kernels.move_ties_back(data, size, ties, codec);
+  std::transform(data + others, data + size, data + others,
+                 [codec](T twiddled) { return codec.twiddle_out(twiddled); });
+  if ((ties & Ties::other_zero) == 0 || size < least_partitioned) {
+    sort_subarrays<T>(kernels, {data, others}, {}, codec, threads);
+    return put_back_ties(data, others, size, codec);
+  }
+  // The first partition is at zero, so that the zeros go to their place while the keys in their way have no order yet.
+  T* const nans = (ties & Ties::other_nan) == 0 ? data + size : separate_zeros(data + others, data + size);
+  const auto zeros = static_cast<std::size_t>(nans - (data + others));
+  Subarray<T> first = {data, others};
+  const Split split =
+      parallel_partition<T>(kernels, data, others, -1, nullptr, threads_for(others, partition_grain, threads));
+  Subarray<T> second = cut<T>(first, split.lesser, -1);
+  move_zeros_forward(second.data, second.size, zeros);
+  second.data += zeros;
+  sort_subarrays(kernels, first, second, codec, threads);
+  if (codec.twiddled_nan == Codec<T>::lowest) std::rotate(data, nans, data + size);
 }
 
-/// Finishes at once if the keys are sorted or reversed, and says whether they were.
+/// Finishes the sort if the keys are reversed, or sorted but for a short tail, and says whether they were.
 template <class T>
 bool try_presorted(const LaneKernels<T>& kernels, const T* in, T* out, std::size_t size, const Codec<T>& codec,
                    int threads) {
   const auto* const from = reinterpret_cast<const std::byte*>(in);
-  const Presortedness presortedness =
-      all_equal(from, size, sizeof(T)) ? Presortedness::sorted : kernels.presortedness(in, size, codec);
-  return finish_presorted(presortedness, {from, reinterpret_cast<std::byte*>(out)}, sizeof(T), size, threads);
+  const auto [whole, head] =
+      all_equal(from, size, sizeof(T)) ? Presorted{Presortedness::sorted} : kernels.presortedness(in, size, codec);
+  return finish_presorted(whole, {from, reinterpret_cast<std::byte*>(out)}, sizeof(T), size, threads) ||
+         (head != 0 && try_merge_tail(in, out, head, size, codec, threads));
 }
 
 /// As the kernel's `twiddle_in`. Returns nothing if it was cancelled.

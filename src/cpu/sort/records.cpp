@@ -20,6 +20,7 @@
 #include "cpu/sort/leaf_sort.hpp"
 #include "cpu/sort/presorted.hpp"
 #include "cpu/sort/scatter.hpp"
+#include "cpu/sort/unsorted_tail.hpp"
 
 namespace lanesort::cpu {
 namespace {
@@ -170,7 +171,11 @@ class Distribution {
     if (part.depth == most_depth || is_cancelled(part.size)) return leave_unsorted(part, team);
     if (part.size <= leaf_size) return finish_leaf(part, team);
     team.threads = threads_for(part.size, records_grain, team.threads);
-    if (const auto guard = protect_records(); try_presorted(format_, records_of(part), part.size, team.threads)) return;
+    const Records records = records_of(part);
+    const auto [whole, head] = presortedness_of(format_, records.keys, part.size);
+    if (const auto guard = protect_records(); finish_presorted(whole, records, format_.bytes, part.size, team.threads))
+      return;
+    if (part.depth == 0 && try_merge_tail(format_, all_, head, size_, threads_, spare_keys_)) return;
     if (part.depth == 0 && try_sort_common_keys(format_, all_, size_, threads_, spare_keys_)) return;
 
     Buckets buckets;
@@ -255,7 +260,8 @@ class Distribution {
       gather(records.values, order, reinterpret_cast<std::byte*>(order), part.size, value_bytes);
       loop_kernels().widths.write_indices(order, part.size, all_.first_position, all_.value_bytes,
                                           records.sorted_values);
-    } else if (!try_presorted(format_, records, part.size, 1)) {
+    } else if (!finish_presorted(presortedness_of(format_, records.keys, part.size).whole, records, format_.bytes,
+                                 part.size, 1)) {
       sort_leaf(format_, records, {1, part.size}, key_at(spare_keys_, part.begin), value_at(spare_values_, part.begin),
                 scratch, &lookahead);
     }
@@ -444,7 +450,11 @@ std::size_t records_scratch(const KeyFormat& format, std::size_t value_bytes, st
 
 void sort_records(const KeyFormat& format, const Records& records, std::size_t size, int threads, std::byte* scratch) {
   if (size <= leaf_size) {
-    if (size >= least_checked_records && try_presorted(format, records, size, 1)) return;
+    if (size >= least_checked_records) {
+      const auto [whole, head] = presortedness_of(format, records.keys, size);
+      if (finish_presorted(whole, records, format.bytes, size, 1)) return;
+      if (try_merge_tail(format, records, head, size, 1, scratch)) return;
+    }
     return sort_record_rows(format, records, {1, size}, scratch);
   }
   threads = threads_for(size, records_grain, threads);
