@@ -28,13 +28,13 @@ void time_copies(const Device& device, const Shape& shape, bool padded, int roun
   for (const auto& [name, kind] : kinds) {
     parallel_for(
         Items{shape}, [](auto at, auto to) { to[at] = ~0U; }, out);
-    detail::run_items(bound.over_items(nullptr), shape, kind);
+    detail::run_kernel(bound.over(Items(shape)), {}, kind);
     if (to_host(out) != input) throw std::runtime_error("the copy is wrong");
   }
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t turn = 0; turn < kinds.size(); ++turn) {
       const auto& each = kinds[(round + turn) % kinds.size()];
-      const auto copy = [&] { detail::run_items(bound.over_items(nullptr), shape, each.second); };
+      const auto copy = [&] { detail::run_kernel(bound.over(Items(shape)), {}, each.second); };
       std::printf("%s %g\n", each.first.data(), cli::seconds_on(device, copy));
     }
   }

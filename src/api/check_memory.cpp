@@ -87,29 +87,30 @@ void check_segments(const SegmentBounds& segments, std::int64_t length) {
 
 }  // namespace
 
+void check_queue_and_scratch(std::string_view call, const Device& device, const std::optional<Queue>& queue,
+                             const std::optional<ArrayRef>& scratch, std::uint64_t scratch_bytes) {
+  const auto refuse = [&](const std::string& why) { throw InvalidArgument(fmt::format("{}: {}", call, why)); };
+  if (queue && queue->device() != device) {
+    refuse(fmt::format("the queue is of {}, but the arrays are on {}", queue->device().name(), device.name()));
+  }
+  if (!scratch || scratch_bytes == 0) return;
+  const auto bytes = static_cast<std::uint64_t>(scratch->size()) * scratch->element.bytes;
+  const std::uint64_t misalignment = address_of(*scratch, has_flat_addresses(device)) % scratch_alignment;
+  if (bytes < scratch_bytes) refuse(fmt::format("scratch has {} bytes, and {} are needed", bytes, scratch_bytes));
+  if (scratch->device != device)
+    refuse(fmt::format("scratch is on {}, but the arrays are on {}", scratch->device.name(), device.name()));
+  if (!scratch->writable || !is_row_major(*scratch)) refuse("scratch must be writable and contiguous");
+  if (misalignment != 0)
+    refuse(fmt::format("scratch starts {} bytes past a multiple of {}", misalignment, scratch_alignment));
+}
+
 void check_memory(const Call& call, const SortOptions& options, const Described& described,
                   std::uint64_t scratch_bytes) {
   const ops::Op& op = *described.op;
   const auto refuse = [&](const std::string& why) { throw InvalidArgument(fmt::format("{}: {}", op.name, why)); };
-  const Device& device = described.device;
-  const bool flat = has_flat_addresses(device);
-  if (options.queue && options.queue->device() != device) {
-    refuse(fmt::format("the queue is of {}, but the arrays are on {}", options.queue->device().name(), device.name()));
-  }
-
+  const bool flat = has_flat_addresses(described.device);
+  check_queue_and_scratch(op.name, described.device, options.queue, options.scratch, scratch_bytes);
   const bool with_scratch = options.scratch && scratch_bytes > 0;
-  if (with_scratch) {
-    const ArrayRef& scratch = *options.scratch;
-    const auto bytes = static_cast<std::uint64_t>(scratch.size()) * scratch.element.bytes;
-    const std::uint64_t misalignment = address_of(scratch, flat) % scratch_alignment;
-    if (bytes < scratch_bytes) refuse(fmt::format("scratch has {} bytes, and {} are needed", bytes, scratch_bytes));
-    if (scratch.device != device)
-      refuse(fmt::format("scratch is on {}, but the arrays are on {}", scratch.device.name(), device.name()));
-    if (!scratch.writable || !is_row_major(scratch)) refuse("scratch must be writable and contiguous");
-    if (misalignment != 0)
-      refuse(fmt::format("scratch starts {} bytes past a multiple of {}", misalignment, scratch_alignment));
-  }
-
   for_each_array(op, call, options, with_scratch, [&](const ArrayRef& array, std::string_view name, bool output) {
     if (array.size() == 0) return;
     if (array.memory == nullptr)

@@ -167,14 +167,8 @@ class Describer : ops::Arguments {
 
   void describe_count() {
     if (!options.count) return;
-    const ArrayRef& count = *options.count;
     require_one_dimension("count");
-    check_device(count, "count");
-    if (count.size() != 1 || !is_integer(count.element.type) || count.element.bytes > 8) {
-      refuse("count must be one integer of up to 64 bits, not {} of {}", count.size(),
-             facts_of(count.element.type).name);
-    }
-    const Operand operand{count.memory, count.offset, count.element};
+    const Operand operand = detail::describe_count(op.name, *options.count, result_.device);
     SegmentBounds& segments = problem_.segments;
     if (!segments) problem_.count = operand;
     if (segments.count == 0) return;
@@ -328,6 +322,18 @@ Slices Described::slices_of(std::size_t parameter) const {
 
 void describe(const ops::Op& op, const Call& call, const SortOptions& options, Described& described) {
   Describer(op, call, options, described).run();
+}
+
+Operand describe_count(std::string_view call, const ArrayRef& count, const Device& device) {
+  if (count.device != device) {
+    throw InvalidArgument(
+        fmt::format("{}: count is on {}, but the arrays are on {}", call, count.device.name(), device.name()));
+  }
+  if (count.size() != 1 || !is_integer(count.element.type) || count.element.bytes > 8) {
+    throw InvalidArgument(fmt::format("{}: count must be one integer of up to 64 bits, not {} of {}", call,
+                                      count.size(), facts_of(count.element.type).name));
+  }
+  return {count.memory, count.offset, count.element};
 }
 
 bool has_flat_addresses(const Device& device) {

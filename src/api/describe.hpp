@@ -48,6 +48,13 @@ void execute(const ops::Op& op, const Call& call, const SortOptions& options);
 void check_memory(const Call& call, const SortOptions& options, const Described& described,
                   std::uint64_t scratch_bytes);
 
+/// Checks a `count` of the call that is named `call`.
+Operand describe_count(std::string_view call, const ArrayRef& count, const Device& device);
+
+/// The scratch is not looked at if none is needed.
+void check_queue_and_scratch(std::string_view call, const Device& device, const std::optional<Queue>& queue,
+                             const std::optional<ArrayRef>& scratch, std::uint64_t scratch_bytes);
+
 /// On the CPU: folds `count` into the length, and refuses bad segments.
 void read_host_arguments(Problem& problem);
 

@@ -52,11 +52,7 @@ void run_on_gpu(const Call& call, const SortOptions& options, const Described& d
   schedule.reset(runtime.backend().facts(), runtime.tuning().rows, &runtime, planned);
   plan_on_gpu(schedule, described);
   check_memory(call, options, described, schedule.scratch_bytes());
-
-  std::optional<Buffer> scratch;
-  if (options.scratch)
-    scratch = {options.scratch->memory, static_cast<std::uint64_t>(options.scratch->offset), schedule.scratch_bytes()};
-  runtime.submit(schedule, options.queue ? Access::handle(*options.queue) : runtime.backend().own_queue(), scratch);
+  runtime.submit(schedule, options.queue, options.scratch);
 }
 
 cpu::Outline outline_on_cpu(const Described& described, int threads) {

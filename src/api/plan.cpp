@@ -107,10 +107,9 @@ Prepared::Prepared(const Call& call, const SortOptions& options, gpu::KernelStor
                               described.device.name(), summary_.algorithm, reason, summary_.scratch_bytes, steps);
 }
 
-void Prepared::check_array(const ArrayRef& array, const ArrayRef& planned, std::string_view name) const {
-  const bool has_rows =
-      options_.segments.begins() || (operation_ == Operation::sort_by_key && arrays_[0].shape.size() == 1);
-  bool shorter = (planned.shape.size() == 1 || has_rows) && array.shape.size() == planned.shape.size() &&
+void check_planned_array(std::string_view call, std::string_view name, const ArrayRef& array, const ArrayRef& planned,
+                         bool fewer_rows) {
+  bool shorter = (planned.shape.size() == 1 || fewer_rows) && array.shape.size() == planned.shape.size() &&
                  array.shape[0] <= planned.shape[0];
   for (std::size_t d = 1; d < planned.shape.size(); ++d) shorter = shorter && array.shape[d] == planned.shape[d];
   if (array.device == planned.device && array.element == planned.element && (shorter || array.shape == planned.shape) &&
@@ -121,8 +120,13 @@ void Prepared::check_array(const ArrayRef& array, const ArrayRef& planned, std::
     return fmt::format("{} of shape {} and strides {} on {}", facts_of(a.element.type).name, to_string(a.shape),
                        to_string(a.strides), a.device.name());
   };
-  throw InvalidArgument(
-      fmt::format("{}: {} is {}, but the plan is for {}", op_.name, name, text(array), text(planned)));
+  throw InvalidArgument(fmt::format("{}: {} is {}, but the plan is for {}", call, name, text(array), text(planned)));
+}
+
+void Prepared::check_array(const ArrayRef& array, const ArrayRef& planned, std::string_view name) const {
+  const bool has_rows =
+      options_.segments.begins() || (operation_ == Operation::sort_by_key && arrays_[0].shape.size() == 1);
+  check_planned_array(op_.name, name, array, planned, has_rows);
 }
 
 void Prepared::check_arguments(const Call& call, const SortOptions& options) const {
@@ -133,6 +137,9 @@ void Prepared::check_arguments(const Call& call, const SortOptions& options) con
   require(call.columns.size() == columns_.size(), "their number of columns");
   require((call.callable != nullptr ? call.callable->loops : nullptr) == callable_type_, "the type of their callable");
   require(call.k == k_, "k");
+  if (operation_ == Operation::kth || operation_ == Operation::kth_values) {
+    require(arrays_[1].shape.size() != 1 || call.arrays[1].shape == arrays_[1].shape, "their number of ranks");
+  }
   for (std::size_t i = 0; i < arrays_.size(); ++i) check_array(call.arrays[i], arrays_[i], op_.parameter(i).name);
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     check_array(call.columns[i].keys(), columns_[i].keys(), "a column");

@@ -20,4 +20,9 @@ std::vector<ir::Kernel> trace_kernels(const Call& call, const SortOptions& optio
 std::shared_ptr<const Prepared> prepare(const Call& call, const SortOptions& options);
 const Explanation& summary_of(const Prepared& prepared);
 
+/// Throws unless a run of the plan for `call` may take `array` in place of `planned`. A 1-D one may be shorter, and
+/// with `fewer_rows`, so may the first dimension of any.
+void check_planned_array(std::string_view call, std::string_view name, const ArrayRef& array, const ArrayRef& planned,
+                         bool fewer_rows);
+
 }  // namespace lanesort::detail

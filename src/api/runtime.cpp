@@ -171,6 +171,13 @@ void Runtime::submit(gpu::Schedule& schedule, QueueHandle queue, const std::opti
   if (counts) changing_data([&] { reports_.follow(queue); });
 }
 
+void Runtime::submit(gpu::Schedule& schedule, const std::optional<Queue>& queue,
+                     const std::optional<ArrayRef>& scratch) {
+  std::optional<Buffer> room;
+  if (scratch) room = {scratch->memory, static_cast<std::uint64_t>(scratch->offset), schedule.scratch_bytes()};
+  submit(schedule, queue ? Access::handle(*queue) : backend().own_queue(), room);
+}
+
 void Runtime::enqueue(const gpu::Schedule& schedule, QueueHandle queue, const std::optional<Buffer>& scratch) {
   const auto start = [&](const Buffer& room) { changing_data([&] { schedule.enqueue(*backend_, queue, room); }); };
   if (scratch || schedule.scratch_bytes() == 0) return start(scratch.value_or(Buffer{}));

@@ -49,6 +49,8 @@ class Runtime final : public gpu::KernelStore {
   /// Compiles the schedule's new kernels and enqueues it, with the pool's scratch unless it is given some. If
   /// earlier work has found bad input, it throws that report instead.
   void submit(gpu::Schedule& schedule, QueueHandle queue, const std::optional<Buffer>& scratch);
+  /// The same with a call's options, which have been checked.
+  void submit(gpu::Schedule& schedule, const std::optional<Queue>& queue, const std::optional<ArrayRef>& scratch);
 
   /// Throws `Unsupported` if the device `is_inherited`.
   [[nodiscard]] BadInputReports& reports();

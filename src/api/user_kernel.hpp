@@ -8,7 +8,7 @@
 
 namespace lanesort::detail {
 
-/// `run_items` with a grid that overrules the back end's, so that a benchmark can time both kinds.
-void run_items(const KernelCall& call, const Shape& items, std::optional<GridKind> forced);
+/// `run_kernel` with a grid that overrules the back end's, so that a benchmark can time both kinds.
+void run_kernel(const KernelCall& call, const KernelOptions& options, std::optional<GridKind> forced);
 
 }  // namespace lanesort::detail

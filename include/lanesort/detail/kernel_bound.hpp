@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -19,29 +20,34 @@ template <class Kernel, class... Arguments>
 class BoundKernel {
  public:
   explicit BoundKernel(const Kernel& kernel, Arguments&... arguments) : kernel_(kernel), arguments_(arguments...) {
-    std::size_t next = 0;
+    [[maybe_unused]] std::size_t arrays = 0;
+    [[maybe_unused]] std::size_t values = 0;
     [[maybe_unused]] const auto note = [&]<class A>(A& argument) {
       if constexpr (ArrayLike<A>) {
-        arrays_[next++] = erase(argument);
+        arrays_[arrays++] = erase(argument);
       } else {
         static_assert(std::is_trivially_copyable_v<A> && !std::is_pointer_v<A>,
                       "a kernel's argument is an array, or a trivially copyable value that is not a pointer");
+        values_[values++] = std::as_bytes(std::span(std::addressof(argument), 1));
       }
     };
     (note(arguments), ...);
   }
 
-  [[nodiscard]] KernelCall over_items(const Queue* queue) const {
-    return {queue, arrays_, this, &trace<TracedItem>, &run};
+  [[nodiscard]] KernelCall over(const Items& items) const {
+    return {items.shape(), std::nullopt, arrays_, values_, layouts_, this, &trace<TracedItem>, &run};
   }
-  [[nodiscard]] KernelCall over_groups(const Queue* queue) const { return {queue, arrays_, this, &trace<TracedGroup>}; }
+  [[nodiscard]] KernelCall over(const Groups& groups) const {
+    return {{std::int64_t{groups.count}}, groups.size, arrays_, values_, layouts_, this, &trace<TracedGroup>};
+  }
 
  private:
-  /// `body(convert(argument, the number of arrays before it)...)`, converted in order.
+  /// `body(convert(argument, its number among the arrays or among the values)...)`, converted in order.
   template <class Convert, class Body>
   void apply(Convert convert, Body body) const {
     std::uint32_t arrays = 0;
-    const auto next = [&]<class A>(A& argument) { return convert(argument, ArrayLike<A> ? arrays++ : arrays); };
+    std::uint32_t values = 0;
+    const auto next = [&]<class A>(A& argument) { return convert(argument, ArrayLike<A> ? arrays++ : values++); };
     const auto convert_all = [&](Arguments&... arguments) {
       return std::tuple<decltype(next(arguments))...>{next(arguments)...};  // Braces keep the order.
     };
@@ -51,11 +57,11 @@ class BoundKernel {
   template <class First>
   static void trace(const void* object, KernelScope& scope) {
     const auto& self = *static_cast<const BoundKernel*>(object);
-    const auto convert = [&]<class A>(A& argument, [[maybe_unused]] std::uint32_t number) {
+    const auto convert = [&]<class A>(A& /*argument*/, std::uint32_t number) {
       if constexpr (ArrayLike<A>) {
         return TracedArray<ElementOf<A>>(scope, number);
       } else {
-        return ir::from_words<std::remove_cv_t<A>>(scope.pass(std::addressof(argument), sizeof argument));
+        return ir::from_words<std::remove_cv_t<A>>(scope.value(number));
       }
     };
     const First first(scope);
@@ -81,9 +87,26 @@ class BoundKernel {
     self.template run_as<false>(items, layouts, begin, end);
   }
 
+  static constexpr std::size_t array_count = (0 + ... + ArrayLike<Arguments>);
+
   const Kernel& kernel_;
   std::tuple<Arguments&...> arguments_;
-  std::array<ArrayRef, (0 + ... + ArrayLike<Arguments>)> arrays_;
+  std::array<ArrayRef, array_count> arrays_;
+  std::array<std::span<const std::byte>, sizeof...(Arguments) - array_count> values_;
+  mutable std::array<HostLayout, array_count> layouts_;
 };
+
+template <class A>
+struct PlannedAs {
+  using type = std::remove_cvref_t<A>;
+};
+template <ArrayLike A>
+struct PlannedAs<A> {
+  using type = View<ElementOf<A>>;
+};
+
+/// How a plan's runs take an argument.
+template <class A>
+using Planned = typename PlannedAs<A>::type;
 
 }  // namespace lanesort::detail

@@ -4,11 +4,13 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
 
 #include <lanesort/detail/control.hpp>
 #include <lanesort/detail/object.hpp>
-#include <lanesort/view.hpp>
+#include <lanesort/options.hpp>
 
 namespace lanesort::detail {
 
@@ -23,6 +25,40 @@ class Extent {
   std::int64_t size_;
 };
 
+}  // namespace lanesort::detail
+
+namespace lanesort {
+
+/// Work-items in 1 to 3 dimensions, in row-major order: `Items{rows, columns}`, or `Items{array.shape()}`.
+class Items {
+ public:
+  template <std::integral... Sizes>
+  requires(sizeof...(Sizes) > 0) explicit Items(Sizes... sizes) : shape_(sizes...) {}
+  explicit Items(const Shape& shape) : shape_(shape) {}
+
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+
+ private:
+  Shape shape_;
+};
+
+/// `count` groups of `size` threads each.
+struct Groups {
+  detail::Extent count = 0;
+  detail::Extent size = 0;
+};
+
+/// What may come before the items or the groups. The fields mean what they do in `SortOptions`.
+struct KernelOptions {
+  detail::OptionalCount count = {};  ///< Only that many of the 1-D items, or of the groups, run.
+  std::optional<Queue> queue = {};
+  detail::OptionalArray scratch = {};
+};
+
+}  // namespace lanesort
+
+namespace lanesort::detail {
+
 /// An element of one of a kernel's arrays. Its arguments are numbered first, in order, and then its local arrays.
 struct ElementPlace {
   std::uint32_t array = 0;
@@ -33,8 +69,7 @@ struct ElementPlace {
 /// The kernel that is being traced.
 class KernelScope {
  public:
-  /// The next run-time argument.
-  virtual ir::WordIds pass(const void* bytes, std::size_t size) = 0;
+  virtual ir::WordIds value(std::uint32_t number) = 0;
   /// Gives the array's number.
   virtual std::uint32_t declare_local(std::int64_t count, std::size_t element_bytes) = 0;
 
@@ -78,18 +113,25 @@ struct HostLayout {
 
 /// A call of `parallel_for` or `launch`. It points to the caller's objects.
 struct KernelCall {
-  const Queue* queue = nullptr;
+  Shape extents;                           // Of the items, or the number of groups.
+  std::optional<std::int64_t> group_size;  // Only of a `launch`.
   std::span<const ArrayRef> arrays;
-  const void* object = nullptr;  // The kernel with its arguments, for the two functions.
+  std::span<const std::span<const std::byte>> values;  // The other arguments.
+  std::span<HostLayout> layouts;                       // Room for one for each array.
+  const void* object = nullptr;                        // The kernel with its arguments, for the two functions.
   void (*trace)(const void* object, KernelScope& scope) = nullptr;
   /// Runs the items from `begin` up to `end` on the CPU. `dense`: every array is contiguous and covers the items.
   void (*run)(const void* object, const Shape& items, const HostLayout* layouts, bool dense, std::int64_t begin,
               std::int64_t end) = nullptr;
 };
 
-/// These check the call, then run it or enqueue it.
-void run_items(const KernelCall& call, const Shape& items);
-void run_groups(const KernelCall& call, std::int64_t count, std::int64_t size);
+/// Checks the call, then runs it or enqueues it.
+void run_kernel(const KernelCall& call, const KernelOptions& options);
+
+class PreparedKernel;
+std::shared_ptr<const PreparedKernel> prepare_kernel(const KernelCall& call, const KernelOptions& options);
+void rerun_kernel(const PreparedKernel& prepared, const KernelCall& call, const KernelOptions& options);
+std::uint64_t scratch_bytes_of(const PreparedKernel& prepared);
 
 [[noreturn]] void refuse_item_index(const ArrayRef& array, std::size_t number, const Shape& items);
 [[noreturn]] void refuse_dimension(int dimension, std::size_t rank);

@@ -8,6 +8,7 @@
 
 #include <lanesort/error.hpp>
 
+#include "core/arithmetic.hpp"
 #include "core/layout.hpp"
 #include "gpu/runtime/access.hpp"
 
@@ -29,65 +30,109 @@ ir::WordIds ids_of(const Words& words) {
   return ids;
 }
 
-/// An array with its dimensions as they are, so that coordinates index it: a slice is a row along the last.
-struct Rows {
-  explicit Rows(const ArrayRef& array) : data{.operand = as_operand(array), .slices = {.length = 1}} {
-    const std::size_t rank = array.shape.size();
-    if (rank > 0) {
-      data.operand.stride = array.strides[rank - 1];
-      data.slices = {.length = array.shape[rank - 1], .rank = static_cast<int>(rank) - 1};
-      std::copy_n(array.shape.begin(), rank - 1, data.slices.shape.begin());
-      std::copy_n(array.strides.begin(), rank - 1, data.operand.slice_strides.begin());
-    }
-    if (const auto flat = try_reshape(array, {array.size()})) {
-      evenly_spaced = true;
-      data.operand.stride = flat->strides[0];  // It differs only where a row has one element.
-    }
-  }
+ArraySettings settings_of(const ArrayRef& array) {
+  // An empty array has the settings of one with an element along each empty dimension.
+  ArrayRef some = array;
+  for (std::size_t d = 0; d < some.shape.size(); ++d) some.shape[d] = std::max<std::int64_t>(some.shape[d], 1);
+  if (const auto flat = try_reshape(some, {some.size()})) return {flat->strides[0], true};
+  return {array.strides[array.shape.size() - 1]};
+}
 
-  Data data;
-  bool evenly_spaced = false;  // One stride steps through the whole array, so a flat index needs no division.
+/// An array with its dimensions as they are, so that coordinates index it: a slice is a row along the last.
+Data rows_of(const ArrayRef& array, const ArraySettings& settings) {
+  Data data{{array.memory, array.offset, array.element, settings.stride}, {.length = 1}};
+  if (const std::size_t rank = array.shape.size(); rank > 0) {
+    data.slices = {.length = array.shape[rank - 1], .rank = static_cast<int>(rank) - 1};
+    std::copy_n(array.shape.begin(), rank - 1, data.slices.shape.begin());
+    std::copy_n(array.strides.begin(), rank - 1, data.operand.slice_strides.begin());
+  }
+  return data;
+}
+
+struct BoundArray {
+  Accessor accessor;
+  Index size;
+  std::array<Index, detail::max_rank> shape;
 };
+
+/// A launch's arguments as its kernel sees them.
+struct BoundArguments {
+  std::vector<BoundArray> arrays;
+  std::vector<Words> values;
+  std::array<Index, 3> extents;
+  Length::Traced work;  // The number of items or groups.
+};
+
+/// Unless the binder is tracing, the result lacks the arrays and values, and nothing is allocated.
+BoundArguments bind_arguments(Schedule& schedule, Binder& binder, const UserKernel& kernel,
+                              const detail::KernelCall& call, const Operand& count) {
+  BoundArguments bound{.work = Length{product_of(call.extents), count}.bind(binder)};
+  for (std::size_t d = 0; d < call.extents.size(); ++d) bound.extents[d] = binder.index(call.extents[d]);
+  for (std::size_t i = 0; i < call.arrays.size(); ++i) {
+    const ArrayRef& array = call.arrays[i];
+    Data data = rows_of(array, kernel.arrays[i]);
+    if (array.size() == 0) {  // It may have no memory, and a kernel needs a buffer all the same.
+      const Operand stand_in = schedule.scratch_array({.length = 1}, array.element);
+      data.operand = {stand_in.memory, stand_in.offset, array.element, data.operand.stride};
+      data.slices.length = 1;
+    }
+    BoundArray each{data.bind(binder), binder.index(array.size())};
+    for (std::size_t d = 0; d < array.shape.size(); ++d) each.shape[d] = binder.index(array.shape[d]);
+    if (binder.tracing()) bound.arrays.push_back(each);
+  }
+  for (const std::span<const std::byte> value : call.values) {
+    Words words = binder.scalars(value);
+    if (binder.tracing()) bound.values.push_back(std::move(words));
+  }
+  return bound;
+}
 
 class UserScope final : public detail::KernelScope {
  public:
-  UserScope(Schedule& schedule, const Group& g, Binder& binder, std::span<const ArrayRef> arrays)
-      : g_(g), binder_(binder) {
-    for (const ArrayRef& array : arrays) {
-      Rows rows(array);
-      if (array.size() == 0) {  // It may have no memory, and a kernel needs a buffer all the same.
-        rows.data = {schedule.scratch_array({.length = 1}, array.element), {.length = 1}};
-      }
-      Argument& bound = arguments_.emplace_back(
-          Argument{&array, rows.data.bind(binder), rows.evenly_spaced, binder.index(array.size()), {}});
-      for (const std::int64_t extent : array.shape) bound.shape.push_back(binder.index(extent));
+  /// What tracing finds out about the kernel is noted in `kernel`.
+  UserScope(Schedule& schedule, const Group& g, Binder& binder, UserKernel& kernel, const detail::KernelCall& call,
+            const Operand& count)
+      : g_(g),
+        binder_(binder),
+        kernel_(kernel),
+        call_(call),
+        bound_(bind_arguments(schedule, binder, kernel, call, count)) {}
+
+  void trace() {
+    const auto body = [&] { call_.trace(call_.object, *this); };
+    if (!call_.group_size) return if_(find_item(), body);
+    if (bound_.work.counted()) {
+      if_(Index(g_.id()) < bound_.work.read(g_), body);
+    } else {
+      body();
     }
+    check_local_memory();
   }
 
+ private:
   /// Finds this thread's item, and returns whether there is one.
-  Bool find_item(const Shape& items, const ItemGrid& grid) {
-    items_ = items;
-    std::vector<Index> extents;
-    for (const std::int64_t extent : items) extents.push_back(binder_.index(extent));
-    coordinates_.resize(items.size());
+  Bool find_item() {
+    const std::size_t rank = call_.extents.size();
+    const std::array<Index, 3>& extents = bound_.extents;
+    coordinates_.resize(rank);
 
-    if (grid.kind == GridKind::flat) {
-      const Index count = binder_.index(product_of(items));
-      flat_ = Index(g_.id()).wide_as(count) * g_.size() + g_.thread();
+    if (!kernel_.boxes) {
+      flat_ = Index(g_.id()).wide_as(bound_.work.limit) * g_.size() + g_.thread();
       Index rest = flat_;
-      for (std::size_t d = items.size() - 1; d > 0; --d) {
+      for (std::size_t d = rank - 1; d > 0; --d) {
         const Index above = rest / extents[d];
         coordinates_[d] = rest - above * extents[d];
         rest = above;
       }
       coordinates_[0] = rest;
-      return flat_ < count;
+      return flat_ < bound_.work.read();
     }
 
+    const ItemGrid& grid = *kernel_.boxes;
     Bool inside = true;
     flat_ = Index(0);
-    for (std::size_t d = 0; d < items.size(); ++d) {
-      const std::size_t axis = items.size() - 1 - d;
+    for (std::size_t d = 0; d < rank; ++d) {
+      const std::size_t axis = rank - 1 - d;
       const auto input = [&](ir::Op op) {
         return U32::from_id(ir::emit({.op = op, .type = ir::Type::u32, .immediate = axis}));
       };
@@ -100,8 +145,6 @@ class UserScope final : public detail::KernelScope {
     return inside;
   }
 
-  [[nodiscard]] bool needs_coordinates() const { return needs_coordinates_; }
-
   void check_local_memory() const {
     const DeviceFacts& facts = binder_.facts();
     if (local_bytes_ <= facts.local_bytes) return;
@@ -109,9 +152,7 @@ class UserScope final : public detail::KernelScope {
                                       local_bytes_, facts.name, facts.local_bytes));
   }
 
-  ir::WordIds pass(const void* bytes, std::size_t size) override {
-    return ids_of(binder_.scalars({static_cast<const std::byte*>(bytes), size}));
-  }
+  ir::WordIds value(std::uint32_t number) override { return ids_of(bound_.values[number]); }
 
   std::uint32_t declare_local(std::int64_t count, std::size_t element_bytes) override {
     if (count < 0) throw InvalidArgument(fmt::format("launch: a local array cannot have {} elements", count));
@@ -121,18 +162,18 @@ class UserScope final : public detail::KernelScope {
     if (!ir::Tracer::current().is_replaying()) local_bytes_ += 4.0 * words * static_cast<double>(rows);
     // Past the limit, tracing goes on only to learn the total.
     locals_.push_back({Table::in_local(g_, words, local_bytes_ <= binder_.facts().local_bytes ? rows : 1), count});
-    return arguments_.size() + locals_.size() - 1;
+    return bound_.arrays.size() + locals_.size() - 1;
   }
 
   Val<std::int64_t> size(std::uint32_t array) override {
     if (const Local* local = find_local(array)) return local->count;
-    return arguments_[array].size.full();
+    return bound_.arrays[array].size.full();
   }
 
   Val<std::int64_t> extent(std::uint32_t array, int dimension) override {
-    const std::size_t rank = find_local(array) != nullptr ? 1 : arguments_[array].shape.size();
+    const std::size_t rank = find_local(array) != nullptr ? 1 : call_.arrays[array].shape.size();
     if (static_cast<std::size_t>(dimension) >= rank) detail::refuse_dimension(dimension, rank);
-    return rank == 1 ? size(array) : Val<std::int64_t>(arguments_[array].shape[dimension].full());
+    return rank == 1 ? size(array) : Val<std::int64_t>(bound_.arrays[array].shape[dimension].full());
   }
 
   ir::WordIds load(const ElementPlace& place) override {
@@ -158,8 +199,8 @@ class UserScope final : public detail::KernelScope {
 
   Val<std::int64_t> coordinate(int dimension) override {
     if (dimension < 0 || dimension >= 3) detail::refuse_dimension(dimension, 3);
-    if (static_cast<std::size_t>(dimension) >= items_.size()) return 0;
-    needs_coordinates_ = true;
+    if (static_cast<std::size_t>(dimension) >= call_.extents.size()) return 0;
+    kernel_.needs_coordinates = true;
     return coordinates_[dimension].full();
   }
   Val<std::int64_t> flat() override { return flat_.full(); }
@@ -183,22 +224,13 @@ class UserScope final : public detail::KernelScope {
     return below ? tally.below : tally.total;
   }
 
- private:
-  struct Argument {
-    const ArrayRef* array;
-    Accessor accessor;
-    bool evenly_spaced;
-    Index size;
-    std::vector<Index> shape;
-  };
-
   struct Local {
     Table table;
     std::int64_t count;
   };
 
   [[nodiscard]] const Local* find_local(std::uint32_t array) const {
-    return array < arguments_.size() ? nullptr : &locals_[array - arguments_.size()];
+    return array < bound_.arrays.size() ? nullptr : &locals_[array - bound_.arrays.size()];
   }
 
   static ir::Subscript local_subscript(const ElementPlace& place) {
@@ -207,33 +239,51 @@ class UserScope final : public detail::KernelScope {
 
   /// The element's row, and its position there.
   std::pair<Cursor, Index> locate(const ElementPlace& place) {
-    const Argument& argument = arguments_[place.array];
-    const Shape& shape = argument.array->shape;
+    const BoundArray& bound = bound_.arrays[place.array];
+    const ArrayRef& array = call_.arrays[place.array];
+    ArraySettings& settings = kernel_.arrays[place.array];
+    const std::size_t rank = array.shape.size();
     Index position = flat_;
     if (place.index != ir::no_id) {
       const Index given = U64::from_id(ir::operation(ir::Op::cast, ir::Type::u64, place.index));
       position = binder_.wide() ? given : Index(U32::from_id(ir::operation(ir::Op::cast, ir::Type::u32, place.index)));
-    } else if (!covers(*argument.array, items_)) {
-      detail::refuse_item_index(*argument.array, place.array, items_);
-    } else if (shape.size() > 1 && !(argument.evenly_spaced && shape == items_)) {
-      needs_coordinates_ = true;
-      return {argument.accessor.slice_at(std::span(coordinates_).first(shape.size() - 1)), coordinates_.back()};
+    } else {
+      if (!covers(array, call_.extents)) detail::refuse_item_index(array, place.array, call_.extents);
+      settings.indexed_by_item = true;
+      if (rank > 1 && !(settings.evenly_spaced && array.shape == call_.extents)) {
+        kernel_.needs_coordinates = true;
+        return {bound.accessor.slice_at(std::span(coordinates_).first(rank - 1)), coordinates_.back()};
+      }
     }
-    if (argument.evenly_spaced) return {argument.accessor.slice_at({}), position};
-    const Index row = position / argument.shape.back();
-    return {argument.accessor.slice(row), position - row * argument.shape.back()};
+    if (settings.evenly_spaced) return {bound.accessor.slice_at({}), position};
+    const Index row = position / bound.shape[rank - 1];
+    return {bound.accessor.slice(row), position - row * bound.shape[rank - 1]};
   }
 
   const Group& g_;
   Binder& binder_;
-  std::vector<Argument> arguments_;
+  UserKernel& kernel_;
+  const detail::KernelCall& call_;
+  BoundArguments bound_;
   std::vector<Local> locals_;
   double local_bytes_ = 0;  // A double, so that it cannot overflow.
-  Shape items_;
   std::vector<Index> coordinates_;
   Index flat_;
-  bool needs_coordinates_ = false;
 };
+
+std::string_view name_of_kernel(const detail::KernelCall& call) { return call.group_size ? "launch" : "parallel_for"; }
+
+Grid grid_of(const UserKernel& kernel, const detail::KernelCall& call) {
+  if (!kernel.boxes) {
+    const auto work = static_cast<std::uint64_t>(product_of(call.extents));
+    return {call.group_size ? work : ceil_div<std::uint64_t>(work, kernel.threads), kernel.threads};
+  }
+  const ItemGrid& grid = *kernel.boxes;
+  return {.groups = grid.groups[0],
+          .threads = grid.threads[0],
+          .outer_groups = {static_cast<std::uint32_t>(grid.groups[1]), static_cast<std::uint32_t>(grid.groups[2])},
+          .outer_threads = {grid.threads[1], grid.threads[2]}};
+}
 
 }  // namespace
 
@@ -242,36 +292,40 @@ bool covers(const ArrayRef& array, const Shape& items) {
   return std::ranges::equal(array.shape, items, std::greater_equal<>());
 }
 
-PlannedBounds planned_bounds(const detail::KernelCall& call, std::int64_t positions, const DeviceFacts& facts) {
-  PlannedBounds planned{.wide = static_cast<std::uint64_t>(positions) + ragged_edge > facts.max_narrow_index};
+PlannedBounds planned_bounds(const detail::KernelCall& call, const DeviceFacts& facts) {
+  const auto positions = static_cast<std::uint64_t>(call.group_size ? 0 : product_of(call.extents));
+  PlannedBounds planned{.wide = positions + ragged_edge > facts.max_narrow_index};
   for (const ArrayRef& array : call.arrays) {
-    const Data data = Rows(array).data;
+    const Data data = rows_of(array, settings_of(array));
     planned.wide = planned.wide || needs_wide_indices(data.slices, data.operand, facts);
   }
   return planned;
 }
 
-bool plan_items(Schedule& schedule, const detail::KernelCall& call, const Shape& items, const ItemGrid& grid) {
-  const Grid whole{
-      .groups = grid.groups[0],
-      .threads = grid.threads[0],
-      .outer_groups = {static_cast<std::uint32_t>(grid.groups[1]), static_cast<std::uint32_t>(grid.groups[2])},
-      .outer_threads = {grid.threads[1], grid.threads[2]}};
-  bool needs_coordinates = false;
-  schedule.launch_traced("parallel_for", whole, [&](const Group& g, Binder& binder) {
-    UserScope scope(schedule, g, binder, call.arrays);
-    if_(scope.find_item(items, grid), [&] { call.trace(call.object, scope); });
-    needs_coordinates = needs_coordinates || scope.needs_coordinates();
+UserKernel trace_user_kernel(Schedule& schedule, const detail::KernelCall& call, const ItemGrid& grid,
+                             const Operand& count) {
+  UserKernel kernel{.planned = schedule.planned(),
+                    .threads = static_cast<std::uint32_t>(call.group_size.value_or(grid.threads[0]))};
+  if (!call.group_size && grid.kind == GridKind::boxes) kernel.boxes = grid;
+  for (const ArrayRef& array : call.arrays) kernel.arrays.push_back(settings_of(array));
+  kernel.recorded = schedule.record(name_of_kernel(call), grid_of(kernel, call), [&](const Group& g, Binder& binder) {
+    UserScope(schedule, g, binder, kernel, call, count).trace();
   });
-  return needs_coordinates;
+  return kernel;
 }
 
-void plan_groups(Schedule& schedule, const detail::KernelCall& call, const Grid& grid) {
-  schedule.launch_traced("launch", grid, [&](const Group& g, Binder& binder) {
-    UserScope scope(schedule, g, binder, call.arrays);
-    call.trace(call.object, scope);
-    scope.check_local_memory();
+void check_user_kernel(Schedule& schedule, const UserKernel& kernel, const detail::KernelCall& call,
+                       const Operand& count, bool thorough) {
+  UserKernel again{kernel.planned, kernel.boxes, kernel.threads, kernel.arrays};
+  schedule.check_bodies(name_of_kernel(call), grid_of(kernel, call), thorough, [&](const Group& g, Binder& binder) {
+    UserScope(schedule, g, binder, again, call, count).trace();
   });
+}
+
+bool plan_user_kernel(Schedule& schedule, const UserKernel& kernel, const detail::KernelCall& call,
+                      const Operand& count) {
+  return schedule.launch_recorded(name_of_kernel(call), grid_of(kernel, call), kernel.recorded,
+                                  [&](Binder& binder) { bind_arguments(schedule, binder, kernel, call, count); });
 }
 
 }  // namespace lanesort::gpu

@@ -12,7 +12,6 @@
 
 #include "core/arithmetic.hpp"
 #include "kernel/passes.hpp"
-#include "kernel/replay.hpp"
 
 namespace lanesort::gpu {
 namespace {
@@ -23,9 +22,6 @@ char zeroed_marker;
 /// their first group as an argument.
 constexpr std::uint32_t ample_groups = 0x7fffffff;
 
-/// How often `check_bodies` runs a loop's body in a kernel that must be compiled anyway, which takes far longer.
-constexpr int loop_turns_when_new = 257;
-
 /// An upper bound on any index into the operand, or into scratch of up to 8 words for each of its elements.
 double largest_index(const Operand& operand, const Slices& slices, std::int64_t length) {
   if (!operand) return 0;
@@ -34,21 +30,6 @@ double largest_index(const Operand& operand, const Slices& slices, std::int64_t 
     span += static_cast<double>(std::abs(operand.slice_strides[d]) * (slices.shape[d] - 1));
   const double elements = static_cast<double>(slices.count()) * static_cast<double>(length);
   return std::max(span * operand.element.bytes, elements * std::max(operand.element.bytes, 8U));
-}
-
-/// Takes the arguments from `first` on out of `list`. The result puts one back, by its old number, and gives its new.
-template <class T>
-auto take_out(std::vector<T>& list, std::size_t first) {
-  std::vector<T> old(list.begin() + first, list.end());
-  std::vector<std::uint32_t> numbers(old.size(), ir::no_id);
-  list.resize(first);
-  return [&list, first, old = std::move(old), numbers = std::move(numbers)](std::size_t number) mutable {
-    if (numbers[number] == ir::no_id) {
-      numbers[number] = list.size() - first;
-      list.push_back(old[number]);
-    }
-    return numbers[number];
-  };
 }
 
 /// Verifies a traced kernel, checks it against the device's limits, and lowers integer types that the device lacks.
@@ -121,7 +102,7 @@ void Binder::note(std::string_view bytes) {
 }
 
 U32 Binder::scalar(std::uint32_t value) {
-  if (tracer_ == nullptr || noting_too_) schedule_.scalars_.push_back(value);
+  if (tracer_ == nullptr) schedule_.scalars_.push_back(value);
   return tracer_ != nullptr ? tracer_->scalar(scalars_++) : U32();
 }
 
@@ -144,7 +125,7 @@ Index Binder::index(std::int64_t value) {
 }
 
 ir::Id Binder::buffer(const Buffer& buffer, ir::Type type) {
-  if (tracer_ == nullptr || noting_too_) schedule_.buffers_.push_back(buffer);
+  if (tracer_ == nullptr) schedule_.buffers_.push_back(buffer);
   return tracer_ != nullptr ? tracer_->declare_buffer(buffers_++, type) : ir::no_id;
 }
 
@@ -208,8 +189,10 @@ void Schedule::explain(const Rationale& rationale) {
   rationale_.uses_file = rationale_.uses_file || rationale.uses_file;
 }
 
+bool Schedule::splits_grids() const { return facts_->max_groups[0] < ample_groups; }
+
 U32 Schedule::first_group(Binder& binder) const {
-  if (facts_->max_groups[0] < ample_groups) return binder.scalar(0);
+  if (splits_grids()) return binder.scalar(0);
   return binder.tracer_ != nullptr ? U32(0) : U32();
 }
 
@@ -224,57 +207,6 @@ Binder Schedule::begin_launch(std::string_view name, const Grid& grid) {
   noter.setting(std::array<std::uint32_t, 3>{grid.threads, grid.resident_groups, planned_.wide ? 1U : 0U});
   first_group(noter);
   return noter;
-}
-
-void Schedule::launch_traced(std::string_view name, const Grid& grid,
-                             const std::function<void(const Group&, Binder&)>& body) {
-  Binder noter = begin_launch(name, grid);
-  const std::array group_shape{grid.threads, grid.outer_threads[0], grid.outer_threads[1]};
-  const auto trace = [&](ir::Tracer& tracer, bool noting) {
-    Binder binder(*this, &tracer);
-    const Group group = tracer.group(first_group(binder));
-    binder.noting_too_ = noting;
-    body(group, binder);
-  };
-  ir::Tracer tracer(std::string(name), group_shape, facts_->subgroup_width);
-  trace(tracer, true);
-  ir::Kernel kernel = tracer.finish();
-  drop_unused_arguments(kernel);
-
-  noter.setting(grid.outer_threads);
-  noter.setting(std::array<std::uint64_t, 3>{kernel.memories.size(), kernel.local_words, kernel.subgroup_width});
-  for (const ir::Memory& m : kernel.memories) {
-    noter.setting(
-        std::array{static_cast<std::uint32_t>(m.space), static_cast<std::uint32_t>(m.type), m.place, m.count});
-  }
-  for (const ir::Instruction& i : kernel.code) {  // Source lines too, so that reports name the right kernel's.
-    const std::uint32_t kind = static_cast<std::uint32_t>(i.op) << 8 | static_cast<std::uint32_t>(i.type);
-    noter.setting(std::array{kind, i.a, i.b, i.c, i.d, i.memory, i.source.line});
-    noter.setting(std::array<std::uint64_t, 2>{i.immediate, reinterpret_cast<std::uintptr_t>(i.source.file)});
-  }
-  const bool is_new = !find_program();
-  if (is_new) add_program(std::move(kernel));
-  // A cached kernel is checked too: a faulty lambda can trace to the same instructions as a correct one.
-  if (kernels_ != nullptr) {
-    ir::Tracer checker(std::string(name), group_shape, facts_->subgroup_width);
-    ir::check_bodies(checker, is_new ? loop_turns_when_new : 2, [&] { phase([&] { trace(checker, false); }); });
-  }
-  end_launch();
-}
-
-void Schedule::drop_unused_arguments(ir::Kernel& kernel) {
-  const Step& step = steps_.back();
-  auto keep_scalar = take_out(scalars_, step.first_scalar);
-  if (facts_->max_groups[0] < ample_groups) keep_scalar(0);  // `enqueue` writes the first group there.
-  for (ir::Instruction& i : kernel.code) {
-    if (i.op == ir::Op::parameter) i.immediate = keep_scalar(i.immediate);
-  }
-  auto keep_buffer = take_out(buffers_, step.first_buffer);
-  for (ir::Memory& memory : kernel.memories) {
-    if (memory.space == ir::Space::global) memory.place = keep_buffer(memory.place);
-  }
-  kernel.scalar_count = scalars_.size() - step.first_scalar;
-  kernel.buffer_count = buffers_.size() - step.first_buffer;
 }
 
 bool Schedule::find_program() {

@@ -62,7 +62,7 @@ struct Grid {
   std::uint64_t groups = 1;  // Any number: what is past the device's limit takes further launches.
   std::uint32_t threads = 1;
   std::uint32_t resident_groups = 0;  // The occupancy to ask the compiler for. See `ir::Kernel`.
-  // The same along dimensions 1 and 2, which only `launch_traced` has. These must be within the device's limits.
+  // The same along dimensions 1 and 2, which only a recorded kernel has. These must be within the device's limits.
   std::array<std::uint32_t, 2> outer_groups{1, 1};
   std::array<std::uint32_t, 2> outer_threads{1, 1};
 };
@@ -71,6 +71,15 @@ struct Grid {
 struct CheckWords {
   Buffer verdict;
   Buffer counts;  // `BadInputCounts`.
+};
+
+/// A kernel that is no plain function, so that its IR is its cache key.
+struct RecordedKernel {
+  ir::Kernel kernel;
+  std::string digest;
+  // The numbers, in the order of binding, of the arguments that it uses. The others are not passed.
+  std::vector<std::uint32_t> scalars;
+  std::vector<std::uint32_t> buffers;
 };
 
 class Schedule;
@@ -115,7 +124,6 @@ class Binder {
 
   Schedule& schedule_;
   ir::Tracer* tracer_;
-  bool noting_too_ = false;  // Records values while it traces, since `launch_traced` binds only once.
   std::uint32_t buffers_ = 0;
   std::uint32_t scalars_ = 0;
 };
@@ -203,9 +211,20 @@ class Schedule {
     end_launch();
   }
 
-  /// Adds a launch of a kernel that is traced every time, with its IR as the cache key. `body` binds its own arguments,
-  /// and those that it does not use are not passed. If the kernel is new, `ir::check_bodies` traces it some more times.
-  void launch_traced(std::string_view name, const Grid& grid, const std::function<void(const Group&, Binder&)>& body);
+  /// It binds its own arguments.
+  using KernelBody = std::function<void(const Group&, Binder&)>;
+
+  RecordedKernel record(std::string_view name, const Grid& grid, const KernelBody& body);
+  /// Runs `ir::check_bodies`. A `thorough` check suits a kernel that must be compiled anyway, which takes far longer.
+  void check_bodies(std::string_view name, const Grid& grid, bool thorough, const KernelBody& body);
+  /// Adds a launch. `bind(binder)` binds arguments with the settings that the kernel was recorded for, in the same
+  /// order. Returns whether the kernel is new to the store.
+  template <class Bind>
+  bool launch_recorded(std::string_view name, const Grid& grid, const RecordedKernel& recorded, const Bind& bind) {
+    Binder noter = begin_launch(name, grid);
+    bind(noter);
+    return end_recorded_launch(recorded);
+  }
 
   /// Hands the store all kernels that were traced since `reset` at once, so that it can compile them in parallel. It
   /// must come before `enqueue`.
@@ -242,8 +261,11 @@ class Schedule {
   };
 
   Binder begin_launch(std::string_view name, const Grid& grid);
+  /// Whether a grid may take several launches, each of which is told its first group.
+  [[nodiscard]] bool splits_grids() const;
   U32 first_group(Binder& binder) const;
-  void drop_unused_arguments(ir::Kernel& kernel);
+  void trace(ir::Tracer& tracer, const KernelBody& body);
+  bool end_recorded_launch(const RecordedKernel& recorded);
   bool find_program();
   void add_program(ir::Kernel kernel);
   void end_launch();
