@@ -71,6 +71,8 @@ void define_module(nb::module_& module) {
   nb::class_<Explaining>(module, "Explaining").def(nb::init<nb::object>(), nb::arg().none());
   define_array(module);
   define_calls(module);
+  define_torch(module);
+  define_xla(module);
   module.attr("version") = LANESORT_VERSION;
   module.def("devices", device_names);
   module.def("set_threads", set_threads, nb::arg().none());

@@ -7,6 +7,7 @@
 #include "devices.hpp"
 #include "dlpack.hpp"
 #include "numpy.hpp"
+#include "torch.hpp"
 
 namespace lanesort::python {
 namespace {
@@ -39,6 +40,7 @@ Operand read_foreign(nb::handle object, const nb::object& library, const char* n
 Operand read_any(nb::handle object, const char* name, bool writing) {
   if (numpy::is_plain_array(object)) return numpy::read(object);
   if (nb::isinstance<OwnArray>(object)) return read_own(object);
+  if (auto tensor = writing ? std::nullopt : torch::read(object, name)) return std::move(*tensor);
   if (const nb::object library = helper("library_of")(object); !library.is_none()) {
     return read_foreign(object, library, name, writing);
   }
@@ -72,6 +74,7 @@ Operand read(nb::handle object, const char* name, bool writing) {
 
 Operand allocate_like(const Operand& like, const Type& type, const Shape& shape) {
   if (like.maker == Operand::Maker::numpy) return numpy::allocate(type, shape);
+  if (auto tensor = torch::allocate(like, type, shape)) return std::move(*tensor);
   Operand result;
   if (like.maker == Operand::Maker::foreign) {
     const nb::str type_name(type.name.data(), type.name.size());
@@ -94,7 +97,8 @@ nb::object hand_over(const Operand& result) {
 }
 
 DType default_integer(const Operand& like) {
-  return like.library && nb::cast<int>(like.library.attr("integer_bits")()) == 32 ? DType::i32 : DType::i64;
+  if (!like.library || torch::owns(like)) return DType::i64;
+  return nb::cast<int>(like.library.attr("integer_bits")()) == 32 ? DType::i32 : DType::i64;
 }
 
 void require_keys(const Operand& operand, const char* name) {

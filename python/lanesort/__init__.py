@@ -15,6 +15,9 @@ from collections import namedtuple
 
 from lanesort import _core
 from lanesort._core import Array
+from lanesort._hooks import is_traced as _is_traced
+from lanesort._hooks import show_to_dynamo as _show_to_dynamo
+from lanesort._hooks import trace as _trace
 
 __all__ = [
     "Array",
@@ -102,6 +105,8 @@ def sort(
     >>> sort([4, 3, 9, 2, 1], segments=[0, 2, 5])
     array([3, 4, 1, 2, 9])
     """
+    if _is_traced(x, segments, out):
+        return _trace("sort", locals())
     try:
         return _core.sort(x, axis, descending, stable, nans, signed_zeros, segments, out, device, algorithm, memory)
     except _IsColumn:
@@ -133,6 +138,8 @@ def argsort(
     >>> argsort([1, 2, 1, 2], descending=True)
     array([1, 3, 0, 2])
     """
+    if _is_traced(x, segments, out):
+        return _trace("argsort", locals())
     try:
         return _core.argsort(
             x, axis, descending, stable, nans, signed_zeros, segments, out, device, algorithm, index_dtype, memory
@@ -165,6 +172,8 @@ def sort_by_key(
     >>> sort_by_key([2, 0, 1], ["c", "a", "b"])
     (array([0, 1, 2]), array(['a', 'b', 'c'], dtype='<U1'))
     """
+    if _is_traced(keys, values, segments, out):
+        return _trace("sort_by_key", locals())  # type: ignore[no-any-return]
     try:
         return _core.sort_by_key(
             keys, values, axis, descending, stable, nans, signed_zeros, segments, out, device, algorithm
@@ -197,6 +206,8 @@ def top_k(
     >>> top_k([4, 9, 9, 1, 9], 2)
     TopK(values=array([9, 9]), indices=array([1, 2]))
     """
+    if _is_traced(x, out):
+        return TopK(*_trace("top_k", locals()))
     try:
         return tuple.__new__(
             TopK, _core.top_k(x, k, axis, mode, stable, nans, signed_zeros, out, device, algorithm, index_dtype)
@@ -229,6 +240,8 @@ def lexsort(
     >>> lexsort(([5, 9, 2, 3], [1, 0, 1, 0]), descending=[False, True])
     array([2, 0, 3, 1])
     """
+    if _is_traced(keys, segments, out):
+        return _trace("lexsort", locals())
     try:
         return _core.lexsort(
             keys, axis, descending, stable, nans, signed_zeros, segments, out, device, algorithm, index_dtype
@@ -264,6 +277,8 @@ def searchsorted(
     >>> searchsorted([2**53, 2**53 + 1], [float(2**53)], side="right")
     array([1])
     """
+    if _is_traced(x1, x2, sorter, out):
+        return _trace("searchsorted", locals())
     if sorter is None and not isinstance(x2, (list, tuple)):
         try:
             found = _core.searchsorted(x1, x2, x1, side, descending, nans, signed_zeros, out, device, index_dtype)
@@ -299,6 +314,8 @@ def cumulative_sum(
     >>> cumulative_sum([1, 2, 3], include_initial=True)
     array([0, 1, 3, 6])
     """
+    if _is_traced(x, segments, out):
+        return _trace("cumulative_sum", locals())
     try:
         sums = _core.cumulative_sum(x, axis, dtype, include_initial, segments, out, device, memory)
         if sums is not None:
@@ -321,6 +338,8 @@ def take(x: Any, indices: Any, /, *, axis: SupportsIndex | None = None, device: 
     array([[5, 6],
            [1, 2]])
     """
+    if _is_traced(x, indices):
+        return _trace("take", locals())
     try:
         return _core.take(x, indices, axis, device)
     except _IsColumn:
@@ -337,6 +356,8 @@ def take_along_axis(x: Any, indices: Any, /, *, axis: SupportsIndex | None = -1,
     array([[10],
            [ 4]])
     """
+    if _is_traced(x, indices):
+        return _trace("take_along_axis", locals())
     try:
         return _core.take_along_axis(x, indices, axis, device)
     except _IsColumn:
@@ -388,6 +409,8 @@ def release_memory() -> None:
 
 
 _CALLS = (sort, argsort, sort_by_key, top_k, lexsort, searchsorted, cumulative_sum, take, take_along_axis)
+for _call in _CALLS:
+    _show_to_dynamo(_call)
 
 
 def explain(op: str | Callable[..., Any], x: Any, /, *others: Any, **options: Any) -> str:

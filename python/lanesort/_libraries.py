@@ -1,8 +1,12 @@
 """What the extension needs to know about other array libraries. None is imported before its arrays are seen."""
 
+import contextvars
 import functools
+import importlib
 import os
+import re
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from lanesort import _core, _IsColumn
@@ -15,6 +19,10 @@ def more_than_numbers(name: str, kind: type, conversion: str) -> TypeError:
     )
 
 
+class Untraceable(TypeError):
+    """A call that can only run at once. It does, unless one of its arrays is traced."""
+
+
 class Library:
     """Any producer of DLPack. The work goes on our stream, and its results are `lanesort.Array`s."""
 
@@ -23,6 +31,29 @@ class Library:
     narrows_numbers = False  # Whether a Python number takes an array's float type when the two are compared.
     unsigned_sums = True
     why_no_graphs: str | None = None
+    module = ""  # Of one that traces. `lanesort._MODULE` has its `Framework`, which works from this version on:
+    oldest_traced = (0, 0)
+
+    def is_traced(self, array: Any) -> bool:
+        """Whether a call on the array cannot run at once."""
+        return False
+
+    def prefers_tracing(self, array: Any) -> bool:
+        return self.is_traced(array)
+
+    def framework(self) -> Any:
+        """None if the library is too old. The first use registers its primitives."""
+        version = tuple(map(int, re.findall(r"\d+", sys.modules[self.module].__version__)[:2]))
+        return importlib.import_module(f"lanesort._{self.module}").FRAMEWORK if version >= self.oldest_traced else None
+
+    def refusal(self, fault: str) -> TypeError:
+        """For a traced array that has come to be read as an ordinary one."""
+        if not self.framework():
+            return TypeError(f"{fault}, which needs {self.module} {'.'.join(map(str, self.oldest_traced))} or later")
+        return TypeError(
+            f"{fault}, and nothing would record this use of it; pass it whole, not in a list, to a call other than "
+            "asarray or explain, or detach it outside any trace"
+        )
 
     def export(self, array: Any, name: str, writing: bool) -> Any:
         """The array's DLPack capsule. A subclass first refuses what cannot be read exactly."""
@@ -43,70 +74,76 @@ class Torch(Library):
     allocates = True
     narrows_numbers = True
     unsigned_sums = False
+    module, oldest_traced = "torch", (2, 6)
     modes_that_do_not_trace = ("torch.utils.checkpoint", "torch.utils.flop_counter")
+
+    def __init__(self) -> None:
+        self.met = False
+
+    def meet(self) -> None:
+        """On the first tensor: registers the operators, and opens the extension's fast path."""
+        torch = sys.modules["torch"]
+        core = torch._C
+        self.met = True
+        self.framework()
+        watchers = (
+            core._len_torch_dispatch_stack,
+            core._is_torch_function_mode_enabled,
+            core._is_tracing,
+            core._are_functorch_transforms_active,
+        )
+        _core.bind_torch(self, torch, watchers)
+
+    def is_traced(self, array: Any) -> bool:
+        """Whether PyTorch must see the call. A tracer would otherwise see the result allocated and never written."""
+        torch = sys.modules["torch"]
+        core = torch._C
+        if (array.requires_grad and torch.is_grad_enabled()) or array.is_meta or core._is_tracing():
+            return True
+        if type(array).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+            return True
+        if core._are_functorch_transforms_active() and any(
+            map(core._functorch.is_functorch_wrapped_tensor, [array, torch.empty(0)])
+        ):
+            return True
+        if core._len_torch_dispatch_stack() or core._is_torch_function_mode_enabled():
+            included, excluded = (
+                core._dispatch_tls_is_dispatch_key_included,
+                core._dispatch_tls_is_dispatch_key_excluded,
+            )
+            if included(core.DispatchKey.PreDispatch) and not excluded(core.DispatchKey.PreDispatch):
+                return True
+            modes = torch.utils._python_dispatch._get_current_dispatch_mode_stack()
+            if not excluded(core.DispatchKey.Python) and any(
+                type(mode).__module__ not in self.modes_that_do_not_trace for mode in modes
+            ):
+                return True
+        forward = torch.autograd.forward_ad
+        return bool(forward._current_level >= 0 and forward.unpack_dual(array).tangent is not None)
 
     def export(self, array: Any, name: str, writing: bool) -> Any:
         torch = sys.modules["torch"]
-        core = torch._C
-        if (
-            core._len_torch_dispatch_stack()
-            or core._is_torch_function_mode_enabled()
-            or core._is_tracing()
-            or core._are_functorch_transforms_active()
-            or torch.autograd.forward_ad._current_level >= 0
-        ):
-            self.refuse_tracers(array, name)
-        if array.requires_grad:
-            raise TypeError(
-                f"{name} requires gradients, which lanesort does not record; pass {name}.detach(), or keep them with "
-                "x.gather(dim, lanesort.argsort(x.detach(), axis=dim))"
-            )
-        if type(array) is not torch.Tensor:
-            self.refuse_subclass(type(array), name)
-        if array.layout is not torch.strided or array.is_nested or array.is_quantized or array.is_meta:
-            raise TypeError(f"{name} is a sparse, nested, quantized or meta tensor; pass an ordinary dense one")
+        if not self.met:
+            self.meet()
+        if self.is_traced(array):
+            raise self.refusal(f"{name} requires gradients, has no elements of its own or is being traced")
+        self.refuse_subclass(type(array), name)
+        if array.layout is not torch.strided or array.is_nested or array.is_quantized:
+            raise TypeError(f"{name} is a sparse, nested or quantized tensor; pass an ordinary dense one")
         if array.is_neg() or array.is_conj():
             if writing:
                 raise TypeError(f"{name} is a lazily negated or conjugated view; pass an ordinary tensor")
             array = array.resolve_neg().resolve_conj()
         if writing:  # So that autograd notices if it has saved the old elements.
             torch.autograd.graph.increment_version(array)
-        return torch.utils.dlpack.to_dlpack(array)
+        return torch.utils.dlpack.to_dlpack(array.detach() if array.requires_grad else array)
 
     def refuse_subclass(self, kind: Any, name: str) -> None:
+        """One that has its own `__torch_dispatch__` gets the operator, and decides for itself."""
         torch = sys.modules["torch"]
-        if kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-            raise TypeError(f"{name} is a {kind.__name__}, which has no plain elements; pass an ordinary tensor")
-        if not issubclass(kind, torch.nn.Parameter):
+        is_ordinary = kind is torch.Tensor or issubclass(kind, torch.nn.Parameter)
+        if not is_ordinary and kind.__torch_dispatch__ is torch.Tensor.__torch_dispatch__:
             raise more_than_numbers(name, kind, "as_subclass(torch.Tensor)")
-
-    def refuse_tracers(self, array: Any, name: str) -> None:
-        """A tracer would see the result allocated and never written, and a transform would lose its part of it."""
-        torch = sys.modules["torch"]
-        core = torch._C
-        modes = torch.utils._python_dispatch._get_current_dispatch_mode_stack()
-        modes = [type(mode).__name__ for mode in modes if type(mode).__module__ not in self.modes_that_do_not_trace]
-        pre_dispatch = core.DispatchKey.PreDispatch
-        if core._dispatch_tls_is_dispatch_key_included(pre_dispatch) and not (
-            core._dispatch_tls_is_dispatch_key_excluded(pre_dispatch)
-        ):
-            modes.append("torch.export or make_fx")
-        if core._is_tracing():
-            modes.append("torch.jit.trace")
-        if modes:
-            raise TypeError(
-                f"{name} is being traced (by {modes[0]}), and the trace would not record lanesort's work; call "
-                "lanesort outside the trace, or inside a torch.library.custom_op"
-            )
-        if any(map(core._functorch.is_functorch_wrapped_tensor, [array, torch.empty(0)])):
-            raise TypeError(
-                f"{name} is under a transform of torch.func, such as vmap or grad; call lanesort outside it"
-            )
-        if torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
-            raise TypeError(
-                f"{name} has a forward-mode tangent, which lanesort does not carry; pass {name}.detach(), or keep it "
-                "with x.gather(dim, lanesort.argsort(x.detach(), axis=dim))"
-            )
 
     def capsule(self, array: Any) -> Any:
         return sys.modules["torch"].utils.dlpack.to_dlpack(array)
@@ -147,10 +184,21 @@ class CuPy(Library):
 class Jax(Library):
     donates = True
     narrows_numbers = True
+    module, oldest_traced = "jax", (0, 7)
+
+    def is_traced(self, array: Any) -> bool:
+        return isinstance(array, sys.modules["jax"].core.Tracer)
+
+    def prefers_tracing(self, array: Any) -> bool:
+        """Through XLA a call needs no memory or stream of its own, and its results go where the input is.
+
+        Only on the first CPU does that gain nothing, so there a call saves the time to compile.
+        """
+        return self.is_traced(array) or [(each.platform, each.id) for each in array.devices()] != [("cpu", 0)]
 
     def export(self, array: Any, name: str, writing: bool) -> Any:
-        if isinstance(array, sys.modules["jax"].core.Tracer):
-            raise TypeError(f"{name} is being traced; call lanesort outside jax.jit, jax.grad and jax.vmap")
+        if self.is_traced(array):
+            raise self.refusal(f"{name} is being traced")
         if writing:
             raise TypeError(f"{name} is a JAX array, which cannot change; use the call's result")
         return super().export(array, name, writing)
@@ -165,7 +213,8 @@ class Jax(Library):
         return 64 if sys.modules["jax"].config.jax_enable_x64 else 32
 
 
-KNOWN = [("torch", "Tensor", Torch()), ("cupy", "ndarray", CuPy()), ("jax", "Array", Jax())]
+TORCH, JAX = Torch(), Jax()
+KNOWN = [("torch", "Tensor", TORCH), ("cupy", "ndarray", CuPy()), ("jax", "Array", JAX)]
 UNKNOWN = Library()
 
 
@@ -226,10 +275,14 @@ hidden_from_dynamo = False
 
 
 def hide_from_dynamo() -> None:
-    """Keeps `torch.compile` from tracing this package, where it would replace NumPy's operations with its own."""
+    """Keeps `torch.compile` out of our modules, where it would replace NumPy's operations with its own."""
+    import pkgutil
+
     global hidden_from_dynamo
     if skip := getattr(sys.modules["torch._dynamo.trace_rules"], "add", None):
-        skip("lanesort")
+        for module in pkgutil.iter_modules(sys.modules["lanesort"].__path__):
+            if module.name != "_hooks":
+                skip(f"lanesort.{module.name}")
         hidden_from_dynamo = True
 
 
@@ -243,6 +296,27 @@ def library_of(array: object) -> Library | None:
     if not hasattr(type(array), "__dlpack__") or is_a(array, "numpy", "ndarray", "generic"):
         return None
     return None if is_column(array) or is_table(array) else UNKNOWN
+
+
+def foreign_arrays(arguments: Any) -> Iterator[tuple[Library, Any]]:
+    """Among a call's arguments, and in those that are sequences of arrays."""
+    for argument in arguments:
+        is_sequence = isinstance(argument, (list, tuple)) and argument and not isinstance(argument[0], (int, float))
+        for each in argument if is_sequence else [argument]:
+            if each is not None and type(each) not in (bool, int, float, str) and (library := library_of(each)):
+                yield library, each
+
+
+# Is set while a call that could not be traced runs in the ordinary way.
+declined = contextvars.ContextVar("declined", default=False)
+
+
+def tracing_library(*arguments: Any) -> Library | None:
+    """The library through whose framework a call with these arguments goes."""
+    if declined.get() or ("torch" not in sys.modules and "jax" not in sys.modules):
+        return None
+    arrays = foreign_arrays(arguments)
+    return next((library for library, array in arrays if library.prefers_tracing(array) and library.framework()), None)
 
 
 @functools.cache

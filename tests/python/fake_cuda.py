@@ -97,7 +97,7 @@ class Memory:
 
 
 class Tensor(Memory):
-    requires_grad = is_nested = is_quantized = is_meta = False
+    requires_grad = is_cpu = is_nested = is_quantized = is_meta = False
     layout = "strided"
     device = "cuda:0"
     __torch_dispatch__ = None
@@ -106,6 +106,9 @@ class Tensor(Memory):
         return False
 
     is_conj = is_neg
+
+    def data_ptr(self):
+        return self.address.value
 
 
 @dataclass
@@ -121,6 +124,7 @@ def torch_module(card, hip=None, current_device=0):
     """A build for ROCm has a version of `hip`, and still calls its devices "cuda"."""
     return SimpleNamespace(
         **{name: name for name in ["uint8", "int32", "int64"]},
+        __version__="2.0",  # Too old for operators.
         Tensor=Tensor,
         strided=Tensor.layout,
         empty=lambda size, dtype, device: Tensor(card, size, dtype),
@@ -187,6 +191,9 @@ class Producer(Memory):
 
 
 class JaxArray(Producer):
+    def devices(self):
+        return {JaxDevice(2, "cuda 13000")}
+
     def donate(self, result):
         """As `jax.jit(step, donate_argnums=0)`, which writes its result over its argument, on its own stream."""
         if any(export() is not None for export in self.exports):
@@ -210,6 +217,7 @@ class JaxDevice:
 
 def jax_module():
     return SimpleNamespace(
+        __version__="0.4",  # Too old for primitives, so its arrays go by DLPack.
         Array=JaxArray,
         Device=JaxDevice,
         core=SimpleNamespace(Tracer=type("Tracer", (), {})),

@@ -144,9 +144,7 @@ def test_a_torch_tensor_beside_lists_and_out(torch):
 
 
 def test_torch_refusals(torch):
-    with pytest.raises(TypeError, match="detach"):
-        ls.sort(torch.ones(3, requires_grad=True))
-    for x in [torch.eye(2).to_sparse(), torch.empty(2, device="meta"), torch.ones(2, dtype=torch.complex64)]:
+    for x in [torch.eye(2).to_sparse(), torch.ones(2, dtype=torch.complex64)]:
         with pytest.raises(TypeError, match=r"dense|complex"):
             ls.sort(x)
     with pytest.raises(TypeError, match="as_subclass"):
@@ -191,8 +189,6 @@ def test_jax_rules(jax):
     assert ls.sort(x).dtype == x.dtype
     with pytest.raises(TypeError, match="JAX"):
         ls.sort(x, out=x)
-    with pytest.raises(TypeError, match=r"jax\.jit"):
-        jax.jit(ls.sort)(x)
     with pytest.raises(TypeError, match="x64"):
         ls.argsort(x, index_dtype="int64")
     jax.config.update("jax_enable_x64", True)

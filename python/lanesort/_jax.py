@@ -1,0 +1,195 @@
+"""JAX's primitives, which lower to the foreign call in `binding/xla.cpp`. Importing this registers them."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import jax
+import jax.extend.core
+import jax.numpy as jnp
+import numpy as np
+from jax.interpreters import ad, batching, mlir
+
+from lanesort import _core
+from lanesort._libraries import JAX, Untraceable
+from lanesort._primitives import PRIMITIVES, Array, Call, Framework, Primitive, batch
+from lanesort._search import common_type
+
+TARGET = "lanesort"
+
+
+def varying_axes(x: Array) -> frozenset[Any]:
+    """The axes of a `shard_map` along which `x` differs."""
+    kind: Any = jax.typeof(x)
+    return frozenset(kind.manual_axis_type.varying if hasattr(kind, "manual_axis_type") else kind.vma)
+
+
+def vary_alike(operands: Sequence[Array]) -> list[Array]:
+    """Under `shard_map` a result varies as all its operands do, and its gradient is summed accordingly."""
+    every = frozenset().union(*map(varying_axes, operands))
+    lax: Any = jax.lax
+    vary = functools.partial(lax.pcast, to="varying") if hasattr(lax, "pcast") else lax.pvary
+    return [vary(x, tuple(every - varying_axes(x))) if varying_axes(x) != every else x for x in operands]
+
+
+def replicate(x: Array) -> Array:
+    """An array whose type is sharded is gathered whole. XLA does the same for any other sharded operand."""
+    sharding = jax.typeof(x).sharding
+    return jax.sharding.reshard(x, sharding.update(spec=jax.P())) if any(sharding.spec) else x
+
+
+class Jax(Framework):
+    xp = jnp
+    library = JAX
+
+    def bind(self, call: Call) -> Sequence[Array]:
+        for _, dtype in call.primitive.results(call):
+            if jax.dtypes.canonicalize_dtype(dtype) != jnp.dtype(dtype):
+                raise TypeError(f"JAX would narrow a result of {dtype}; enable jax_enable_x64")
+        operands = vary_alike([replicate(x) for x in [*call.arrays, *call.segments]])
+        options = {name: value for name, value in call.options.items() if value is not None}
+        results: Sequence[Array] = BOUND[call.primitive.name].bind(*operands, segments=len(call.segments), **options)
+        return results
+
+    def adopt(self, x: Any, name: str, like: Array) -> Array:
+        if isinstance(x, jax.Array):
+            return replicate(x)
+        with np.errstate(over="ignore"):
+            narrow = x.astype(jax.dtypes.canonicalize_dtype(x.dtype))
+        if not np.array_equal(narrow, x, equal_nan=True):
+            raise Untraceable(
+                f"JAX would change {name} to make it {narrow.dtype}; convert it, or enable jax_enable_x64"
+            )
+        return jnp.asarray(narrow)
+
+    def placement(self, device: object, memory: object) -> dict[str, Any]:
+        if device is not None or memory is not None:
+            raise Untraceable("device and memory cannot be traced by JAX, since XLA places and allocates the work")
+        return {}
+
+    def comparable(self, x1: Array, x2: Array) -> tuple[Array, Array]:
+        have, want = self.type_of(x1), self.type_of(x2)
+        was_a_number = jax.typeof(x2).weak_type and isinstance(x2, jax.core.Tracer)  # It was passed through `jit`.
+        common = have if was_a_number and self.is_inexact(x1) else common_type(have, want)
+        if common is None or jax.dtypes.canonicalize_dtype(common) != jnp.dtype(common):
+            raise Untraceable(
+                f"x1 holds {have} and x2 holds {want}, and JAX has no type for both; convert one with astype"
+            )
+        return x1.astype(common), x2.astype(common)
+
+    def store(self, result: Array, out: Any) -> None:
+        raise TypeError("out is a JAX array, which cannot change; use the call's result")
+
+    def type_of(self, x: Array) -> str:
+        return str(x.dtype)
+
+    def astype(self, x: Array, dtype: str) -> Array:
+        return x.astype(dtype)
+
+    def arange(self, n: Any, like: Array) -> Array:
+        return jnp.arange(n)
+
+    def detach(self, x: Array) -> Array:
+        return jax.lax.stop_gradient(x)
+
+    def gather(self, x: Array, indices: Array, axis: int) -> Array:
+        return jnp.take_along_axis(x, indices, axis, mode="clip")
+
+    def loop(self, body: Callable[[Sequence[Array]], Sequence[Array]], arrays: Sequence[Array]) -> Sequence[Array]:
+        results: Sequence[Array] = jax.lax.map(body, arrays)
+        return results
+
+
+FRAMEWORK = Jax()
+
+
+def parse(primitive: Primitive, operands: Sequence[Any], segments: int, **options: Any) -> Call:
+    """The reverse of `Jax.bind`."""
+    count = len(operands) - segments
+    return Call(FRAMEWORK, primitive, operands[:count], operands[count:], options)
+
+
+@functools.lru_cache(maxsize=1024)
+def compiled(name: str, **parameters: Any) -> Any:
+    return jax.jit(functools.partial(BOUND[name].bind, **parameters))
+
+
+def run_rule(primitive: Primitive, *operands: Array, **parameters: Any) -> Any:
+    with jax.disable_jit(False):
+        return compiled(primitive.name, **parameters)(*operands)
+
+
+def shape_rule(primitive: Primitive, *operands: Any, **parameters: Any) -> list[Any]:
+    first = operands[0]
+    whole = first.sharding.update(spec=jax.P())
+    return [
+        first.update(shape=tuple(shape), dtype=jnp.dtype(dtype), weak_type=False, sharding=whole)
+        for shape, dtype in primitive.results(parse(primitive, operands, **parameters))
+    ]
+
+
+def as_attribute(value: Any) -> str:
+    if isinstance(value, tuple):
+        return "".join(map(as_attribute, value))
+    return str(int(value) if isinstance(value, bool) else value)
+
+
+def lowering_rule(primitive: Primitive, context: Any, *operands: Any, **parameters: Any) -> Any:
+    attributes = {name: as_attribute(value) for name, value in parameters.items()}
+    return jax.ffi.ffi_lowering(TARGET)(context, *operands, call=primitive.name, **attributes)
+
+
+def vmap_rule(primitive: Primitive, operands: Any, dimensions: Any, **parameters: Any) -> Any:
+    results = batch(parse(primitive, operands, **parameters), dimensions)
+    return list(results), [0] * len(results)
+
+
+def jvp_rule(primitive: Primitive, operands: Any, tangents: Any, **parameters: Any) -> Any:
+    call = parse(primitive, operands, **parameters)
+    moving = [i for i, x in enumerate(call.arrays) if FRAMEWORK.is_inexact(x) and type(tangents[i]) is not ad.Zero]
+
+    def zero(result: Array) -> Any:
+        return ad.Zero(jax.typeof(result).to_tangent_aval())
+
+    def twin(*changed: Array) -> Sequence[Array]:
+        assert primitive.twin
+        given = dict(zip(moving, changed, strict=True))
+        return primitive.twin(call.on(*(given.get(i, x) for i, x in enumerate(call.arrays))))
+
+    if not moving or not primitive.is_differentiable(call):
+        results = call.run()
+        return results, [zero(each) for each in results]
+    if primitive.transpose:
+        return call.run(), call.on(tangents[0]).run()
+    results, changes = jax.jvp(twin, [operands[i] for i in moving], [tangents[i] for i in moving])
+    if primitive.twin_rounds:
+        results = call.run()
+    return results, [t if FRAMEWORK.is_inexact(x) else zero(x) for x, t in zip(results, changes, strict=True)]
+
+
+def transpose_rule(primitive: Primitive, cotangents: Any, *operands: Any, **parameters: Any) -> list[Any]:
+    assert primitive.transpose
+    call = replace(parse(primitive, operands, **parameters), arrays=())
+    cotangent = primitive.transpose(call, ad.instantiate_zeros(cotangents[0]))
+    return [cotangent.astype(operands[0].aval.dtype), *[None] * len(call.segments)]
+
+
+def register(primitive: Primitive, platforms: Sequence[str]) -> Any:
+    bound = jax.extend.core.Primitive(f"lanesort_{primitive.name}")
+    bound.multiple_results = True
+    bound.def_impl(functools.partial(run_rule, primitive))
+    bound.def_abstract_eval(functools.partial(shape_rule, primitive))
+    for platform in platforms:
+        mlir.register_lowering(bound, functools.partial(lowering_rule, primitive), platform=platform)
+    batching.primitive_batchers[bound] = functools.partial(vmap_rule, primitive)
+    ad.primitive_jvps[bound] = functools.partial(jvp_rule, primitive)
+    if primitive.transpose:
+        ad.primitive_transposes[bound] = functools.partial(transpose_rule, primitive)
+    return bound
+
+
+HANDLERS = _core.xla_handlers()
+for platform, handler in HANDLERS.items():
+    jax.ffi.register_ffi_target(TARGET, handler, platform=platform if platform == "cpu" else platform.upper())
+BOUND = {name: register(primitive, list(HANDLERS)) for name, primitive in PRIMITIVES.items()}
