@@ -20,6 +20,7 @@ constexpr std::array<std::string_view, BadInputCounts().size()> findings{
     "a sorter with a position that is out of range",
     "a sorter that repeats a position, and so is not an argsort",
     "an index that is out of range for its axis",
+    "a rank that is out of range for its axis",
 };
 
 thread_local int postponements = 0;

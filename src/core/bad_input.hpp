@@ -13,10 +13,11 @@ enum class BadInput : std::uint8_t {
   sorter_out_of_range,
   sorter_repeats,
   index_out_of_range,
+  rank_out_of_range,
 };
 
 /// For each `BadInput`, the number of calls that have found it. The counts only rise, so the host never has to reset
 /// one under a kernel that is running.
-using BadInputCounts = std::array<std::uint32_t, 6>;
+using BadInputCounts = std::array<std::uint32_t, 7>;
 
 }  // namespace lanesort

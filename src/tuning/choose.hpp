@@ -109,7 +109,7 @@ GroupShape choose_streaming_shape(const DeviceFacts& facts);
 /// Its tile is a power of two, and fits local memory at four words an element.
 GroupShape choose_transpose_shape(const DeviceFacts& facts);
 
-// Scans and top_k.
+// Scans.
 
 /// In the tree of a float scan, a tile takes one carry for each set bit of its index.
 inline constexpr std::uint32_t most_tile_carries = 31;
@@ -138,40 +138,6 @@ struct ScanChoice {
 };
 
 ScanChoice choose_scan(const ScanTraits& traits, const DeviceFacts& facts, const Tuning& tuning);
-
-struct SelectTraits {
-  std::int64_t length = 0;
-  std::int64_t slices = 1;
-  std::int64_t k = 0;
-  bool comparator = false;
-  std::uint32_t code_bits = 0;
-  std::uint32_t key_bytes = 4;
-};
-
-/// One launch of a filter select. `gpu::BlockSelect` explains the terms.
-struct FilterRound {
-  GroupShape shape;
-  std::uint32_t resident_groups = 0;
-  std::uint32_t chunk = 0;  // How much of a slice each group takes: whole tiles.
-  std::uint32_t capacity = 0;
-  std::uint32_t digit_bits = 0;
-  bool by_minima = false;
-  std::uint32_t goal = 0;
-  std::uint32_t room = 0;     // For survivors at the end of the chunk.
-  std::uint32_t rankers = 0;  // The groups that rank a chunk's survivors. With none, exactly k are left, unsorted.
-};
-
-struct SelectChoice {
-  bool selects = false;         // Otherwise the slices are sorted, and only the rationale is set.
-  std::uint32_t survivors = 0;  // How many elements of a slice may be left to sort: at least k, or none.
-  Rationale rationale;
-  std::vector<FilterRound> rounds = {};  // If there are none, it is a radix select, of this shape:
-  std::uint32_t threads = 0;
-  std::uint32_t digit_bits = 0;
-  std::int64_t chunk = 0;  // How much of a slice each group takes, which may be all of it.
-};
-
-SelectChoice choose_select(const SelectTraits& traits, const DeviceFacts& facts, const Tuning& tuning);
 
 // `parallel_for`.
 

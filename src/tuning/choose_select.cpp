@@ -1,10 +1,10 @@
-// The choices for top_k.
+#include "tuning/choose_select.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <optional>
 
 #include "core/arithmetic.hpp"
-#include "tuning/choose.hpp"
 #include "tuning/tables.hpp"
 
 namespace lanesort {
@@ -30,7 +30,7 @@ void choose_ranking(FilterRound& round, std::uint32_t k, std::uint64_t most_rank
 /// Empty if the row skips this call, or if k is too large.
 std::optional<SelectChoice> choose_filter_select(const SelectTraits& traits, const DeviceFacts& facts,
                                                  const tuning::Row& row) {
-  if (traits.comparator || traits.key_bytes > 16 || traits.code_bits > 128) return std::nullopt;
+  if (traits.segments || traits.comparator || traits.key_bytes > 16 || traits.code_bits > 128) return std::nullopt;
   if (traits.length <= row.skip_up_to || traits.length >= 1U << 31 || 4 * traits.k > traits.length) return std::nullopt;
 
   const auto k = static_cast<std::uint32_t>(traits.k);
@@ -40,7 +40,7 @@ std::optional<SelectChoice> choose_filter_select(const SelectTraits& traits, con
   const std::uint32_t digit_bits = std::min(std::countr_zero(threads) + 2, 11);
   // Beside the survivors lie a histogram, a word for each subgroup in each of the scans, and the subgroups' minima.
   const std::uint32_t subgroups = threads < facts.subgroup_width ? threads : threads / facts.subgroup_width;
-  const std::uint32_t other_words = (1U << digit_bits) + 32 + (2 * words + 3) * (subgroups + 8);
+  const std::uint32_t other_words = (1U << digit_bits) + 32 + (2 * words + (traits.sorted ? 3 : 5)) * (subgroups + 8);
   const std::uint32_t fitting = (std::max(facts.local_bytes / 4, other_words) - other_words) / words;
   const std::uint32_t capacity = std::min(std::max(4 * threads, std::bit_ceil(2 * k)), fitting);
   if (capacity < k + k / 2 || k > 8 * threads) return std::nullopt;
@@ -73,12 +73,36 @@ std::optional<SelectChoice> choose_filter_select(const SelectTraits& traits, con
     if (chunks == 1) break;
     length = chunks * k;
   }
+  // Ranking by position needs exactly k survivors. What the threads' minima leave is few enough to trim by counting.
+  if (FilterRound& last = choice.rounds.back(); !traits.sorted && !last.by_minima) last.goal = last.room = k;
   if (choice.rounds.back().rankers == 0) choice.survivors = k;
   choice.rationale = {"filter select",
                       choice.rounds.size() == 1 ? "k is small, and a group for each slice is enough"
                                                 : "k is small, and each slice is shared among groups",
                       row.source};
   return choice;
+}
+
+/// Why a radix select cannot serve, or is not worth its passes up to `sort_up_to`. Empty if it can.
+std::string_view reason_to_sort(const SelectTraits& traits, std::int64_t sort_up_to) {
+  if (traits.segments) return "segments of any lengths are shared evenly among groups by the segmented sort";
+  if (traits.comparator) return "a comparator has no digits to select by";
+  if (traits.length <= sort_up_to) return "the slices are too short for selection to pay";
+  return traits.length > 0xffffffff ? "selection counts in 32 bits" : "";
+}
+
+struct RadixSelectShape {
+  std::uint32_t threads;
+  std::int64_t chunk;  // The whole length, if a group for each slice is enough.
+};
+
+RadixSelectShape radix_select_shape(const SelectTraits& traits, const DeviceFacts& facts, const tuning::Row& row) {
+  const std::int64_t sharers = traits.slices >= facts.compute_units ? 1 : 4 * facts.compute_units / traits.slices;
+  const bool alone = sharers == 1 || traits.length <= row.unsplit_up_to;
+  // A tiny block would leave each thread a long loop, which a watchdog or the driver itself may cut short.
+  const std::uint32_t threads = std::max(row.block_size, facts.architecture == Architecture::cpu ? 1U : 128U);
+  return {std::min(threads, facts.max_group_size),
+          alone ? traits.length : round_up(ceil_div(traits.length, sharers), row.min_chunk)};
 }
 
 }  // namespace
@@ -91,7 +115,7 @@ SelectChoice choose_select(const SelectTraits& traits, const DeviceFacts& facts,
   const tuning::Row& row = rows.find(tuning::radix_selects);
   // A row that was timed on the device overrules a shipped row for the other method.
   std::optional<SelectChoice> filter = choose_filter_select(traits, facts, filter_row);
-  if (filter && (own_filter_row || !rows.used_file())) {
+  if (filter && !row.overrules(filter_row)) {
     filter->rationale.uses_file = own_filter_row;
     return *std::move(filter);
   }
@@ -99,29 +123,79 @@ SelectChoice choose_select(const SelectTraits& traits, const DeviceFacts& facts,
   const auto sort = [&](std::string_view reason) {
     return SelectChoice{.rationale = {"sort", reason, row.source, rows.used_file()}};
   };
-  if (traits.comparator) return sort("a comparator has no digits to select by");
-  if (traits.length <= row.sort_up_to) return sort("the slices are too short for selection to pay");
-  if (traits.length > 0xffffffff) return sort("selection counts in 32 bits");
+  if (const std::string_view reason = reason_to_sort(traits, row.sort_up_to); !reason.empty()) return sort(reason);
 
   // Survivors that fit a tile cost as much to sort as the next power of two does.
   const std::uint64_t wanted = traits.k + traits.k / 8 + row.min_survivors / 4;
-  const std::uint64_t survivors =
-      wanted <= 4096 ? std::max<std::uint64_t>(std::bit_ceil(wanted), row.min_survivors) : wanted;
-  if (4 * survivors > static_cast<std::uint64_t>(traits.length)) return sort("k is too large a part of the length");
+  const std::uint64_t survivors = !traits.sorted   ? traits.k
+                                  : wanted <= 4096 ? std::max<std::uint64_t>(std::bit_ceil(wanted), row.min_survivors)
+                                                   : wanted;
+  if (traits.sorted ? 4 * survivors > static_cast<std::uint64_t>(traits.length) : traits.k == traits.length)
+    return sort("k is too large a part of the length");
 
-  const std::int64_t sharers = traits.slices >= facts.compute_units ? 1 : 4 * facts.compute_units / traits.slices;
-  const bool alone = sharers == 1 || traits.length <= row.unsplit_up_to;
-  // A tiny block would leave each thread a long loop, which a watchdog or the driver itself may cut short.
-  const std::uint32_t threads = std::max(row.block_size, facts.architecture == Architecture::cpu ? 1U : 128U);
+  const RadixSelectShape shape = radix_select_shape(traits, facts, row);
   return {.selects = true,
           .survivors = static_cast<std::uint32_t>(survivors),
           .rationale = {"radix select",
-                        alone ? "k is a small part of the length, and a group for each slice is enough"
-                              : "k is a small part of the length, and each slice is shared among groups",
+                        shape.chunk == traits.length
+                            ? "k is a small part of the length, and a group for each slice is enough"
+                            : "k is a small part of the length, and each slice is shared among groups",
                         row.source, rows.used_file()},
-          .threads = std::min(threads, facts.max_group_size),
+          .threads = shape.threads,
           .digit_bits = row.digit_bits,
-          .chunk = alone ? traits.length : round_up(ceil_div(traits.length, sharers), row.min_chunk)};
+          .chunk = shape.chunk};
+}
+
+KthChoice choose_kth(const SelectTraits& traits, const DeviceFacts& facts, const Tuning& tuning) {
+  tuning::Lookup rows({.key_bits = traits.code_bits, .length = traits.length, .slices = traits.slices, .k = traits.k},
+                      facts, tuning);
+  const tuning::Row& row = rows.find(tuning::radix_selects);
+  const auto sort = [&](std::string_view reason) {
+    return KthChoice{.rationale = {"sort", reason, row.source, rows.used_file()}};
+  };
+  // Each rank has a prefix in every thread's registers, and a histogram to clear and scan in each pass.
+  const std::int64_t words = 1 + ceil_div(traits.code_bits, 32U);
+  if (traits.k > 8 || traits.k * words > 24 || traits.key_bytes > 16)
+    return sort("there are too many ranks, or too wide keys, for one selection");
+  const std::int64_t sort_up_to = std::max<std::int64_t>(row.sort_up_to, 1) * ceil_div(traits.k, 2);
+  if (const std::string_view reason = reason_to_sort(traits, sort_up_to); !reason.empty()) return sort(reason);
+
+  const RadixSelectShape shape = radix_select_shape(traits, facts, row);
+  const std::int64_t other_words = traits.k * (words + 4) + 2 * shape.threads / facts.subgroup_width + 64;
+  std::uint32_t digit_bits = row.digit_bits;
+  while (digit_bits > 1 && 4 * ((traits.k << digit_bits) + other_words) > std::min(facts.local_bytes, 36U << 10))
+    --digit_bits;
+  // The last group's passes over the candidates must take little time beside the others' over the keys.
+  const auto bucket_size = static_cast<std::uint32_t>(std::max<std::int64_t>(traits.length >> 13, 2048));
+  const bool alone = shape.chunk == traits.length;
+  return {.selects = true,
+          .rationale = {"radix select",
+                        alone ? "the ranks are few, and a group for each slice is enough"
+                              : "the ranks are few, and each slice is shared among groups",
+                        row.source, rows.used_file()},
+          .threads = shape.threads,
+          .digit_bits = digit_bits,
+          .chunk = shape.chunk,
+          .bucket_size = alone ? 0 : bucket_size};
+}
+
+MergeChoice choose_merge(SortTraits traits, const DeviceFacts& facts, const Tuning& tuning) {
+  const auto search = [](std::string_view reason) {
+    return MergeChoice{.rationale = {"binary search", reason, tuning::unmeasured}};
+  };
+  if (traits.key_bytes > 16 || traits.code_bits > 128) return search("the keys are too large to stage in local memory");
+  if (traits.across) return search("no tile of a strided axis would be read in whole sectors");
+  if (traits.length <= 64) return search("the slices are too short to fill a tile");
+  if (traits.length * traits.slices <= 256 * std::int64_t{facts.compute_units})
+    return search("so few elements cannot fill the device, and a search takes one launch");
+
+  // The tile is that of a merge sort's passes.
+  traits.record_words = 1 + ceil_div(traits.code_bits, 32U);
+  traits.algorithm = Merge{};
+  const SortChoice sort = choose_sort(traits, facts, tuning);
+  return {true,
+          {"merge path", "each group merges one tile of the result", sort.rationale.tuning, sort.rationale.uses_file},
+          sort.tile};
 }
 
 }  // namespace lanesort

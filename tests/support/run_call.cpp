@@ -6,6 +6,7 @@
 #include <lanesort/error.hpp>
 
 #include "api/prepared.hpp"
+#include "ops/op.hpp"
 #include "support/devices.hpp"
 #include "support/keys.hpp"
 
@@ -19,12 +20,16 @@ std::shared_ptr<const detail::Prepared> plan_longer(detail::Call call, const Sor
     return std::ranges::count(list, call.operation) != 0;
   };
   const bool has_short_results = is_one_of({top_k, searchsorted, kth, kth_values, reduce});
-  const auto longer = [](detail::ArrayRef array) {
-    array.shape[0] += array.shape[0] % 3 * array.shape[0] + array.shape[0] % 7 * 1000 + 1;
+  const std::int64_t length = call.arrays[0].shape[0];
+  const auto longer = [length](detail::ArrayRef array) {
+    array.shape[0] += length % 3 * length + length % 7 * 1000 + 1;
     return array;
   };
-  std::vector<detail::ArrayRef> arrays;
-  for (const auto& array : call.arrays) arrays.push_back(has_short_results && !arrays.empty() ? array : longer(array));
+  const ops::Op& op = ops::op_of(call.operation);
+  std::vector<detail::ArrayRef> arrays(call.arrays.begin(), call.arrays.end());
+  for (std::size_t i = 0; i < (has_short_results ? 1 : arrays.size()); ++i) {
+    if (op.parameter(i).holds != ops::Parameter::Holds::total) arrays[i] = longer(arrays[i]);
+  }
   if (is_one_of({merge, merge_by_key})) {
     const std::size_t step = arrays.size() / 3;
     for (std::size_t i = 2 * step; i < arrays.size(); ++i)

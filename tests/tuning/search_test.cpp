@@ -13,7 +13,7 @@
 #include "support/devices.hpp"
 #include "support/keys.hpp"
 #include "tune/search.hpp"
-#include "tuning/choose.hpp"
+#include "tuning/choose_select.hpp"
 #include "tuning/tables.hpp"
 
 namespace lanesort::test {

@@ -60,7 +60,37 @@ Index search_global(const Subgroup& subgroup, const KeyCodec& codec, const Globa
   return low.get();
 }
 
+/// Gives a blocked table, in which each row is the slot that a key came from, and then its code.
+Table merge_keys(const Group& g, const KeyCodec& codec, const Arrangement& loaded, const Table& keys,
+                 const RunPair& pair) {
+  const std::uint32_t words = codec.ordering.code_words();
+  Table merged = Table::in_registers(1 + words, loaded.items);
+  g.phase([&] {
+    const Table stage = Table::in_local(g, words, g.size() * loaded.items);
+    loaded.for_each_valid([&](U32 i) { stage.set(swizzle(loaded(i)), codec.encode(keys.get(i))); });
+    g.barrier();
+    block_merge(g, {codec, {.code_words = words}}, stage, pair, loaded.items,
+                [&](U32 i, const Words& code, U32 source) { merged.set(i, concat({source}, code)); });
+    g.barrier();
+  });
+  return merged;
+}
+
 }  // namespace
+
+Index merge_path_search(const KeyCodec& codec, const Cursor& a, const Index& a_length, const Cursor& b,
+                        const Index& b_length, const Index& diagonal) {
+  const IndexVar low(diagonal - min(diagonal, b_length));
+  const IndexVar high(min(diagonal, a_length));
+  while_([&] { return low.get() < high.get(); },
+         [&] {
+           const Index probe = low.get() + ((high.get() - low.get()) >> 1);
+           const Bool overtaken = codec.less(codec.encode(b.load(diagonal - 1 - probe)), codec.encode(a.load(probe)));
+           high.set(select(overtaken, probe, high.get()));
+           low.set(select(overtaken, low.get(), probe + 1));
+         });
+  return low.get();
+}
 
 std::pair<Index, Index> merge_path_partition(const Group& g, const KeyCodec& codec, const GlobalRunPair& runs,
                                              const Index& diagonal, U32 size) {
@@ -111,6 +141,34 @@ void block_merge(const Group& g, const RecordOrder& order, const Table& stage, c
     a = select(takes_b, a, taken + 1);
     b = select(takes_b, taken + 1, b);
   });
+}
+
+void block_merge_tile(const Group& g, std::uint32_t items, const KeyCodec& codec, U32 a_size, U32 size,
+                      const LoadRuns& load, const ItemCursor& to) {
+  const Arrangement slot = striped(g, items).guarded(size);
+
+  // Small values are in flight while the keys are merged. Large ones would take too many registers meanwhile.
+  const bool loads_values_early = to.values.words() * items <= 8;
+  const Table keys = load(slot, &ItemCursor::keys);
+  Table values;
+  if (loads_values_early) values = load(slot, &ItemCursor::values);
+  const Table merged = merge_keys(g, codec, slot, keys, {0, a_size, size});
+  if (!loads_values_early) values = load(slot, &ItemCursor::values);
+
+  // Go back to a striped arrangement, with the codes if keys are decoded, and the source slots if anything is gathered.
+  const bool decodes = to.keys.exists() && codec.ordering.is_invertible();
+  const bool gathers = !decodes || to.values.exists();
+  const Table result =
+      exchange(g, merged.columns(gathers ? 0 : 1, decodes ? merged.words() : 1), blocked(g, items), slot);
+  const auto source = [&](U32 i) { return result.plane(0)[i] & (g.size() * items - 1); };
+
+  if (decodes) {
+    const Table codes = result.columns(gathers ? 1 : 0, result.words());
+    block_store(slot, to.keys, [&](U32 i) { return codec.decode(codes.get(i)); });
+  } else if (to.keys.exists()) {
+    block_store(slot, to.keys, exchange(g, keys, slot, source));
+  }
+  if (to.values.exists()) block_store(slot, to.values, exchange(g, values, slot, source));
 }
 
 }  // namespace lanesort::gpu

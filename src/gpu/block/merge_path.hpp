@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "gpu/block/load_store.hpp"
 #include "gpu/block/records.hpp"
 #include "gpu/runtime/access.hpp"
 
@@ -23,6 +24,10 @@ struct GlobalRunPair {
 std::pair<Index, Index> merge_path_partition(const Group& g, const KeyCodec& codec, const GlobalRunPair& runs,
                                              const Index& diagonal, U32 size);
 
+/// The split at `diagonal`, by one thread's binary search in global memory. It is in range whatever the keys are.
+Index merge_path_search(const KeyCodec& codec, const Cursor& a, const Index& a_length, const Cursor& b,
+                        const Index& b_length, const Index& diagonal);
+
 /// Two runs in local memory: the slots `[begin, middle)` and `[middle, end)`. They are not both empty.
 struct RunPair {
   U32 begin;
@@ -34,5 +39,13 @@ struct RunPair {
 /// the slot that it came from. Items past the pair's end are garbage. Barriers must come before and after.
 void block_merge(const Group& g, const RecordOrder& order, const Table& stage, const RunPair& pair, std::uint32_t items,
                  const std::function<void(U32 i, const Words& record, U32 source)>& emit);
+
+/// Gives the keys or the values of both runs of a tile, one run after the other.
+using LoadRuns = std::function<Table(const Arrangement& slot, Cursor ItemCursor::*array)>;
+
+/// Loads, merges and stores one tile: a run of `a_size` elements, and one with the rest of `size`. The group's size and
+/// `items` are powers of two. It ends with a barrier.
+void block_merge_tile(const Group& g, std::uint32_t items, const KeyCodec& codec, U32 a_size, U32 size,
+                      const LoadRuns& load, const ItemCursor& to);
 
 }  // namespace lanesort::gpu

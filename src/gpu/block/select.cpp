@@ -182,7 +182,19 @@ void BlockSelect::drop_survivors_past_threshold() {
   });
 }
 
-void BlockSelect::for_each_ranked(U32 part, U32 parts, const std::function<void(U32, const Words&)>& emit) const {
+void BlockSelect::trim() {
+  const Table kth = Table::in_local(g_, survivors_.words(), 1);
+  if_(size_ > k_, [&] {
+    for_each_ranked(0, 1,
+                    [&](U32 rank, const Words& composite) { if_(rank == k_ - 1, [&] { kth.set(0, composite); }); });
+    g_.barrier();
+    threshold_.set(kth.get(0));
+    drop_survivors_past_threshold();
+    g_.barrier();
+  });
+}
+
+void BlockSelect::rank(const Table& survivors, U32 part, U32 parts, const Emit& emit) const {
   const Subgroup subgroup = g_.subgroup();
   const U32 size = size_;
   const U32 share = (size + parts - 1) / parts;
@@ -195,10 +207,10 @@ void BlockSelect::for_each_ranked(U32 part, U32 parts, const std::function<void(
   const U32 steps = (size + (U32(1) << levels) - 1 - helper) >> levels;
   for_(part * share, end, U32(g_.size()) >> levels, [&](U32 first) {
     const U32 slot = first + (g_.thread() >> levels);
-    const Words own = survivors_.get(min(slot, end - 1));
+    const Words own = survivors.get(min(slot, end - 1));
     Var<std::uint32_t> rank = 0;
     for_(select(slot < end, steps, 0U),
-         [&](U32 step) { if_(unsigned_less(survivors_.get(helper + (step << levels)), own), [&] { rank += 1; }); });
+         [&](U32 step) { if_(unsigned_less(survivors.get(helper + (step << levels)), own), [&] { rank += 1; }); });
     for_(levels, [&](U32 level) { rank += subgroup.shuffle_xor(rank, U32(1) << level); });
     if_(slot < end && helper == 0 && rank < k_, [&] { emit(rank, own); });
   });

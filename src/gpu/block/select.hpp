@@ -34,15 +34,25 @@ class BlockSelect {
   [[nodiscard]] const Table& survivors() const { return survivors_; }
   [[nodiscard]] U32 size() const { return size_; }
 
+  using Emit = std::function<void(U32 rank, const Words& composite)>;
+
   /// `emit(rank, composite)` for each of the k least, in one thread. Ranks are found by counting, which is quadratic,
   /// so groups that were given the same items may each do one `part` of the work.
-  void for_each_ranked(U32 part, U32 parts, const std::function<void(U32 rank, const Words&)>& emit) const;
+  void for_each_ranked(U32 part, U32 parts, const Emit& emit) const { rank(survivors_, part, parts, emit); }
+  /// The same with ranks in input order, once no more than k survive. The composites hold only their positions.
+  void for_each_by_position(U32 part, U32 parts, const Emit& emit) const {
+    rank(survivors_.columns(0, 1), part, parts, emit);
+  }
+
+  /// Drops all but the k least survivors, by counting. It ends with a barrier.
+  void trim();
 
  private:
   [[nodiscard]] Bool survives(const Words& composite) const { return !unsigned_less(threshold_.get(), composite); }
   [[nodiscard]] Words threshold_by_minima(const Table& items) const;
   [[nodiscard]] Words threshold_by_radix_select(const Table& items) const;
   void drop_survivors_past_threshold();
+  void rank(const Table& survivors, U32 part, U32 parts, const Emit& emit) const;
 
   const Group& g_;
   const KeyCodec& codec_;

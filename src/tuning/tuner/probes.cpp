@@ -7,7 +7,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/dtype.hpp"
-#include "tuning/choose.hpp"
+#include "tuning/choose_select.hpp"
 #include "tuning/tables.hpp"
 
 namespace lanesort::tuning {

@@ -5,7 +5,7 @@
 
 #include "backends/sim/sim.hpp"
 #include "fuzz/parsers/parser.hpp"
-#include "tuning/choose.hpp"
+#include "tuning/choose_select.hpp"
 #include "tuning/tuning_file.hpp"
 
 namespace lanesort::fuzz {

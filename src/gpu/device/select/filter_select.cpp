@@ -18,6 +18,7 @@ struct Round {
   std::uint32_t length = 0;  // Of the slices that it reads, without their padding unless there is a count.
   bool reads_keys = false;   // Or else candidates.
   bool is_last = false;
+  bool by_position = false;  // The order in which it ranks its results.
 
   [[nodiscard]] std::uint32_t chunks() const { return ceil_div(length, choice.chunk); }
   /// The next round's length. The last chunk may have fewer than k.
@@ -33,6 +34,7 @@ struct Round {
     bool reads_keys;
     bool is_last;
     bool ranks;
+    bool by_position;
     std::optional<U32> chunks;  // These two are empty where they are always 1, which saves a division.
     std::optional<U32> readers;
     U32 k;
@@ -47,6 +49,7 @@ struct Round {
             binder.setting(reads_keys),
             binder.setting(is_last),
             binder.setting(choice.rankers != 0),
+            binder.setting(by_position),
             is_last ? std::nullopt : std::optional(binder.scalar(chunks())),
             binder.setting(readers() > 1) ? std::optional(binder.scalar(readers())) : std::nullopt,
             binder.scalar(k),
@@ -105,10 +108,13 @@ void filter_round(const Group& g, Round::Traced round, const KeyCodec& codec, Le
   });
 
   if (candidates.words() == 0) {
-    return selection.for_each_ranked(reader, readers, [&](U32 rank, const Words& composite) {
+    const auto write = [&](U32 rank, const Words& composite) {
       values.slice(slice).store(rank, in.slice(slice).load(composite[0]));
       indices.slice(slice).store(rank, {composite[0]});
-    });
+    };
+    if (!round.by_position) return selection.for_each_ranked(reader, readers, write);
+    if (round.shape.by_minima != 0) selection.trim();
+    return selection.for_each_by_position(reader, readers, write);
   }
   const Cursor own = candidates.slice(slice).from(chunk * round.k);
   if (round.ranks) {
@@ -116,9 +122,7 @@ void filter_round(const Group& g, Round::Traced round, const KeyCodec& codec, Le
   } else {
     for_(g.thread(), selection.size(), g.size(), [&](U32 i) { own.store(i, selection.survivors().get(i)); });
   }
-  // The last round's padding is sorted, and so has no bits above the code's.
-  Words padding = filled(candidates.words(), ~0U);
-  if (round.is_last) padding.back() = ~0U >> (32 * codec.ordering.code_words() - codec.ordering.code_bits());
+  const Words padding = round.is_last ? sorted_padding(codec.ordering) : filled(candidates.words(), ~0U);
   for_(selection.size() + reader * g.size() + g.thread(), round.k, readers * g.size(),
        [&](U32 i) { own.store(i, padding); });
 }
@@ -131,8 +135,10 @@ void plan_filter_select(Schedule& schedule, const TopKProblem& problem, const Se
   Data source = keys;
   auto length = static_cast<std::uint32_t>(problem.slices.length);
   for (const FilterRound& chosen : choice.rounds) {
-    const Round round{chosen, static_cast<std::uint32_t>(problem.k), length, &chosen == &choice.rounds.front(),
-                      &chosen == &choice.rounds.back()};
+    const bool is_last = &chosen == &choice.rounds.back();
+    const Round round{chosen,  static_cast<std::uint32_t>(problem.k),
+                      length,  &chosen == &choice.rounds.front(),
+                      is_last, is_last && !problem.sorted};
     Data candidates = survivors;
     if (!round.is_last) {
       candidates.slices = with_length(problem.slices, round.chunks() * problem.k);

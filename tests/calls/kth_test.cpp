@@ -1,0 +1,286 @@
+// kth, and top_k over segments and unsorted, on every device, against std::stable_sort.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <optional>
+#include <vector>
+
+#include <lanesort/lanesort.hpp>
+
+#include "support/devices.hpp"
+#include "support/sort_case.hpp"
+
+namespace lanesort::test {
+namespace {
+
+/// A call that gives a row of results for each slice or segment of the keys that `in` describes.
+struct RowsCase {
+  SortCase in;
+  Operation operation = Operation::kth;
+  std::int64_t columns = 1;  // The number of ranks, or k.
+  bool sorted = true;
+  bool shared_ranks = true;
+  std::vector<std::int64_t> ranks;  // In place of random ones.
+};
+
+/// Ranks at the ends, in neighbouring pairs, repeated and negative. With segments, some are past the end.
+std::vector<std::int64_t> random_ranks(std::int64_t count, std::int64_t length, bool negative, Random& random) {
+  std::vector<std::int64_t> ranks;
+  for (std::int64_t last = 0; std::ssize(ranks) < count;) {
+    last = one_of(random, {below(random, length), below(random, length), std::min(last + 1, length - 1), last,
+                           length - 1, length / 2, below(random, std::min<std::int64_t>(length, 5))});
+    ranks.push_back(negative && below(random, 3) == 0 ? last - length : last);
+  }
+  return ranks;
+}
+
+testing::AssertionResult rows_are_right(const Device& device, const RowsCase& c) {
+  const SortCase& s = c.in;
+  Random random(s.seed);
+  const Element element = element_for(s.key);
+  const std::int64_t size = detail::ArrayRef{.shape = s.shape}.size();
+  Mirror in(device, element, s.shape, s.strides, random,
+            s.keys.empty() ? make_keys(s.key, size, s.pattern, random) : s.keys);
+  const std::vector<std::vector<std::byte*>> slices = in.slices(s.options.axis);
+  const std::optional<Ranges>& segments = s.extent.segments;
+  const int axis = segments ? 1 : static_cast<int>(resolve_axis(s.options.axis, s.shape.size()));
+  std::int64_t length = s.shape[segments ? 0 : axis];
+  if (!segments) length = std::min(length, s.extent.count.value_or(length));
+
+  Shape shape = segments ? Shape{segments->size(), 0} : s.shape;
+  shape[axis] = c.columns;
+  const Strides written = s.strides == Strides::broadcast ? Strides::scrambled : s.strides;
+  const DType rank_type = one_of(random, {DType::i32, DType::i64, DType::u32, DType::u64});
+  Mirror values(device, element, shape, written, random);
+  Mirror indices(device, element_for(s.index), shape, written, random);
+  const std::int64_t rank_count = c.shared_ranks ? c.columns : detail::ArrayRef{.shape = shape}.size();
+  const std::vector<std::int64_t> numbers =
+      !c.ranks.empty()
+          ? c.ranks
+          : random_ranks(rank_count, segments ? one_of(random, {3, 30, 300}) : std::max<std::int64_t>(length, 1),
+                         is_signed_integer(rank_type), random);
+  Bytes rank_bytes;
+  for (const std::int64_t& rank : numbers)
+    std::copy_n(reinterpret_cast<const std::byte*>(&rank), facts_of(rank_type).bytes, std::back_inserter(rank_bytes));
+  Mirror ranks(device, element_for(rank_type), c.shared_ranks ? Shape{c.columns} : shape, written, random, rank_bytes);
+
+  const bool is_top_k = c.operation == Operation::top_k;
+  std::vector arrays{in.array(), ranks.array(), values.array(), indices.array()};
+  if (is_top_k) arrays.erase(arrays.begin() + 1);
+  if (c.operation == Operation::kth_values) arrays.pop_back();
+  const ExtentOnDevice extent(device, s.extent, random);
+  run_call({.operation = c.operation, .arrays = arrays, .k = is_top_k ? c.columns : 0, .sorted = c.sorted},
+           extent.added_to(s.options), s.way);
+
+  const auto value_rows = values.slices(axis);
+  const auto index_rows = indices.slices(axis);
+  const auto rank_rows = ranks.slices(c.shared_ranks ? 0 : axis);
+  for (std::size_t row = 0; row < value_rows.size(); ++row) {
+    const auto [begin, end] = segments ? (*segments)[row] : std::pair<std::int64_t, std::int64_t>(0, length);
+    const std::span keys = std::span(slices[segments ? 0 : row]).subspan(begin, end - begin);
+    std::vector<std::int64_t> order =
+        stable_order(std::vector<const std::byte*>(keys.begin(), keys.end()), s.key, s.options);
+    if (!c.sorted) std::sort(order.begin(), order.begin() + std::min(c.columns, end - begin));
+    for (std::int64_t i = 0; i < (is_top_k && !segments ? std::min(c.columns, length) : c.columns); ++i) {
+      auto rank =
+          is_top_k
+              ? i
+              : static_cast<std::int64_t>(cli::read_number(rank_rows[c.shared_ranks ? 0 : row][i], rank_type).integer);
+      if (rank < 0) rank += end - begin;
+      const bool missing = rank < 0 || rank >= end - begin;
+      const std::int64_t index = missing ? -1 : begin + order[rank];
+      std::memset(value_rows[row][i], 0, element.bytes);
+      if (!missing) std::memcpy(value_rows[row][i], keys[order[rank]], element.bytes);
+      if (c.operation != Operation::kth_values) std::memcpy(index_rows[row][i], &index, facts_of(s.index).bytes);
+    }
+  }
+  for (const Mirror* mirror : {&values, &indices, &in}) {
+    if (testing::AssertionResult result = mirror->matches(); !result) {
+      return result << fmt::format(" in call {} of {} from {} {}, axis {}, pattern {}, {} segments, count {}, way {}",
+                                   static_cast<int>(c.operation), c.columns, to_string(s.shape), facts_of(s.key).name,
+                                   axis, static_cast<int>(s.pattern), segments.value_or(Ranges{}).size(),
+                                   s.extent.count.value_or(-1), static_cast<int>(s.way));
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+RowsCase random_rows_case(Operation operation, const Shape& shape, std::int64_t columns, Random& random) {
+  RowsCase c{random_sort_case(shape, random), operation, columns, operation != Operation::top_k, below(random, 2) == 0};
+  if (operation == Operation::kth && below(random, 2) == 0) c.operation = Operation::kth_values;
+  c.in.options.threads = 1 + static_cast<int>(below(random, 3));
+  c.in.way = one_of(random, {Way::direct, Way::plan, Way::longer_plan});
+  return c;
+}
+
+class Kth : public DeviceTest {
+ protected:
+  /// Each device draws its own cases, so together they cover more.
+  Random random{std::hash<std::string>()(GetParam() + testing::UnitTest::GetInstance()->current_test_info()->name()) +
+                testing::GTEST_FLAG(random_seed)};
+
+  /// The CPU needs no kernels, and has more paths.
+  [[nodiscard]] static int cases(int on_simulators) {
+    return GetParam() == "cpu" ? 12 * on_simulators : budget(on_simulators, 1);
+  }
+};
+
+using Ints = std::vector<std::int32_t>;
+
+TEST_P(Kth, GivesWhatTheStableSortPutsThere) {
+  const auto keys = to_device(device(), Ints{4, 9, 9, 1, 9, 4});
+  Array<std::int32_t> values(device(), {5});
+  Array<std::int32_t> indices(device(), {5});
+  kth(keys, to_device(device(), Ints{4, 0, -1, 2, 4}), values, indices);
+  EXPECT_EQ(to_host(values), (Ints{9, 1, 9, 4, 9}));
+  EXPECT_EQ(to_host(indices), (Ints{2, 3, 4, 5, 2}));
+}
+
+TEST_P(Kth, ARankOutOfRangeIsAnError) {
+  for (const auto& [length, rank] : {std::pair(6, 6), std::pair(6, -7), std::pair(0, 0), std::pair(9000, 9000)}) {
+    Array<std::int32_t> values(device(), {2});
+    Array<std::int32_t> indices(device(), {2});
+    try {
+      kth(to_device(device(), Ints(length)), to_device(device(), Ints{-1, rank}), values, indices);
+      static_cast<void>(to_host(values));
+      ADD_FAILURE() << "rank " << rank << " of " << length << " was accepted";
+    } catch (const InvalidArgument& error) {
+      const std::string named = GetParam() == "cpu" ? fmt::format("rank {} ", length == 0 ? -1 : rank) : "a rank ";
+      EXPECT_NE(std::string(error.what()).find(named), std::string::npos) << error.what();
+    }
+  }
+}
+
+TEST_P(Kth, AnyKeysOrderAndRanks) {
+  for (int i = 0; i < cases(10); ++i) {
+    const std::int64_t longest = GetParam() == "cpu" && i % 4 == 0 ? 140000 : 33000;
+    const std::int64_t length =
+        one_of<std::int64_t>(random, {1, 60, 4090, 16000, longest, longest}) + below(random, 1000);
+    RowsCase c = random_rows_case(Operation::kth, {length}, one_of(random, {1, 1, 2, 3, 3, 7, 24, 101}), random);
+    if (i % 3 == 0) c.in.extent.count = one_of<std::int64_t>(random, {1, 700, length / 2 + 1, length + 1});
+    ASSERT_TRUE(rows_are_right(device(), c));
+  }
+}
+
+TEST_P(Kth, TheMedianOfEveryPattern) {
+  for (int pattern = 0; pattern <= static_cast<int>(Pattern::sawtooth); pattern += budget(1, 4)) {
+    const SortCase in{.key = DType::f32, .shape = {40000}, .pattern = static_cast<Pattern>(pattern)};
+    ASSERT_TRUE(rows_are_right(device(), {.in = in, .columns = 3, .ranks = {19999, 20000, 39999}}));
+  }
+}
+
+TEST_P(Kth, AnyAxisOfAnyView) {
+  for (int i = 0; i < cases(5); ++i) {
+    Shape shape{1 + below(random, 3), 1 + below(random, 2), 2};
+    const int axis = static_cast<int>(below(random, 3));
+    shape[axis] = one_of(random, {1, 30, 600, 4100}) + below(random, 100);
+    const bool is_top_k = i % 3 == 2;
+    RowsCase c = random_rows_case(is_top_k ? Operation::top_k : Operation::kth, shape,
+                                  1 + below(random, is_top_k ? shape[axis] : 3), random);
+    c.in.options.axis = axis;
+    c.in.strides = one_of(random, {Strides::row_major, Strides::broadcast});
+    ASSERT_TRUE(rows_are_right(device(), c));
+  }
+}
+
+TEST_P(Kth, RanksAndTopKOfSegments) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
+  for (int i = 0; i < cases(6); ++i) {
+    const std::int64_t length =
+        i == 5 ? 0 : one_of(random, {40, 3000, GetParam() == "cpu" && i % 8 == 0 ? 300000 : 9000});
+    RowsCase c = random_rows_case(i % 2 == 0 ? Operation::top_k : Operation::kth, {length},
+                                  one_of(random, {1, 3, 3, 50}), random);
+    c.sorted = c.operation != Operation::top_k || below(random, 2) == 0;
+    c.in.extent = length == 0 ? Extent{.segments = Ranges(3)} : random_segments(length, length, random);
+    c.in.strides = one_of(random, {Strides::row_major, Strides::broadcast});
+    ASSERT_TRUE(rows_are_right(device(), c));
+  }
+}
+
+TEST_P(Kth, UnsortedTopKIsInInputOrder) {
+  for (int i = 0; i < cases(10); ++i) {
+    const std::int64_t longest = GetParam() == "cpu" && i % 4 == 0 ? 140000 : 33000;
+    const std::int64_t length = one_of<std::int64_t>(random, {1, 60, 1000, 16000, longest}) + below(random, 1000);
+    const std::int64_t k =
+        one_of<std::int64_t>(random, {1, 5, 60, 300, 1500, length / 10 + 1, length * 3 / 4 + 1, length});
+    RowsCase c = random_rows_case(Operation::top_k, {length}, std::min(k, length), random);
+    if (i % 3 == 0) c.in.extent.count = one_of<std::int64_t>(random, {0, k - 1, k + 1, length / 2});
+    ASSERT_TRUE(rows_are_right(device(), c));
+  }
+}
+
+struct Gauge {
+  std::int32_t level;
+  std::array<std::int32_t, 6> rest;
+
+  bool operator==(const Gauge&) const = default;
+};
+
+TEST_P(Kth, UsersOrders) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels would take too long to compile";
+  std::vector<Gauge> gauges(5000);
+  for (int i = 0; Gauge & gauge : gauges) gauge = {static_cast<std::int32_t>(below(random, 300)), {i++}};
+  std::vector<Gauge> sorted = gauges;
+  std::ranges::stable_sort(sorted, {}, &Gauge::level);
+  const auto check = [&](const auto& order) {
+    const auto in = to_device(device(), gauges);
+    Array<Gauge> values(device(), {2});
+    Array<std::int32_t> indices(device(), {2});
+    kth(in, to_device(device(), Ints{2500, -1}), values, indices, order);
+    EXPECT_EQ(to_host(values), (std::vector{sorted[2500], sorted[4999]}));
+    EXPECT_EQ(to_host(indices), (Ints{sorted[2500].rest[0], sorted[4999].rest[0]}));
+
+    std::vector<Gauge> first(sorted.begin(), sorted.begin() + 40);
+    std::ranges::sort(first, {}, &Gauge::rest);
+    Array<Gauge> kept(device(), {40});
+    top_k(in, 40, kept, Array<std::int32_t>(device(), {40}), order, {.descending = false, .sorted = false});
+    EXPECT_EQ(to_host(kept), first);
+
+    Array<Gauge> rows(device(), {2, 40});
+    const auto offsets = to_device(device(), Ints{0, 0, 5000});
+    top_k(in, 40, rows, Array<std::int32_t>(device(), {2, 40}), order,
+          {.descending = false, .segments = Segments::from_offsets(offsets), .sorted = false});
+    first.insert(first.begin(), 40, Gauge{});
+    EXPECT_EQ(to_host(rows), first);
+  };
+  check(by([](auto gauge) { return get(gauge, &Gauge::level); }));
+  check(less([](auto a, auto b) { return get(a, &Gauge::level) < get(b, &Gauge::level); }));
+}
+
+INSTANTIATE_TEST_SUITE_P(EveryDevice, Kth, testing::ValuesIn(device_names()), device_label);
+
+TEST(KthOnSimulators, UnfairSchedulesOddWidthsAndWideIndices) {
+  Random random(1);
+  for (const std::uint32_t width : {1, 4, 128}) {
+    const Device device = simulator("amd", [&](backends::sim::Options& o) {
+      o.facts.subgroup_width = width;
+      o.facts.max_groups[0] = 4;
+      if (width == 1) o.facts.architecture = Architecture::cpu;
+      if (width == 4) o.facts.max_narrow_index = 100;
+      if (width == 128) o.facts.local_bytes = 16384;
+      o.seed = width;
+    });
+    for (const Shape& shape : {Shape{3, 9000}, Shape{2, width == 1 ? 66000 : 33000}}) {
+      RowsCase c = random_rows_case(Operation::kth, shape, 3, random);
+      c.in.pattern = Pattern::few_distinct;
+      ASSERT_TRUE(rows_are_right(device, c)) << width;
+    }
+  }
+}
+
+TEST(KthCounts, TheMedianOfAMillion) {
+  constexpr std::int64_t length = 1 << 20;
+  const Device device = simulator("nvidia");
+  for (const auto& [key, pattern] :
+       {std::pair(DType::u32, Pattern::random_bits), std::pair(DType::f32, Pattern::uniform)}) {
+    take_counters(device);
+    const SortCase in{.key = key, .shape = {length}, .pattern = pattern};
+    ASSERT_TRUE(rows_are_right(device, {.in = in, .columns = 2, .ranks = {length / 2 - 1, length / 2}}));
+    EXPECT_LE(take_counters(device).global_bytes, 14 * length);
+  }
+}
+
+}  // namespace
+}  // namespace lanesort::test
