@@ -121,6 +121,7 @@ struct ScanTraits {
   std::uint32_t element_words = 0;
   std::uint32_t sum_words = 0;
   bool exact = true;  // The operator is exactly associative, so a thread's carries may be combined into one.
+  bool in_place = false;
 };
 
 struct ScanChoice {

@@ -28,7 +28,7 @@ GroupShape fit_scan_tile(const tuning::Row& row, const ScanTraits& traits, const
   const auto words = [&](std::uint64_t threads) {
     const std::uint64_t padded_tile = threads * items * 33 / 32;
     const std::uint64_t subgroups = threads < facts.subgroup_width ? threads : threads / facts.subgroup_width;
-    return padded_tile + (subgroups + most_tile_carries) * traits.sum_words;
+    return padded_tile + (subgroups + most_tile_carries) * traits.sum_words + 1;  // The 1 names a late tile.
   };
   return {fit_scan_threads(row.block_size, words, facts), items};
 }
@@ -89,15 +89,19 @@ ScanChoice choose_scan(const ScanTraits& traits, const DeviceFacts& facts, const
   if (traits.length <= shape.tile()) {
     return choice(Pieces::tiles, Carries::none, "tile", "each slice fits one group's registers");
   }
-  if (!facts.forward_progress) {
-    return choice(Pieces::tiles, Carries::reduce_first, "reduce-then-scan",
-                  "the device does not promise that waiting groups make progress");
-  }
   if (facts.subgroup_width < 4 || shape.threads < facts.subgroup_width) {
     return choice(Pieces::tiles, Carries::reduce_first, "reduce-then-scan", "there is no subgroup to look back with");
   }
-  return choice(Pieces::tiles, Carries::look_back, "look-back",
-                "groups make progress while others wait, so one pass is enough");
+  if (facts.forward_progress) {
+    return choice(Pieces::tiles, Carries::look_back, "look-back",
+                  "groups make progress while others wait, so one pass is enough");
+  }
+  if (traits.in_place) {
+    return choice(Pieces::tiles, Carries::reduce_first, "reduce-then-scan",
+                  "the device does not promise that waiting groups make progress, and the input is overwritten");
+  }
+  return choice(Pieces::tiles, Carries::look_back, "look-back with a fallback",
+                "the device does not promise that waiting groups make progress, so they reread a late tile's input");
 }
 
 }  // namespace lanesort

@@ -1,11 +1,12 @@
-// Sorts on simulators that are harder than any one GPU: unfair schedules, every subgroup width and low limits.
+// Sorts and scans on simulators that are harder than any one GPU: unfair schedules, every subgroup width and low
+// limits.
 #include <cstring>
 
 #include <lanesort/lanesort.hpp>
 
 #include "kernel/kernel.hpp"
 #include "support/devices.hpp"
-#include "support/sort_case.hpp"
+#include "support/scan_case.hpp"
 
 namespace lanesort::test {
 namespace {
@@ -92,6 +93,90 @@ TEST(Hostile, InALongArrayOnlyTheListedSegmentsHaveTheirHistogramsCleared) {
 TEST(Hostile, NoGroupWaitsWhereProgressIsNotPromised) {
   const Device device = simulator("apple", [](Options& o) { o.seed = 1; });
   EXPECT_TRUE(sorts_right(device, {.key = DType::u32, .shape = {1 << 20}, .pattern = Pattern::falling}));
+}
+
+TEST(Hostile, AScanTakesUpLateTilesAndKeepsItsBits) {
+  Random random(6);
+  for (const std::uint32_t width : {4, 32, 64}) {
+    SCOPED_TRACE(width);
+    const Device device = simulator("apple", [&](Options& o) {
+      o.facts.subgroup_width = width;
+      o.facts.max_group_size = std::max(width, 8U);  // At width 4, the tree has four levels.
+      o.seed = width;
+    });
+    constexpr std::int64_t length = 20001;
+    for (const ScanCase& c : std::vector<ScanCase>{
+             {.in = DType::f32, .out = DType::f32, .shape = {length}},
+             {.in = DType::u8, .out = DType::i64, .shape = {3, length / 3}, .exclusive = true},
+             {.in = DType::f16, .out = DType::f16, .shape = {length}, .extent = random_segments(length, 9000, random)},
+             {.shape = {length}, .extent = {.count = length - 700}}}) {
+      ASSERT_TRUE(scans_right(device, c));
+      EXPECT_TRUE(take_counters(device).by_kernel.contains("scan_tiles_with_fallback"));
+    }
+    ASSERT_TRUE(scans_right(device, {.in = DType::f32, .out = DType::f32, .shape = {length}, .in_place = true}));
+    EXPECT_FALSE(take_counters(device).by_kernel.contains("scan_tiles_with_fallback"));
+  }
+}
+
+TEST(Hostile, AScanFallsBackOnlyIfATileIsLate) {
+  constexpr std::int64_t length = 1 << 16;
+  const auto reads = [](std::optional<std::uint64_t> seed) {
+    std::int64_t elements = 0;
+    const Device device = simulator("apple", [&](Options& o) {
+      o.seed = seed;
+      o.observer = [&](const backends::sim::Event& e) {
+        elements += e.op == ir::Op::load && e.memory.space == ir::Space::global ? 1 : 0;
+      };
+    });
+    EXPECT_TRUE(scans_right(device, {.shape = {length}}));
+    return elements;
+  };
+  EXPECT_EQ(reads(std::nullopt), length);
+  EXPECT_GT(reads(1), length);
+}
+
+template <class T>
+void check_one_plan_at_every_alignment(const char* profile, std::int64_t rows, std::int64_t length) {
+  std::int64_t vector_accesses = 0;
+  std::int64_t kernels = 0;
+  const Device device = simulator(profile, [&](Options& o) {
+    o.observer = [&](const backends::sim::Event& e) { vector_accesses += ir::is_vector_access(e.op) ? 1 : 0; };
+    o.edit = [&](ir::Kernel& /*kernel*/) { ++kernels; };
+  });
+  const std::int64_t size = rows * length;
+  Random random(7);
+  std::vector<T> input(size + 16);
+  for (T& element : input) element = static_cast<T>(random());
+  Array<T> in = to_device(device, input);
+  const auto part = [&](Array<T>& array, std::int64_t first) {
+    return array.slice(first, first + size).reshape({rows, length});
+  };
+  const std::vector<T> untouched(input.size(), 77);
+  Array<T> planned = to_device(device, untouched);
+  const Plan plan = plan_inclusive_scan(part(in, 0), part(planned, 0));
+  const std::int64_t planned_kernels = kernels;
+  for (const auto& [from, to] : {std::pair(0, 0), {0, 1}, {3, 0}, {4, 4}, {16, 8}}) {
+    Array<T> out = to_device(device, untouched);
+    plan.run(part(in, from), part(out, to));
+    std::vector<T> expected = untouched;
+    for (std::int64_t i = 0; i < size; ++i) {
+      expected[to + i] = input[from + i] + (i % length == 0 ? 0 : expected[to + i - 1]);
+    }
+    ASSERT_EQ(to_host(out), expected) << profile << ", " << rows << " x " << length << ", from " << from << " to "
+                                      << to;
+  }
+  EXPECT_EQ(kernels, planned_kernels);
+  EXPECT_EQ(vector_accesses > 0, std::string_view(profile) != "minimal");
+}
+
+TEST(Hostile, OneScanPlanServesEveryAlignment) {
+  for (const char* profile : {"nvidia", "minimal"}) {
+    check_one_plan_at_every_alignment<std::uint8_t>(profile, 1, 8231);
+    check_one_plan_at_every_alignment<std::uint8_t>(profile, 301, 27);
+    check_one_plan_at_every_alignment<std::uint16_t>(profile, 3, 3001);
+  }
+  check_one_plan_at_every_alignment<std::uint32_t>("intel", 1, 4103);
+  check_one_plan_at_every_alignment<std::uint64_t>("intel", 1, 2051);
 }
 
 TEST(Hostile, IndicesOf64BitsAndFewGroupsInALaunch) {

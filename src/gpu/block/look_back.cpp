@@ -2,10 +2,14 @@
 
 #include <bit>
 
+#include "tuning/choose.hpp"
+
 namespace lanesort::gpu {
 namespace {
 
 constexpr std::uint32_t look_back_window = 4;  // States that are loaded at once.
+// Of a bounded wait. It is several times what a running tile needs to publish, so only a stalled one is reduced twice.
+constexpr std::uint32_t most_polls = 64;
 
 // In the tree's tile states, the low bit of every word says that the word has been written, so no fence is needed. The
 // value's own low bits go to extra words.
@@ -16,10 +20,12 @@ void publish_state(const WordSpan& state, Words value) {
   for (std::uint32_t w = 0; w < value.size(); ++w) state.atomic(w).store(value[w] | 1U);
 }
 
-Words wait_for_state(const WordSpan& state, std::size_t words) {
+/// Sets `to` to the state's value, and returns true. A `bounded` wait may return false, and set it to anything.
+Bool wait_for_state(const WordSpan& state, bool bounded, std::size_t words, const WordsVar& to) {
   const Table seen = Table::in_registers(tile_state_words(words), 1);
   Var<std::uint32_t> written = 0;
-  while_([&] { return written == 0; },
+  Var<std::uint32_t> polls = 0;
+  while_([&] { return bounded ? written == 0 && polls < most_polls : written == 0; },
          [&] {
            U32 all = 1;
            for (std::uint32_t w = 0; w < seen.words(); ++w) {
@@ -28,11 +34,13 @@ Words wait_for_state(const WordSpan& state, std::size_t words) {
              all &= word;
            }
            written = all;
+           if (bounded) polls += 1;
          });
   Words value = seen.get(0);
   for (std::size_t w = 0; w < words; ++w) value[w] = (value[w] & ~1U) | (value[words + w / 31] >> (w % 31 + 1) & 1U);
   value.resize(words);
-  return value;
+  to.set(value);
+  return written != 0;
 }
 
 /// As `up_sweep`, with an aggregate in each lane.
@@ -46,9 +54,10 @@ Words subgroup_up_sweep(const Subgroup& subgroup, const Combine& combine, Words 
   return value;
 }
 
-/// One subgroup climbs from tile `index` to the root, and leaves the tile's carries in `carries`.
-void climb_tree(const Subgroup& subgroup, const Combine& combine, const WordSpan& states, U32 index,
-                const Words& aggregate, const Table& carries) {
+/// One subgroup climbs from tile `index` to the root, and leaves the tile's carries in `carries`. If its waits are
+/// `bounded`, it stops at a tile that is late, and returns that.
+U32 climb_tree(const Subgroup& subgroup, const Combine& combine, const WordSpan& states, U32 index,
+               const Words& aggregate, const Table& carries, bool bounded) {
   const std::uint32_t last_child = subgroup.width() - 1;
   const std::uint32_t level_bits = std::bit_width(last_child);
   const auto state_of = [&](U32 tile) { return states.from(tile * tile_state_words(aggregate.size())); };
@@ -57,7 +66,8 @@ void climb_tree(const Subgroup& subgroup, const Combine& combine, const WordSpan
   Var<std::uint32_t> node = index;
   Var<std::uint32_t> height = 0;  // A node covers 2^height tiles.
   Var<std::uint32_t> published = 0;
-  while_([&] { return node != 0 || published == 0; },
+  Var<std::uint32_t> late_tile = no_late_tile;
+  while_([&] { return (node != 0 || published == 0) && (bounded ? late_tile == no_late_tile : Bool(true)); },
          [&] {
            const U32 child = node & last_child;
            if_(published == 0 && child != last_child, [&] {  // The parent's subtree does not end with this tile.
@@ -67,7 +77,13 @@ void climb_tree(const Subgroup& subgroup, const Combine& combine, const WordSpan
            if_(child != 0, [&] {  // Each lane reads one earlier sibling, from the last tile under it.
              const U32 end = subgroup.lane() + 1;
              const U32 end_tile = (node - child + end) << height;
-             if_(end <= child, [&] { own.set(wait_for_state(state_of(end_tile - 1), aggregate.size())); });
+             Var<bool> is_late = false;
+             if_(end <= child,
+                 [&] { is_late = !wait_for_state(state_of(end_tile - 1), bounded, aggregate.size(), own); });
+             if (bounded) {
+               const Subgroup::Tally late = subgroup.tally(is_late);
+               late_tile = select(late.total != 0, ((node - child + late.last + 1) << height) - 1, no_late_tile);
+             }
              const Words block = subgroup_up_sweep(subgroup, combine, own.get());
              // A block is a carry if `child` differs from its end only below the end's lowest set bit.
              if_((child ^ end) < (end & (0U - end)), [&] { carries.set(popcount(index - end_tile), block); });
@@ -76,6 +92,7 @@ void climb_tree(const Subgroup& subgroup, const Combine& combine, const WordSpan
            node >>= level_bits;
            height = min(height + level_bits, 31U);
          });
+  return late_tile;
 }
 
 }  // namespace
@@ -110,9 +127,23 @@ U32 DigitTileStates::look_back(U32 tile, U32 digit) const {
 void look_back_in_tree(const Group& g, const Combine& combine, const WordSpan& states, U32 index,
                        const Words& aggregate, const AddCarry& add) {
   const auto climb = [&](const Table& carries) {
-    if_(g.subgroup().id() == 0, [&] { climb_tree(g.subgroup(), combine, states, index, aggregate, carries); });
+    if_(g.subgroup().id() == 0, [&] { climb_tree(g.subgroup(), combine, states, index, aggregate, carries, false); });
   };
   share_tile_carries(g, aggregate.size(), index, climb, add);
+}
+
+U32 bounded_look_back_in_tree(const Group& g, const Combine& combine, const WordSpan& states, U32 index,
+                              const Words& aggregate, const AddCarry& add) {
+  const Table carries = Table::in_local(g, aggregate.size(), most_tile_carries);
+  const WordSpan shared = g.local(1);
+  if_(g.subgroup().id() == 0, [&] {
+    const U32 late_tile = climb_tree(g.subgroup(), combine, states, index, aggregate, carries, true);
+    if_(g.thread() == 0, [&] { shared[0] = late_tile; });
+  });
+  g.barrier();
+  const U32 late_tile = shared[0];
+  for_(select(late_tile == no_late_tile, popcount(index), 0U), [&](U32 row) { add(carries.get(row)); });
+  return late_tile;
 }
 
 }  // namespace lanesort::gpu

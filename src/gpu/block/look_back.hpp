@@ -1,5 +1,6 @@
 // Decoupled look-back: a tile learns the sum of all earlier tiles from their *tile states* in global memory, while it
 // holds its own data. It waits for them, so they must be running already, and the device must promise forward progress.
+// Only `bounded_look_back_in_tree` needs no such promise.
 #pragma once
 
 #include "gpu/block/scan.hpp"
@@ -46,5 +47,13 @@ constexpr std::uint32_t tile_state_words(std::uint32_t words) { return words + (
 /// no chain of waits is longer than the tree is high.
 void look_back_in_tree(const Group& g, const Combine& combine, const WordSpan& states, U32 index,
                        const Words& aggregate, const AddCarry& add);
+
+inline constexpr std::uint32_t no_late_tile = ~0U;
+
+/// The same with a bounded wait. It returns `no_late_tile`, or adds no carry and returns an earlier tile whose state
+/// did not come in time. The caller then falls back: it reduces that tile's input itself, calls this for that tile, and
+/// tries its own again. Whoever publishes a state writes the same bits. A barrier must come between two calls.
+U32 bounded_look_back_in_tree(const Group& g, const Combine& combine, const WordSpan& states, U32 index,
+                              const Words& aggregate, const AddCarry& add);
 
 }  // namespace lanesort::gpu

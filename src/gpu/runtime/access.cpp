@@ -17,6 +17,9 @@ ir::Type unit_type(std::uint32_t bytes) {
   return types[std::countr_zero(bytes)];
 }
 
+/// The bits of each word that an element of this size uses.
+std::uint32_t word_mask(std::uint32_t bytes) { return bytes < 4 ? (1U << 8 * bytes) - 1 : ~0U; }
+
 }  // namespace
 
 Cursor Cursor::from(const Index& position) const {
@@ -76,6 +79,36 @@ void Cursor::store(const Index& position, Words words, ir::Source where) const {
   }
 }
 
+std::uint32_t Cursor::per_vector() const {
+  return layout_.contiguous != 0 && layout_.vectors != 0 ? vector_bytes / layout_.bytes : 0;
+}
+
+U32 Cursor::misalignment() const { return lanesort::misalignment(place(0, 0, {})); }
+
+void Cursor::load_vector(const Index& position, const Table& items, ir::Source where) const {
+  const VectorRef::Components vector = VectorRef(place(position, 0, where)).load();
+  for (std::uint32_t i = 0; i < per_vector(); ++i) {
+    const std::uint32_t byte = i * layout_.bytes;
+    Words element;
+    for (std::uint32_t w = 0; w < words(); ++w) {
+      element.push_back(vector[byte / 4 + w] >> 8 * (byte % 4) & word_mask(layout_.bytes));
+    }
+    items.set(i, element);
+  }
+}
+
+void Cursor::store_vector(const Index& position, const Table& items, ir::Source where) const {
+  VectorRef::Components vector{0, 0, 0, 0};
+  for (std::uint32_t i = 0; i < per_vector(); ++i) {
+    const std::uint32_t byte = i * layout_.bytes;
+    const Words element = items.get(i);
+    for (std::uint32_t w = 0; w < words(); ++w) {
+      vector[byte / 4 + w] |= (element[w] & word_mask(layout_.bytes)) << 8 * (byte % 4);
+    }
+  }
+  VectorRef(place(position, 0, where)).store(vector);
+}
+
 Cursor Accessor::slice(const Index& number) const {
   Cursor cursor;
   cursor.layout_ = layout_;
@@ -113,6 +146,8 @@ Accessor Data::bind(Binder& binder) const {
     layout.unit_bytes = unit_bytes(operand.element, facts);
     layout.contiguous = operand.stride == 1;
     layout.outer_dimensions = slices.rank;
+    // A device with only 32-bit integers moves a vector as four words, which only narrow elements gain by.
+    layout.vectors = layout.units() == 1 && (bytes < 4 || facts.narrow_integers || facts.wide_integers);
   }
   binder.setting(layout);
   if (!in_memory) {

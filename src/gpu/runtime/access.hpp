@@ -20,6 +20,7 @@ struct Layout {
   std::uint32_t contiguous = 0;
   std::uint32_t outer_dimensions = 0;
   std::uint32_t positions = 0;  // There is no memory, and each element is its own position in its slice.
+  std::uint32_t vectors = 0;    // An element is one unit, and vector accesses are worth making where it is contiguous.
 
   [[nodiscard]] std::uint32_t units() const { return bytes / unit_bytes; }
   [[nodiscard]] std::uint32_t words() const { return words_in(bytes); }
@@ -50,6 +51,14 @@ class Cursor {
   /// One access of an element's `Layout::units()`, so that neighbouring threads can share a large one.
   [[nodiscard]] Words load_unit(const Index& position, U32 unit, ir::Source where = ir::Source::here()) const;
   void store_unit(const Index& position, U32 unit, const Words& words, ir::Source where = ir::Source::here()) const;
+
+  /// How many elements one vector access moves, or 0 if the array's layout allows none.
+  [[nodiscard]] std::uint32_t per_vector() const;
+  /// The address of position 0, modulo `vector_bytes`. This and the next two need a `per_vector()`.
+  [[nodiscard]] U32 misalignment() const;
+  /// The elements from `position` on, whose address must be aligned, to and from the first rows of `items`.
+  void load_vector(const Index& position, const Table& items, ir::Source where = ir::Source::here()) const;
+  void store_vector(const Index& position, const Table& items, ir::Source where = ir::Source::here()) const;
 
   /// An element that is one aligned word.
   [[nodiscard]] Atomic atomic(const Index& position, ir::Source where) const {

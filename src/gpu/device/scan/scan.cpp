@@ -2,6 +2,7 @@
 // before it: by decoupled look-back in one launch, or by reduce-then-scan in three.
 //
 // - `scan_tiles` is the usual kernel. A piece is a tile, which a group scans in registers.
+//   `scan_tiles_with_fallback` is its look-back for devices without forward progress.
 // - `scan_packed` scans several short slices in each tile.
 // - `scan_runs` is for strided axes and CPU drivers. A piece is a *run*, which one thread walks.
 //
@@ -15,11 +16,12 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <numeric>
 
 #include <lanesort/error.hpp>
 
 #include "core/arithmetic.hpp"
-#include "gpu/block/exchange.hpp"
+#include "gpu/block/blocked_tile.hpp"
 #include "gpu/block/look_back.hpp"
 #include "gpu/device/input_checks.hpp"
 #include "gpu/device/scan/scan_convert.hpp"
@@ -65,6 +67,23 @@ Combine combine_by(const ScanOperator& op) {
   return [&op](const Words& left, const Words& right) { return op.combine(left, right); };
 }
 
+/// Loads a tile, and scans each thread's own items.
+ThreadScan load_tile(const Group& g, std::uint32_t items, const ScanOperator& op, const Tile& tile,
+                     const OptionalWords& head_flags, const Accessor& in) {
+  const U32 flags = flags_from(head_flags, tile.offset + g.thread() * items);
+  return {op, BlockedTile{g, items, tile.size}.load(in.slice(tile.slice).from(tile.offset)), flags};
+}
+
+void store_tile(const Group& g, std::uint32_t items, const Tile& tile, ThreadScan& own, const Accessor& out) {
+  BlockedTile{g, items, tile.size}.store(out.slice(tile.slice).from(tile.offset), own.results(out.words()));
+}
+
+Index first_of_slice(const Tile& tile) { return Index(tile.id - tile.index).wide_as(tile.offset); }
+
+WordSpan look_back_states(const WordSpan& tile_states, const ScanOperator& op, const Tile& tile) {
+  return tile_states.from((first_of_slice(tile) * tile_state_words(op.words()) + 1).subscript());
+}
+
 /// A group scans one tile. `ThreadScan` holds a thread's results, and its `adder` is given every carry that belongs
 /// before them: first those of earlier threads, and then those of earlier tiles.
 void scan_tiles(const Group& g, std::uint32_t items, ScanStep step, const ScanOperator& op, TileMap map,
@@ -74,26 +93,45 @@ void scan_tiles(const Group& g, std::uint32_t items, ScanStep step, const ScanOp
     // For look-back, groups draw their tiles as they start, so every tile that one waits for is already running.
     const auto draw_ticket = [&] { return Words{tile_states->atomic(0).add(1)}; };
     const Tile tile = tiles.at(step == ScanStep::look_back ? broadcast(g, 1, draw_ticket)[0] : g.id());
-    const Index first_tile = Index(tile.id - tile.index).wide_as(tile.offset);  // Of the slice.
-    const Arrangement slots = striped(g, items).guarded_unless_full(tile.size, g.size() * items);
-
-    // Load the tile. Each thread scans its own items, and the group scans the threads' aggregates.
-    const U32 flags = flags_from(head_flags, tile.offset + g.thread() * items);
-    const Table elements = block_load(slots, in.slice(tile.slice).from(tile.offset));
-    ThreadScan own(op, striped_to_blocked(g, elements), flags);
+    ThreadScan own = load_tile(g, items, op, tile, head_flags, in);
     const Words aggregate = block_scan(g, combine_by(op), own.aggregate(), own.adder());
 
     // Add the carries of earlier tiles. A short tile's aggregate includes padding, but no tile comes after it.
     if (step == ScanStep::look_back) {
-      const WordSpan states = tile_states->from((first_tile * tile_state_words(op.words()) + 1).subscript());
-      look_back_in_tree(g, combine_by(op), states, tile.index, aggregate, own.adder());
+      look_back_in_tree(g, combine_by(op), look_back_states(*tile_states, op, tile), tile.index, aggregate,
+                        own.adder());
     } else if (step != ScanStep::single_piece) {
-      const Aggregates aggregates = aggregates_in(*tile_states, first_tile, op.words());
+      const Aggregates aggregates = aggregates_in(*tile_states, first_of_slice(tile), op.words());
       if (step == ScanStep::reduce) return if_(g.thread() == 0, [&] { aggregates.store(tile.index, aggregate); });
       load_tile_carries(g, aggregates, op.words(), tile.index, own.adder());
     }
+    store_tile(g, items, tile, own, out);
+  });
+}
 
-    block_store(slots, out.slice(tile.slice).from(tile.offset), blocked_to_striped(g, own.results(out.words())));
+/// Look-back for devices without forward progress. If an earlier tile is late, the group takes a turn on that tile,
+/// only to publish its state, and then starts its own again. So `out` cannot be `in`. Each turn publishes a state or
+/// moves to an earlier tile, so the loop ends even if no other group ever runs.
+void scan_tiles_with_fallback(const Group& g, std::uint32_t items, const ScanOperator& op, TileMap map,
+                              OptionalWords head_flags, WordSpan tile_states, Accessor in, Accessor out) {
+  const Tiles tiles(g, map);
+  if_(g.id() < tiles.count(), [&] {
+    U32 ticket;
+    g.phase([&] { ticket = broadcast_and_hold(g, 1, [&] { return Words{tile_states.atomic(0).add(1)}; })[0]; });
+    Var<std::uint32_t> next = ticket;
+    Var<bool> is_done = false;
+    const auto take_turn = [&] {
+      g.barrier();  // The turn reuses local memory, the ticket's too.
+      const Tile tile = tiles.at(next);
+      ThreadScan own = load_tile(g, items, op, tile, head_flags, in);
+      const Words aggregate = block_scan(g, combine_by(op), own.aggregate(), own.adder());
+      const U32 late = bounded_look_back_in_tree(g, combine_by(op), look_back_states(tile_states, op, tile), tile.index,
+                                                 aggregate, own.adder());
+      is_done = late == no_late_tile && tile.id == ticket;
+      next = select(late == no_late_tile, ticket, tile.id - tile.index + late);
+      if_(is_done, [&] { store_tile(g, items, tile, own, out); });
+    };
+    while_([&] { return !is_done; }, take_turn);
   });
 }
 
@@ -106,10 +144,21 @@ struct Packed {
     Accessor array;
     bool is_flat;  // Each slice starts where the one before ends, so an element is found with no division.
 
-    /// Element `slot` from the start of slice `first`.
+    /// The tile that starts with slice `first`.
+    [[nodiscard]] Table load(const BlockedTile& tile, const Index& first, U32 length) const {
+      if (is_flat) return tile.load(array.slice(0).from(first * length));
+      const Arrangement slot = tile.striped_slots();
+      const auto read = [&](U32 i) { return at(first, length, slot(i)).load(0); };
+      return striped_to_blocked(tile.g, block_load(slot, array.words(), read), tile.map);
+    }
+    void store(const BlockedTile& tile, const Index& first, U32 length, const Table& elements) const {
+      if (is_flat) return tile.store(array.slice(0).from(first * length), elements);
+      const Arrangement slot = tile.striped_slots();
+      const Table striped = blocked_to_striped(tile.g, elements, tile.map);
+      slot.for_each_valid([&](U32 i) { at(first, length, slot(i)).store(0, striped.get(i)); });
+    }
     [[nodiscard]] Cursor at(const Index& first, U32 length, U32 slot) const {
-      return is_flat ? array.slice(0).from(first * length + slot)
-                     : array.slice(first + slot / length).from(slot % length);
+      return array.slice(first + slot / length).from(slot % length);
     }
   };
   [[nodiscard]] Traced bind(Binder& binder) const {
@@ -131,16 +180,12 @@ void scan_packed(const Group& g, std::uint32_t items, const ScanOperator& op, U3
     const U32 slot = padded - slice * (pitch - length);
     return select((padded & (pitch - 1)) < length, slot, padded + (per_tile - 1 - slice) * length);
   };
-  const SlotMap map = op.exact ? SlotMap() : unpad;
   const U32 size = min(slices - first, per_tile).low() * length;
-  const Arrangement slot = striped(g, items).guarded_unless_full(size, g.size() * items);
+  const BlockedTile tile = op.exact ? BlockedTile{g, items, size} : BlockedTile{g, items, size, unpad, pitch != length};
 
-  const Table elements =
-      block_load(slot, in.array.words(), [&](U32 i) { return in.at(first, length, slot(i)).load(0); });
-  ThreadScan own(op, striped_to_blocked(g, elements, map), flags);
+  ThreadScan own(op, in.load(tile, first, length), flags);
   block_scan(g, combine_by(op), own.aggregate(), own.adder());
-  const Table results = blocked_to_striped(g, own.results(out.array.words()), map);
-  slot.for_each_valid([&](U32 i) { out.at(first, length, slot(i)).store(0, results.get(i)); });
+  out.store(tile, first, length, own.results(out.array.words()));
 }
 
 /// Neighbouring threads take the same run of neighbouring slices, and each scans its run a `batch` at a time.
@@ -225,7 +270,8 @@ ScanChoice scan_choice(const Schedule& schedule, const ScanProblem& problem) {
                       .side_by_side = across ? slices.shape[slices.rank - 1] : 1,
                       .element_words = std::max(words_in(problem.in.element.bytes), largest.term_words()),
                       .sum_words = largest.words(),
-                      .exact = largest.is_exact()},
+                      .exact = largest.is_exact(),
+                      .in_place = problem.in == problem.out},
                      schedule.facts(), schedule.tuning());
 }
 
@@ -241,7 +287,10 @@ void plan_checked_scan(Schedule& schedule, const ScanProblem& problem) {
   if (choice.pieces == Pieces::packed) {
     const auto length = static_cast<std::uint32_t>(slices.length);
     const std::uint32_t pitch = op.is_exact() ? length : std::bit_ceil(length);
-    const std::uint32_t per_tile = shape.tile() / pitch;
+    std::uint32_t per_tile = shape.tile() / pitch;
+    // Tiles start at aligned addresses if they hold a multiple of `step` slices, which is worth an eighth of a tile.
+    const std::uint32_t step = vector_bytes / std::gcd(length * problem.in.element.bytes, vector_bytes);
+    if (per_tile % step <= per_tile / 8) per_tile -= per_tile % step;
     return schedule.launch("scan_packed", {ceil_div<std::uint64_t>(slices.count(), per_tile), shape.threads},
                            scan_packed, Fixed{shape.items}, op, length, pitch, per_tile, slices.count(),
                            Packed{problem.in, slices}, Packed{problem.out, slices});
@@ -266,7 +315,11 @@ void plan_checked_scan(Schedule& schedule, const ScanProblem& problem) {
   };
   if (choice.carries == Carries::none) return launch(ScanStep::single_piece, std::nullopt);
   if (choice.carries == Carries::look_back) {
-    return launch(ScanStep::look_back, schedule.zeroed_words(1 + pieces * tile_state_words(op.words())));
+    const Buffer states = schedule.zeroed_words(1 + pieces * tile_state_words(op.words()));
+    if (schedule.facts().forward_progress) return launch(ScanStep::look_back, states);
+    return schedule.launch("scan_tiles_with_fallback", {pieces, shape.threads}, scan_tiles_with_fallback,
+                           Fixed{shape.items}, op, Tiling{slices, problem.count, choice.piece_length}, head_flags,
+                           states, in, out);
   }
   const Buffer aggregates = schedule.scratch_words(pieces * op.words());
   launch(ScanStep::reduce, aggregates);
