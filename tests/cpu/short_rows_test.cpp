@@ -1,11 +1,13 @@
-// Sums of short rows that follow each other in memory.
+// Sums of a tall and narrow matrix: along its short rows, and down its columns.
 #include "cpu/scan/short_rows.hpp"
 
 #include <gtest/gtest.h>
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <random>
 #include <vector>
 
@@ -72,6 +74,28 @@ TEST(ShortRows, FollowTheTreeAtEveryLength) {
     }
   }
   expect_sums_by_the_tree<float, float>(100001, 4, false);
+}
+
+TEST(ShortRows, ColumnsFollowTheTreeToo) {
+  for (const std::size_t width : {4, 7, 16, 17}) {
+    for (const std::size_t rows : {9, 12, 16, 31, 1045}) {
+      std::mt19937 random(rows);
+      std::vector<float> in(rows * width);
+      for (float& term : in) term = static_cast<float>(random()) - 2e9F;
+      std::vector<float> inclusive(in.size());
+      std::vector<float> exclusive(in.size());
+      inclusive_scan(view(in.data(), {rows, width}), view(inclusive.data(), {rows, width}), {.axis = 0});
+      exclusive_scan(view(in.data(), {rows, width}), view(exclusive.data(), {rows, width}), 3e8F, {.axis = 0});
+      for (std::size_t column = 0; column < width; ++column) {
+        std::vector<float> terms;
+        for (std::size_t at = column; at < in.size(); at += width) {
+          ASSERT_EQ(exclusive[at], terms.empty() ? 3e8F : 3e8F + inclusive[at - width]);
+          terms.push_back(in[at]);
+          ASSERT_EQ(inclusive[at], last_in_tree(terms.data(), terms.size())) << rows << " by " << width;
+        }
+      }
+    }
+  }
 }
 
 }  // namespace

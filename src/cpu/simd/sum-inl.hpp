@@ -267,11 +267,11 @@ HWY_FLATTEN void add_carries(const void* in_bytes, void* out_bytes, std::size_t 
   }
 }
 
-/// Scans the first `rows_at_once` rows of a panel, or all of them if there are fewer, in the columns from `column` on.
-template <class D>
+/// Scans the first `count` rows of a panel, or all of them if there are fewer, in the columns from `column` on. `count`
+/// is once or twice `rows_at_once`, and divides the panel's position.
+template <std::ptrdiff_t count, class D>
 HWY_INLINE void scan_columns(D d, const SumPanel& panel, std::size_t column, const Sum* init) {
   using T = hn::TFromD<D>;
-  constexpr std::ptrdiff_t count = SumPanel::rows_at_once;
   const auto rows = static_cast<std::ptrdiff_t>(panel.rows);
   const T* const in = static_cast<const T*>(panel.in) + column;
   T* const out = static_cast<T*>(panel.out) + column;
@@ -284,14 +284,20 @@ HWY_INLINE void scan_columns(D d, const SumPanel& panel, std::size_t column, con
     if (r + count < rows)
       hwy::Prefetch(in + (r + count) * panel.in_stride);  // Too many streams for the hardware's prefetcher.
   }
-  v[1] = hn::Add(v[0], v[1]);
-  v[3] = hn::Add(v[1], hn::Add(v[2], v[3]));
-  v[2] = hn::Add(v[1], v[2]);
-  auto total = v[3];
-  if (init != nullptr) v = {none, v[0], v[1], v[2]};
+  constexpr int levels = std::countr_zero(std::size_t{count});
+  LANESORT_UNROLLED for (int level = 0; level < levels; ++level) {
+    LANESORT_UNROLLED for (std::ptrdiff_t r = 0; r < count; ++r) {
+      if ((r >> level & 1) != 0) v[r] = hn::Add(v[(r >> level << level) - 1], v[r]);
+    }
+  }
+  auto total = v.back();
+  if (init != nullptr) {
+    LANESORT_UNROLLED for (std::ptrdiff_t r = count - 1; r > 0; --r) v[r] = v[r - 1];
+    v[0] = none;
+  }
 
-  const std::uint64_t number = panel.position / count;
-  const int home = is_exact<T> ? 0 : std::countr_one(number);
+  const std::uint64_t number = panel.position / SumPanel::rows_at_once;
+  const int home = is_exact<T> ? 0 : std::countr_one((panel.position + count - 1) / SumPanel::rows_at_once);
   for (std::uint64_t rest = is_exact<T> ? number != 0 : number; rest != 0; rest &= rest - 1) {
     const int level = std::countr_zero(rest);
     const auto carry = hn::LoadU(d, carries + level * pitch);
@@ -318,8 +324,17 @@ HWY_FLATTEN void scan_panel(const SumPanel& whole, const Sum* init) {
     panel.out = out;
     panel.rows -= row;
     panel.position += row;
+    if constexpr (!is_exact<T>) {
+      // In a narrow panel, most of the time goes on the loop over the carries, so more rows share it.
+      if (panel.width * sizeof(T) <= 64 && panel.position % (2 * step) == 0 && panel.rows >= 2 * step) {
+        for_each_vector<T>(panel.width,
+                           [&](auto d, std::size_t i) HWY_ATTR { scan_columns<2 * step>(d, panel, i, init); });
+        row += step;
+        continue;
+      }
+    }
     if constexpr (has_vectors<T>) {
-      for_each_vector<T>(panel.width, [&](auto d, std::size_t i) HWY_ATTR { scan_columns(d, panel, i, init); });
+      for_each_vector<T>(panel.width, [&](auto d, std::size_t i) HWY_ATTR { scan_columns<step>(d, panel, i, init); });
     } else {
       T* const sums = static_cast<T*>(panel.carries);
       if (panel.position == 0) std::fill_n(sums, panel.width, init != nullptr ? value_of<T>(*init) : 0);
