@@ -41,9 +41,9 @@ void expect_standard_answers(SearchShape shape, Needles kind, Side side, bool de
   for (std::size_t row = 0; row < rows; ++row) {
     std::vector<T> sorted(length);
     std::vector<T> sought(count, draw(length + 9));
-    std::ranges::generate(sorted, [&] { return draw(length); });
+    std::ranges::generate(sorted, [&] { return draw(shape.length); });
     if (kind != Needles::equal)
-      std::ranges::generate(sought, [&] { return draw(kind == Needles::clustered ? 30 : length + 9); });
+      std::ranges::generate(sought, [&] { return draw(kind == Needles::clustered ? 30 : shape.length + 9); });
     std::ranges::sort(sorted, before);
     if (kind == Needles::sorted) std::ranges::sort(sought, before);
     for (std::size_t i = 0; i < length; ++i) keys[(row * length + i) * step] = sorted[i];
