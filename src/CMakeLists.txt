@@ -1,5 +1,9 @@
 lanesort_part(api api core ops)
 lanesort_quick_clears(lanesort_api)
+lanesort_part(composed composed)
+lanesort_quick_clears(lanesort_composed)
+# Its loops on the CPU read keys of every type as integers, and GCC vectorises them at -O2 only if asked.
+target_compile_options(lanesort_composed PRIVATE -fno-strict-aliasing $<$<CONFIG:Release>:-ftree-vectorize>)
 lanesort_part(external external)
 lanesort_part(gpu_block gpu/runtime gpu/block)
 lanesort_part(gpu_device gpu/device gpu/device/merge gpu/device/radix gpu/device/sort)

@@ -17,6 +17,49 @@ std::string shown(nb::handle value) {
 
 bool is_index(DType type) { return type >= DType::i32 && type <= DType::u64; }
 
+Operand read_keys(nb::handle object, const char* name) {
+  Operand keys = read(object, name);
+  require_keys(keys, name);
+  return keys;
+}
+
+Operand read_numbers(nb::handle object, const char* name) {
+  Operand numbers = read(object, name);
+  if (!numbers.type.is_complex()) require_keys(numbers, name);
+  return numbers;
+}
+
+Operand read_movable(nb::handle object, const char* name) {
+  Operand values = read(object, name);
+  if (values.type.element.bytes != 0) return values;
+  refuse_type(
+      fmt::format("{} holds {}, which cannot move as bytes; index it in NumPy, as with the result of lanesort.argsort",
+                  name, values.type.text()));
+}
+
+bool is_shifted(const Type& type, Nans nans, bool descending) {
+  return type.is_time && (nans == Nans::largest || (nans == Nans::last && !descending));
+}
+
+Shape sorted_shape(const ArrayRef& keys, int axis, const std::optional<Operand>& out) {
+  return axis != all_axes || (out && out->view.shape == keys.shape) ? keys.shape : Shape{keys.size()};
+}
+
+ArrayRef with_unit_axis(ArrayRef array) {
+  array.shape.push_back(1);
+  array.strides.push_back(1);
+  return array;
+}
+
+bool must_shift(const Operand& keys, const SortOptions& options) {
+  if (!is_shifted(keys.type, options.nans, options.descending)) return false;
+  return options.memory == 0 || nb::cast<bool>(helper("has_nat")(keys.object, options.memory));
+}
+
+bool narrows_numbers(const Operand& array) {
+  return array.library && is_float(array.type.element.type) && nb::cast<bool>(array.library.attr("narrows_numbers"));
+}
+
 bool parse_flag(nb::handle value, const char* name) {
   if (PyBool_Check(value.ptr())) return value.is(Py_True);
   const bool from_numpy = std::string_view(Py_TYPE(value.ptr())->tp_name).starts_with("numpy.bool");
@@ -69,14 +112,17 @@ SortOptions parse_order(nb::handle axis, const ArrayRef& keys, bool descending, 
   return options;
 }
 
-std::uint64_t parse_memory(nb::handle memory) {
+std::uint64_t parse_memory(nb::handle memory, nb::handle x, nb::handle out) {
   if (memory.is_none()) return 0;
   const bool is_text = nb::isinstance<nb::str>(memory);
   if (!is_text && PyIndex_Check(memory.ptr()) == 0) {
     refuse_type(fmt::format("memory is {}, and must be a number of bytes or a size such as '2GiB'", shown(memory)));
   }
   const std::string text = is_text ? to_utf8(memory) : std::to_string(parse_integer(memory, "memory"));
-  if (const auto bytes = detail::parse_memory(text)) return *bytes;
+  if (const auto bytes = detail::parse_memory(text)) {
+    helper("refuse_large_copies")(*bytes, x, out);
+    return *bytes;
+  }
   throw InvalidArgument(
       fmt::format("memory is {}, and must be a size such as '2GiB', from 64KiB to 1EiB", shown(memory)));
 }
@@ -88,6 +134,14 @@ DType parse_dtype(nb::handle dtype, const char* name) {
     refuse_type(fmt::format("{} is {}, and must be bool, or an integer or a float of up to 64 bits", name, text));
   }
   return static_cast<DType>(facts - dtype_table.begin());
+}
+
+Type parse_number_type(nb::handle dtype, const char* name) {
+  const std::string text = nb::str(helper("dtype_name")(dtype)).c_str();
+  for (const std::uint32_t bytes : {8, 16}) {
+    if (text == Type::complex(bytes).name) return Type::complex(bytes);
+  }
+  return Type::of(parse_dtype(dtype, name));
 }
 
 Type index_type(nb::handle index_dtype, const std::optional<Operand>& out, const Operand& like) {

@@ -14,10 +14,7 @@
 namespace lanesort::python {
 namespace {
 
-bool is_short(const ArrayRef& array) {
-  constexpr std::int64_t most_elements = 512;
-  return array.device == Device() && array.size() <= most_elements;
-}
+bool is_short(const ArrayRef& array) { return array.device == Device() && array.size() <= short_length; }
 
 /// A row-major copy on the host of 64-bit integers, each with `step` added.
 detail::Allocation shift(const ArrayRef& from, int step, bool may_stop = true) {
@@ -164,20 +161,32 @@ void Job::run(const detail::Call& call, SortOptions& options) {
   interruptibly(!queue_, brief, [&] { detail::execute(call, options); });
 }
 
+composed::Steps& Job::steps_of(const char* name) {
+  if (!composition_) composition_ = std::make_unique<Composition>();
+  composition_->name = name;
+  std::optional<composed::Steps>& steps = composition_->steps;
+  if (steps) return *steps;
+  if (explaining_) return steps.emplace(device_, composition_->explanation);
+  if (!borrows_memory()) return steps.emplace(queue());
+  return steps.emplace(queue(), [this](std::uint64_t bytes) {
+    const nb::gil_scoped_acquire locked;
+    return temporary(element_for(DType::u8), {bytes});
+  });
+}
+
+void Job::require_waiting(const char* advice) const {
+  if (borrows_memory() && detail::is_stream_captured(queue())) {
+    throw InvalidArgument(fmt::format(
+        "the stream is being captured in a graph, and the size of the result depends on the data; {}", advice));
+  }
+}
+
 void Job::copy(const ArrayRef& from, const ArrayRef& to) {
   interruptibly(!queue_, is_short(to), [&] { detail::enqueue_copy(from, to, queue()); });
 }
 
 void Job::zero(const ArrayRef& to) {
-  if (to.size() == 0) return;
-  std::uint64_t host_zero = 0;
-  ArrayRef zeros = queue_ ? temporary(element_for(DType::u64), {1}) : detail::contiguous_host_array(&host_zero, 1);
-  if (queue_) detail::enqueue_zero(zeros, *queue_);
-  zeros.element = to.element;
-  zeros.shape = to.shape;
-  zeros.strides = to.shape;
-  for (std::size_t d = 0; d < to.shape.size(); ++d) zeros.strides[d] = 0;
-  copy(zeros, to);
+  compose("zero", to.size(), [&](composed::Steps& steps) { steps.fill(to); });
 }
 
 void Job::check_sorter() {
@@ -187,6 +196,9 @@ void Job::check_sorter() {
 }
 
 nb::object Job::finish(const Output& output) {
+  if (explaining_) {
+    throw Explained(composed::text_of(composition_->explanation, composition_->name, device_));
+  }
   const Operand& target = output.target;
   if (output.staged) {
     wait_for(target);

@@ -70,13 +70,19 @@ void define_module(nb::module_& module) {
   const nb::exception<Explained> explained(module, "Explained");
   nb::class_<Explaining>(module, "Explaining").def(nb::init<nb::object>(), nb::arg().none());
   define_array(module);
-  define_calls(module);
+  define_gathers(module);
+  define_groups(module);
+  define_scans(module);
+  define_search(module);
+  define_selection(module);
+  define_sorts(module);
   define_torch(module);
   define_xla(module);
   module.attr("version") = LANESORT_VERSION;
   module.def("devices", device_names);
   module.def("set_threads", set_threads, nb::arg().none());
   module.def("release_memory", [] { without_gil(false, release_memory); });
+  module.def("flag", parse_flag, nb::arg().none(), nb::arg());
   module.def("own_stream", own_stream);
   module.def("run_command", run_command);
 }

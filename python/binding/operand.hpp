@@ -31,6 +31,12 @@ struct Type {
     return {{DType::opaque, bytes, bytes / 2}, bytes == 8 ? "complex64" : "complex128"};
   }
 
+  [[nodiscard]] bool is_complex() const { return name.starts_with("complex"); }
+  /// The type of a number's real part.
+  [[nodiscard]] DType real() const {
+    return !is_complex() ? element.type : element.bytes == 8 ? DType::f32 : DType::f64;
+  }
+
   /// For messages.
   [[nodiscard]] std::string text() const { return numpy ? nb::str(nb::handle(numpy)).c_str() : std::string(name); }
 };

@@ -21,13 +21,25 @@ from lanesort._hooks import trace as _trace
 
 __all__ = [
     "Array",
+    "Sorted",
     "TopK",
+    "UniqueAll",
+    "UniqueCounts",
+    "UniqueInverse",
+    "argpartition",
     "argsort",
     "asarray",
+    "cumulative_prod",
     "cumulative_sum",
     "devices",
     "explain",
+    "isin",
     "lexsort",
+    "median",
+    "merge",
+    "partition",
+    "quantile",
+    "reduce_by_key",
     "release_memory",
     "searchsorted",
     "set_threads",
@@ -36,6 +48,10 @@ __all__ = [
     "take",
     "take_along_axis",
     "top_k",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
 ]
 __version__: str = _core.version
 
@@ -46,12 +62,35 @@ if TYPE_CHECKING:
 
     _Nans = Literal["last", "largest", "by_sign"]
     _Algorithm = Literal["auto", "bitonic", "merge", "radix"]
+    _Method = Literal["linear", "lower", "higher", "nearest", "midpoint"]
 
     class TopK(NamedTuple):
         values: Any
         indices: Any
+
+    class Sorted(NamedTuple):
+        values: Any
+        indices: Any
+
+    class UniqueAll(NamedTuple):
+        values: Any
+        indices: Any
+        inverse_indices: Any
+        counts: Any
+
+    class UniqueCounts(NamedTuple):
+        values: Any
+        counts: Any
+
+    class UniqueInverse(NamedTuple):
+        values: Any
+        inverse_indices: Any
 else:
     TopK = namedtuple("TopK", ["values", "indices"])
+    Sorted = namedtuple("Sorted", ["values", "indices"])
+    UniqueAll = namedtuple("UniqueAll", ["values", "indices", "inverse_indices", "counts"])
+    UniqueCounts = namedtuple("UniqueCounts", ["values", "counts"])
+    UniqueInverse = namedtuple("UniqueInverse", ["values", "inverse_indices"])
 
 
 class _IsColumn(Exception):
@@ -77,6 +116,7 @@ def sort(
     out: Any = None,
     device: object = None,
     algorithm: _Algorithm = "auto",
+    return_indices: bool = False,
     memory: int | str | None = None,
 ) -> Any:
     """Returns `x` sorted along an axis.
@@ -95,6 +135,8 @@ def sort(
         out: The array to fill and return. `out=x` sorts in place.
         device: Where to do the work, if not where `x` is. The data is copied there and back.
         algorithm: A GPU algorithm. It never changes a stable result, and the CPU chooses for itself.
+        return_indices: If true, the result is `(values, indices)`, with the positions that `argsort` gives. `out` is
+            then a tuple of two arrays.
         memory: For a host array, the most memory that the call may use besides `x` and the result: bytes, or a size
             such as "2GiB". The rest goes through temporary files. With `numpy.memmap`s as `x` and `out`, the data may
             be larger than memory.
@@ -108,6 +150,13 @@ def sort(
     if _is_traced(x, segments, out):
         return _trace("sort", locals())
     try:
+        if return_indices is not False and _core.flag(return_indices, "return_indices"):
+            return tuple.__new__(
+                Sorted,
+                _core.sort_with_indices(
+                    x, axis, descending, stable, nans, signed_zeros, segments, out, device, algorithm, memory
+                ),
+            )
         return _core.sort(x, axis, descending, stable, nans, signed_zeros, segments, out, device, algorithm, memory)
     except _IsColumn:
         pass
@@ -197,20 +246,30 @@ def top_k(
     device: object = None,
     algorithm: _Algorithm = "auto",
     index_dtype: Any = None,
+    sorted: bool = True,
+    segments: Any = None,
 ) -> TopK:
     """Returns the first `k` elements of each slice's stable sort, and their positions.
 
     `k` is from 0 to the length of the axis. Ties go to the earlier element, and NaNs are chosen last unless `nans` says
-    otherwise. The other options are as in `argsort`.
+    otherwise. With `sorted=False` the same elements come in input order, which is faster. With `segments`, each has a
+    row of `k` results, for any `k`, and a short segment's row ends in zeros with the index -1. The other options are as
+    in `argsort`.
 
     >>> top_k([4, 9, 9, 1, 9], 2)
     TopK(values=array([9, 9]), indices=array([1, 2]))
+    >>> top_k([4, 9, 7, 1], 2, segments=[0, 3, 4]).indices
+    array([[ 1,  2],
+           [ 3, -1]])
     """
-    if _is_traced(x, out):
+    if _is_traced(x, segments, out):
         return TopK(*_trace("top_k", locals()))
     try:
         return tuple.__new__(
-            TopK, _core.top_k(x, k, axis, mode, stable, nans, signed_zeros, out, device, algorithm, index_dtype)
+            TopK,
+            _core.top_k(
+                x, k, axis, mode, stable, nans, signed_zeros, out, device, algorithm, index_dtype, sorted, segments
+            ),
         )
     except _IsColumn:
         pass
@@ -268,9 +327,9 @@ def searchsorted(
     """Returns where each element of `x2` would go in the sorted `x1`, before its equals or, on the "right", after them.
 
     `descending`, `nans` and `signed_zeros` describe the order that `x1` is in, or that `sorter`, its argsort, puts it
-    in. If `x1` has several dimensions, each row of `x2` is looked for in the same row of `x1`. Different types are
-    compared by their exact values, except that a Python number takes the float type of an `x1` from PyTorch, JAX or
-    Polars, as it does in those libraries.
+    in. If `x1` has several dimensions, each row of `x2` is looked for in the same row of `x1`, and a scalar in every
+    row. Different types are compared by their exact values, except that a Python number takes the float type of an `x1`
+    from PyTorch, JAX or Polars, as it does in those libraries.
 
     >>> searchsorted([1, 2, 2, 3], [2, 2.5])
     array([1, 3])
@@ -307,9 +366,9 @@ def cumulative_sum(
 
     Terms are converted to `dtype` and added in it, or in float32 for float16 and bfloat16. By default it is the type of
     `out`, which must hold the terms exactly, or else that of `x` with bools and integers widened to the library's
-    default width. Integers wrap. Float sums have the same bits on every device. In a column, every sum from a missing
-    term on is missing. `include_initial` puts a zero first. With `segments`, each starts a new sum. `out`, `device`
-    and `memory` are as in `sort`.
+    default width. Integers wrap. Float and complex sums have the same bits on every device. In a column, every sum from
+    a missing term on is missing. `include_initial` puts a zero first. With `segments`, each starts a new sum. `out`,
+    `device` and `memory` are as in `sort`.
 
     >>> cumulative_sum([1, 2, 3], include_initial=True)
     array([0, 1, 3, 6])
@@ -325,6 +384,261 @@ def cumulative_sum(
     from lanesort._sums import sum_others
 
     return sum_others(x, axis, dtype, include_initial, segments, out, device, memory)
+
+
+def cumulative_prod(
+    x: Any,
+    /,
+    *,
+    axis: SupportsIndex | None = None,
+    dtype: Any = None,
+    include_initial: bool = False,
+    segments: Any = None,
+    out: Any = None,
+    device: object = None,
+) -> Any:
+    """Returns the running products along an axis. The types and the options are those of `cumulative_sum`.
+
+    `include_initial` puts a one first. Float and complex products have the same bits on every device. A result
+    overflows or underflows only if its own value does, whatever happened to the results before it.
+
+    >>> cumulative_prod([2, 3, 4], include_initial=True)
+    array([ 1,  2,  6, 24])
+    """
+    try:
+        products = _core.cumulative_prod(x, axis, dtype, include_initial, segments, out, device)
+        if products is not None:
+            return products
+    except _IsColumn:
+        pass
+    from lanesort._sums import multiply_others
+
+    return multiply_others(x, axis, dtype, include_initial, segments, out, device)
+
+
+def merge(x1: Any, x2: Any, /, *, descending: bool = False, return_indices: bool = False, device: object = None) -> Any:
+    """Returns the elements of two sorted arrays in one sorted array. Of equal keys, those of `x1` come first.
+
+    Both are sorted along their last axis, in the direction that `descending` says, and their other axes agree. Two
+    types give one that holds both exactly. With `return_indices` the result is `(values, indices)`, where the indices
+    are positions in `x1` followed by `x2`.
+
+    >>> merge([1, 4], [1, 2], return_indices=True)
+    Sorted(values=array([1, 1, 2, 4]), indices=array([0, 2, 3, 1]))
+    """
+    try:
+        if (merged := _core.merge(x1, x2, descending, return_indices, device)) is not None:
+            return tuple.__new__(Sorted, merged) if return_indices else merged
+    except _IsColumn:
+        pass
+    from lanesort._column_calls import merge
+
+    return merge(x1, x2, descending, return_indices, device)
+
+
+def partition(x: Any, kth: Any, /, *, axis: SupportsIndex | None = -1, device: object = None) -> Any:
+    """Returns `x` with the element that a stable sort would put at `kth` there, and each other one on its side of it.
+
+    `kth` is one position along the axis, or a sequence of them, and a negative one counts from the end. Each part keeps
+    its input order, so the result is the same on every device. `axis=None` takes `x` flat.
+
+    >>> partition([7, 1, 9, 0, 5, 8], 2)
+    array([1, 0, 5, 7, 9, 8])
+    """
+    try:
+        return _core.partition(x, kth, axis, device, False)
+    except _IsColumn:
+        pass
+    from lanesort._selection import partition
+
+    return partition(x, kth, axis, device, False)
+
+
+def argpartition(x: Any, kth: Any, /, *, axis: SupportsIndex | None = -1, device: object = None) -> Any:
+    """Returns the positions along the axis of the elements that `partition` gives.
+
+    >>> argpartition([7, 1, 9, 0, 5, 8], 2)
+    array([1, 3, 4, 0, 2, 5])
+    """
+    try:
+        return _core.partition(x, kth, axis, device, True)
+    except _IsColumn:
+        pass
+    from lanesort._selection import partition
+
+    return partition(x, kth, axis, device, True)
+
+
+def quantile(
+    x: Any,
+    q: Any,
+    /,
+    *,
+    axis: SupportsIndex | Sequence[SupportsIndex] | None = None,
+    method: _Method = "linear",
+    skip_nan: bool = False,
+    keepdims: bool = False,
+    segments: Any = None,
+    device: object = None,
+) -> Any:
+    """Returns the quantiles that `numpy.quantile` does, with the same type and bits, and without sorting.
+
+    Args:
+        x: Bools, integers, floats or times, or a column of them.
+        q: A number from 0 to 1, or an array of them, whose axes come first in the result.
+        axis: The axis or axes that are reduced. None is all of them.
+        method: What lies between two elements: a "linear" interpolation, the "lower", "higher" or "nearest" element, or
+            their "midpoint".
+        skip_nan: If true, NaNs, NaTs and missing values are left out, as in `numpy.nanquantile`. Otherwise one of them
+            makes the result one too. So does having no elements.
+        keepdims: If true, the reduced axes stay, with a length of 1.
+        segments: Ranges of a 1-D array, as in `sort`. Each has its own result.
+        device: As in `sort`.
+
+    >>> quantile([4, 1, 3, 2], [0.25, 1])
+    array([1.75, 4.  ])
+    >>> quantile([4, 1, 3, 2, 9], 0.5, method="lower", segments=[0, 2, 5])
+    array([1, 3])
+    """
+    if q is ...:
+        raise TypeError("q is Ellipsis, and must hold numbers from 0 to 1")
+    return _quantile(x, q, axis, method, skip_nan, keepdims, segments, device)
+
+
+def median(
+    x: Any,
+    /,
+    *,
+    axis: SupportsIndex | Sequence[SupportsIndex] | None = None,
+    method: _Method = "linear",
+    skip_nan: bool = False,
+    keepdims: bool = False,
+    segments: Any = None,
+    device: object = None,
+) -> Any:
+    """Returns the median that `numpy.median` does: the middle element, or the mean of the middle two.
+
+    The options are those of `quantile`. `method="lower"` gives the lower of the two, as PyTorch's `median` does.
+
+    >>> median([[1, 9], [2, np.nan], [6, 4]], axis=0, skip_nan=True)
+    array([2. , 6.5])
+    """
+    return _quantile(x, ..., axis, method, skip_nan, keepdims, segments, device)
+
+
+def _quantile(*arguments: Any) -> Any:
+    try:
+        return _core.quantile(*arguments)
+    except _IsColumn:
+        pass
+    from lanesort._selection import quantile
+
+    return quantile(*arguments)
+
+
+def unique_values(
+    x: Any, /, *, size: SupportsIndex | None = None, fill_value: Any = None, device: object = None
+) -> Any:
+    """Returns the distinct elements of `x`, taken flat, in ascending order.
+
+    Each NaN, NaT and missing value is distinct, and they come last. -0.0 equals +0.0, and whichever comes first in `x`
+    stands for both. Complex numbers are ordered by their real parts, and then by their imaginary ones.
+
+    The call waits for the device to learn the result's size, unless `size` gives it. The result is then cut short, or
+    padded with `fill_value` or else with its least value, as in JAX.
+
+    >>> unique_values([3, 1, 3, 2])
+    array([1, 2, 3])
+    >>> unique_values([3, 1, 3, 2], size=5, fill_value=-1)
+    array([ 1,  2,  3, -1, -1])
+    """
+    return _unique(x, "", size, fill_value, device)[0]
+
+
+def unique_counts(
+    x: Any, /, *, size: SupportsIndex | None = None, fill_value: Any = None, device: object = None
+) -> UniqueCounts:
+    """Returns the result of `unique_values`, and how often each value occurs. Padding has a count of zero.
+
+    >>> unique_counts([3, 1, 3, 2])
+    UniqueCounts(values=array([1, 2, 3]), counts=array([1, 1, 2]))
+    """
+    return tuple.__new__(UniqueCounts, _unique(x, "c", size, fill_value, device))
+
+
+def unique_inverse(
+    x: Any, /, *, size: SupportsIndex | None = None, fill_value: Any = None, device: object = None
+) -> UniqueInverse:
+    """Returns the result of `unique_values`, and in the shape of `x` the position of each element's value there.
+
+    >>> unique_inverse([3, 1, 3, 2])
+    UniqueInverse(values=array([1, 2, 3]), inverse_indices=array([2, 0, 2, 1]))
+    """
+    return tuple.__new__(UniqueInverse, _unique(x, "v", size, fill_value, device))
+
+
+def unique_all(
+    x: Any, /, *, size: SupportsIndex | None = None, fill_value: Any = None, device: object = None
+) -> UniqueAll:
+    """Returns all that `unique_counts` and `unique_inverse` do, and where each value first occurs in the flat `x`.
+
+    >>> unique_all([3, 1, 3, 2]).indices
+    array([1, 3, 0])
+    """
+    return tuple.__new__(UniqueAll, _unique(x, "ivc", size, fill_value, device))
+
+
+def _unique(*arguments: Any) -> Any:
+    try:
+        if (results := _core.unique(*arguments)) is not None:
+            return results
+    except _IsColumn:
+        pass
+    from lanesort._groups import unique
+
+    return unique(*arguments)
+
+
+def isin(x1: Any, x2: Any, /, *, invert: bool = False, device: object = None) -> Any:
+    """Returns whether each element of `x1` equals any of `x2`, or with `invert`, none.
+
+    Either may be a scalar, and `x2` may have any shape, or be a set. A NaN, a NaT or a missing value equals nothing.
+    Different types are compared by their exact values, as in `searchsorted`.
+
+    >>> isin([[0, 1], [2, 3]], [3.0, 0.5, 1.0])
+    array([[False,  True],
+           [False,  True]])
+    """
+    try:
+        if (found := _core.isin(x1, x2, None, invert, device)) is not None:
+            return found
+    except (_IsColumn, TypeError):  # Python takes more kinds of `x2`, and raises again for the rest.
+        pass
+    from lanesort._groups import isin
+
+    return isin(x1, x2, invert, device)
+
+
+def reduce_by_key(
+    keys: Any, values: Any, /, *, op: Literal["sum", "min", "max"] = "sum", device: object = None
+) -> tuple[Any, Any]:
+    """Returns `(keys, results)`: the result of `unique_values(keys)`, and the sum, least or greatest value of each.
+
+    The keys may be in any order, and `values` has their shape. Sums have the type that `cumulative_sum` gives, and the
+    same bits on every device. A NaN, a NaT or a missing value among a key's values makes its result one too. The call
+    waits for the device.
+
+    >>> reduce_by_key([2, 1, 2], [10, 20, 30])
+    (array([1, 2]), array([20, 40]))
+    """
+    try:
+        if (reduced := _core.reduce_by_key(keys, values, op, device)) is not None:
+            return reduced  # type: ignore[no-any-return]
+    except _IsColumn:
+        pass
+    from lanesort._groups import reduce_by_key
+
+    return reduce_by_key(keys, values, op, device)
 
 
 def take(x: Any, indices: Any, /, *, axis: SupportsIndex | None = None, device: object = None) -> Any:
@@ -408,7 +722,19 @@ def release_memory() -> None:
     _core.release_memory()
 
 
-_CALLS = (sort, argsort, sort_by_key, top_k, lexsort, searchsorted, cumulative_sum, take, take_along_axis)
+_CALLS: tuple[Any, ...] = (
+    sort,
+    argsort,
+    sort_by_key,
+    top_k,
+    lexsort,
+    searchsorted,
+    cumulative_sum,
+    take,
+    take_along_axis,
+)
+_CALLS += (cumulative_prod, merge, partition, argpartition, quantile, median, isin, reduce_by_key)
+_CALLS += (unique_values, unique_counts, unique_inverse, unique_all)
 for _call in _CALLS:
     _show_to_dynamo(_call)
 
@@ -416,7 +742,7 @@ for _call in _CALLS:
 def explain(op: str | Callable[..., Any], x: Any, /, *others: Any, **options: Any) -> str:
     """Returns what `op(x, *others, **options)` would do: its algorithm and why, its scratch memory and its launches.
 
-    `op` is one of the calls, or its name. A second argument may also be given as `k=`, `values=`, `x2=` or `indices=`.
+    `op` is one of the calls, or its name. A second argument may also be given by its name, such as `k=`.
 
     >>> print(explain("top_k", np.zeros(1000), k=5, device="sim:amd"))  # doctest: +ELLIPSIS
     top_k on sim:amd

@@ -12,10 +12,11 @@ import numpy as np
 
 import lanesort
 from lanesort import _core
-from lanesort._columns import CATEGORIES, Keys, column_of, columns_of_table
+from lanesort._columns import Keys, column_of, columns_of_table
 from lanesort._host import exact_array
 from lanesort._libraries import as_array, is_column, is_column_of_objects, is_table
 from lanesort._search import facts
+from lanesort._times import in_one_unit
 
 
 def order_of(keys: Keys, descending: bool, memory: Any = None, **options: Any) -> Any:
@@ -41,7 +42,10 @@ def sort(x: Any, **options: Any) -> Any:
         return lanesort.sort(plain_keys(x, "x", options), **options)
     keys = column.keys("x")
     keys.require_complete(options["memory"])
-    if keys.meaning == CATEGORIES or keys.is_encoded:
+    if options.pop("return_indices"):
+        order = order_of(keys, **options)
+        return lanesort.Sorted(column.take(order), order)
+    if not keys.is_rebuilt:
         return column.take(order_of(keys, **options))
     if keys.missing is None:
         return column.from_numbers(lanesort.sort(keys.numbers, **options), None, True)
@@ -89,7 +93,7 @@ def sort_by_key(keys: Any, values: Any, **options: Any) -> tuple[Any, Any]:
 
 def top_k(x: Any, k: Any, **options: Any) -> lanesort.TopK:
     column = column_of(x)
-    if column is None or options["out"] is not None:
+    if column is None or options["out"] is not None or options["segments"] is not None:
         return lanesort.top_k(plain_keys(x, "x", options), k, **options)
     keys = column.keys("x")
     if keys.missing is None or not hasattr(k, "__index__") or not 0 <= operator.index(k) <= len(x):
@@ -100,6 +104,8 @@ def top_k(x: Any, k: Any, **options: Any) -> lanesort.TopK:
         if len(x) - 1 > np.iinfo(best.dtype).max:
             raise ValueError(f"x has {len(x)} elements, whose positions do not fit {best.dtype}")
         indices = np.concatenate([present[best], np.flatnonzero(keys.missing)[: k - len(best)]]).astype(best.dtype)
+        if not options["sorted"]:
+            indices.sort()
     return lanesort.TopK(column.take(indices), indices)
 
 
@@ -124,6 +130,34 @@ def lexsort(keys: Any, descending: Any, **options: Any) -> Any:
             columns.append((as_array(each, "a column of keys"), direction))
     arrays, flags = zip(*columns, strict=True)
     return lanesort.lexsort(arrays, descending=flags, **options)
+
+
+def merge(x1: Any, x2: Any, descending: bool, return_indices: bool, device: object) -> Any:
+    """Also of NumPy's times in different units. Missing values come last, those of `x1` first."""
+    first, second = column_of(x1), column_of(x2)
+    if not (first and second):
+        arrays = as_array(x1, "x1"), as_array(x2, "x2")
+        if all(isinstance(each, np.ndarray) and each.dtype.kind in "mM" for each in arrays):
+            arrays = in_one_unit(*arrays)
+        return lanesort.merge(*arrays, descending=descending, return_indices=return_indices, device=device)
+    if type(first) is not type(second) or first.dtype != second.dtype:
+        raise TypeError(
+            f"x1 holds {first.dtype} and x2 holds {second.dtype}; make them columns of one library and type"
+        )
+    both = type(first)(first.joined(second.data))
+    keys, split = both.keys("x1"), len(first.data)
+    if keys.missing is None and keys.is_rebuilt and not _core.flag(return_indices, "return_indices"):
+        return both.from_numbers(
+            _core.merge(keys.numbers[:split], keys.numbers[split:], descending, False, device), None, True
+        )
+    missing = np.zeros(len(keys.numbers), bool) if keys.missing is None else keys.missing
+    present = np.flatnonzero(~missing)
+    numbers, split = keys.numbers[present], split - int(np.count_nonzero(missing[:split]))
+    order = _core.merge(numbers[:split], numbers[split:], descending, True, device)[1]
+    order = np.concatenate([present[order], np.flatnonzero(missing)])
+    return (
+        lanesort.Sorted(both.take(order), order) if _core.flag(return_indices, "return_indices") else both.take(order)
+    )
 
 
 def gather(call: Callable[..., Any], x: Any, indices: Any, **options: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import sys
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,7 @@ from lanesort._times import as_times, is_a_count
 
 def search_columns(search: Search, x2: Any, sorter: Any) -> Any:
     """Only the elements that are present are searched. A missing needle goes before or after the missing elements."""
-    shape = None
-    if is_a(x2, "pyarrow", "Scalar"):
-        x2, shape = sys.modules["pyarrow"].repeat(x2, 1), ()
-    elif are_arrow_scalars(x2):
-        if len({each.type for each in x2}) > 1:
-            raise TypeError("x2 has Arrow scalars of several types; pass an array of one type")
-        x2 = sys.modules["pyarrow"].chunked_array([sys.modules["pyarrow"].repeat(each, 1) for each in x2])
+    x2, shape = without_arrow_scalars(x2)
     if column := column_of(search.x1):
         keys = present_part(column.keys("x1"), sorter)
         haystack, sorter = keys.times("x1") if keys.unit else keys.numbers, None
@@ -45,6 +40,17 @@ def search_columns(search: Search, x2: Any, sorter: Any) -> Any:
     if end > np.iinfo(found.dtype).max:
         raise ValueError(f"x1 has {end} elements, whose positions do not fit {found.dtype}")
     return _core.deliver(np.where(missing, end, found), haystack, search.out)
+
+
+def without_arrow_scalars(x2: Any) -> tuple[Any, tuple[()] | None]:
+    """Arrow's scalars as a column, and the empty shape if there was only one. Anything else stays as it is."""
+    if is_a(x2, "pyarrow", "Scalar"):
+        return sys.modules["pyarrow"].repeat(x2, 1), ()
+    if not are_arrow_scalars(x2):
+        return x2, None
+    if len({each.type for each in x2}) > 1:
+        raise TypeError("x2 has Arrow scalars of several types; pass an array of one type")
+    return sys.modules["pyarrow"].chunked_array([sys.modules["pyarrow"].repeat(each, 1) for each in x2]), None
 
 
 def present_part(keys: Keys, sorter: Any) -> Keys:
@@ -142,7 +148,18 @@ def times_of(x2: Any, dtype: np.dtype[Any], meaning: str) -> tuple[Host, Mask]:
     return times, np.isnat(times)
 
 
-def codes_of(x2: Any, labels: list[Any]) -> tuple[Host, Mask]:
+def as_label(time: Any, labels: list[Any]) -> Any:
+    """One of NumPy's times as pandas' own if the labels are those, since the two can be equal and differ in hash."""
+    kind = "Timedelta" if isinstance(time, np.timedelta64) else "Timestamp"
+    if not labels or not is_a(labels[0], "pandas", kind):
+        return time
+    with suppress(ValueError):  # pandas has no such unit or time.
+        if (label := type(labels[0])(time)).to_numpy() == time:
+            return label
+    return time
+
+
+def codes_of(x2: Any, labels: list[Any], others_are_missing: bool = False) -> tuple[Host, Mask]:
     needles = objects_of(x2)
     code_of = {label: code for code, label in enumerate(labels)}
     if len(code_of) < len(labels):
@@ -155,9 +172,11 @@ def codes_of(x2: Any, labels: list[Any]) -> tuple[Host, Mask]:
         if each != each:
             codes[at] = code_of_nan
             continue
-        if each not in code_of:
+        if isinstance(each, (np.datetime64, np.timedelta64)):
+            each = as_label(each, labels)
+        if each not in code_of and not others_are_missing:
             raise ValueError(
                 f"x2 has {each!r}, which is not among the categories of x1, so it has no place in their order"
             )
-        codes[at] = code_of[each]
+        codes[at] = code_of.get(each, -1)
     return codes.reshape(needles.shape), (codes < 0).reshape(needles.shape)

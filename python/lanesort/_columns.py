@@ -35,6 +35,11 @@ class Keys:
     labels: Callable[[], list[Any]] = list  # Of categories: the label of each number.
     is_encoded: bool = False  # Whether they were read through a dictionary, which `from_numbers` does not make.
 
+    @property
+    def is_rebuilt(self) -> bool:
+        """Whether `from_numbers` gives the column's own type back. If not, elements are gathered by position."""
+        return self.meaning != CATEGORIES and not self.is_encoded
+
     def filled(self, value: int = 0) -> Host:
         return (
             self.numbers
@@ -53,6 +58,11 @@ class Keys:
         """Setting missing values apart copies the column, which no limit on memory would cover."""
         if memory is not None and self.missing is not None:
             raise NotImplementedError("memory does not apply to a column with missing values; drop or fill them first")
+
+    def require_addable(self, name: str) -> None:
+        if self.meaning != NUMBERS and not (self.meaning == TIMES and np.dtype(self.unit).kind == "m"):
+            held = "dates" if self.meaning == TIMES else self.meaning
+            raise TypeError(f"{name} holds {held}, which cannot be added; convert it to numbers or durations first")
 
     def plain(self, name: str) -> Host:
         """As a NumPy array, or an error if that would lose a missing value or the meaning."""
@@ -85,6 +95,18 @@ class Column(ABC):
 
     @abstractmethod
     def objects(self) -> list[Any]: ...
+
+    @abstractmethod
+    def joined(self, other: Any) -> Any:
+        """These elements and then those of `other`, which is a column of the same library and type."""
+
+    @property
+    def dtype(self) -> Any:
+        return self.data.dtype
+
+    def only_element(self, column: Any) -> Any:
+        """Of a column of this library."""
+        return type(self)(column).objects()[0]
 
 
 def no_keys(name: str, dtype: object, for_text: str | None) -> TypeError:
@@ -216,6 +238,15 @@ class Arrow(Column):
     def objects(self) -> list[Any]:
         return list(self.data.to_pylist())
 
+    def joined(self, other: Any) -> Any:
+        chunks = [chunk for each in (self.data, other) for chunk in getattr(each, "chunks", [each])]
+        both = sys.modules["pyarrow"].chunked_array(chunks, self.dtype)
+        return both if hasattr(self.data, "chunks") else Arrow(both).in_one_chunk("x1 and x2")
+
+    @property
+    def dtype(self) -> Any:
+        return self.data.type
+
 
 class Polars(Column):
     """A `Series`."""
@@ -264,6 +295,9 @@ class Polars(Column):
     def objects(self) -> list[Any]:
         return list(self.data.to_list())
 
+    def joined(self, other: Any) -> Any:
+        return sys.modules["polars"].concat([self.data, other])
+
 
 class Pandas(Column):
     """An `ExtensionArray`. A result is one too, since a `Series` would be aligned by its index when it is assigned."""
@@ -311,6 +345,32 @@ class Pandas(Column):
 
     def objects(self) -> list[Any]:
         return list(self.data.tolist())
+
+    def joined(self, other: Any) -> Any:
+        pd = sys.modules["pandas"]
+        if isinstance(self.dtype, pd.CategoricalDtype) and not self.dtype.categories.equals(other.categories):
+            raise TypeError("x1 and x2 have their categories in different orders; give them the same categories")
+        return pd.concat([pd.Series(self.data), pd.Series(other)]).array
+
+
+class Times(Column):
+    """NumPy's times, of any shape, for the calls that treat NaT as they do a missing value."""
+
+    def keys(self, name: str) -> Keys:
+        native = self.data.astype(self.dtype.newbyteorder("="), copy=False)
+        return Keys(native.view(np.int64), mask_if_any(np.asarray(np.isnat(native))), TIMES, native.dtype.str)
+
+    def take(self, positions: Host) -> Any:
+        return self.data.ravel()[positions]
+
+    def from_numbers(self, numbers: Host, missing: Mask | None, same_type: bool) -> Any:
+        return Keys(numbers, missing).filled(NAT).view(self.dtype.newbyteorder("=")).astype(self.dtype, copy=False)
+
+    def objects(self) -> list[Any]:
+        return list(self.data.flat)
+
+    def joined(self, other: Any) -> Any:
+        return np.concatenate([self.data, other])
 
 
 def column_of(x: Any) -> Column | None:

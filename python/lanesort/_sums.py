@@ -1,4 +1,4 @@
-"""The cases of `cumulative_sum` that the extension leaves to Python."""
+"""The cases of `cumulative_sum` and `cumulative_prod` that the extension leaves to Python."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from lanesort import _core
-from lanesort._columns import NUMBERS, TIMES, Column, column_of
+from lanesort._columns import NUMBERS, TIMES, Column, Keys, column_of
 from lanesort._libraries import as_array
 from lanesort._search import facts
 
-SIGNIFICANT_BITS = {"bfloat16": 8, "float16": 11, "float32": 24, "float64": 53}
+SIGNIFICANT_BITS = {"bfloat16": 8, "float16": 11, "float32": 24, "float64": 53, "complex64": 24, "complex128": 53}
 
 
 def sum_others(
@@ -31,18 +31,37 @@ def sum_column(column: Column, axis: Any, dtype: Any, initial: bool, segments: A
     """Every sum from a missing term on is missing, as it is from a NaN on."""
     keys = column.keys("x")
     keys.require_complete(memory)
-    are_durations = keys.meaning == TIMES and np.dtype(keys.unit).kind == "m"
-    if keys.meaning != NUMBERS and not are_durations:
-        held = "dates" if keys.meaning == TIMES else keys.meaning
-        raise TypeError(f"x holds {held}, which cannot be added; convert it to numbers or durations first")
+    keys.require_addable("x")
+    are_durations = keys.meaning == TIMES
     terms = replace(keys, numbers=keys.filled(), missing=None).plain("x")
     sums = sum_others(terms, axis, dtype, initial, segments, None, device, memory)
-    if sums.dtype.name == "bfloat16":
-        raise TypeError("dtype is bfloat16, which a column cannot hold; use float32")
-    missing = keys.missing
-    if missing is not None:
-        missing = _core.cumulative_sum(missing, axis, bool, initial, segments, None, device, memory)
+    missing = missing_from_first(keys, sums, axis, initial, segments, device)
     return column.from_numbers(sums.view(np.int64) if are_durations else sums, missing, are_durations)
+
+
+def missing_from_first(keys: Keys, results: Any, axis: Any, initial: bool, segments: Any, device: object) -> Any:
+    """Which running results of a column are missing. It refuses results that no column can hold."""
+    if results.dtype.name == "bfloat16" or results.dtype.kind == "c":
+        raise TypeError(f"dtype is {results.dtype.name}, which a column cannot hold; use float32 or float64")
+    if keys.missing is None:
+        return None
+    return _core.cumulative_sum(keys.missing, axis, bool, initial, segments, None, device, None)
+
+
+def multiply_others(x: Any, axis: Any, dtype: Any, initial: bool, segments: Any, out: Any, device: object) -> Any:
+    if out is None and (column := column_of(x)):
+        keys = column.keys("x")
+        if keys.meaning != NUMBERS:
+            raise TypeError(f"x holds {keys.meaning}, which cannot be multiplied; convert it to numbers first")
+        products = _core.cumulative_prod(keys.filled(), axis, dtype, initial, segments, None, device)
+        return column.from_numbers(products, missing_from_first(keys, products, axis, initial, segments, device), False)
+    terms = as_array(x, "x")
+    if isinstance(terms, np.ndarray) and terms.dtype.kind in "mM":
+        raise TypeError(f"x holds {terms.dtype}, and times cannot be multiplied; convert it to numbers first")
+    products = _core.cumulative_prod(terms, axis, dtype, initial, segments, out, device)
+    if products is None:
+        products = _core.cumulative_prod(terms, axis, type_of_out(terms, out), initial, segments, out, device)
+    return products
 
 
 def type_of_out(terms: Any, out: Any) -> str:
@@ -55,7 +74,7 @@ def type_of_out(terms: Any, out: Any) -> str:
         if low <= int(values.min(initial=0)) and int(values.max(initial=0)) <= high:
             return want
     raise TypeError(
-        f"x holds {have.type} and out holds {want or out.dtype}, which would change the terms before they are added; "
+        f"x holds {have.type} and out holds {want or out.dtype}, which would change the terms before they are used; "
         "pass an out that holds them, or ask for the conversion with dtype="
     )
 

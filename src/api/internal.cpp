@@ -73,12 +73,6 @@ bool are_same_view(const ArrayRef& a, const ArrayRef& b) {
   return a.device == b.device && same_elements(a, b, has_flat_addresses(a.device));
 }
 
-void enqueue_zero(const ArrayRef& words, const Queue& queue) {
-  const auto bytes = static_cast<std::uint64_t>(words.size()) * words.element.bytes;
-  backend_of(queue.device())
-      ->zero(Access::handle(queue), {words.memory, static_cast<std::uint64_t>(words.offset), bytes});
-}
-
 void advise_huge_pages(void* data, std::size_t bytes) { cpu::ask_for_huge_pages(data, bytes); }
 
 std::optional<GpuInfo> gpu_info(const Device& device) {

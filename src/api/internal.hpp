@@ -73,8 +73,6 @@ bool are_same_view(const ArrayRef& a, const ArrayRef& b);
 
 /// A copy between arrays of one shape on the queue's device, in the queue's order. It allocates nothing.
 void enqueue_copy(const ArrayRef& from, const ArrayRef& to, const Queue& queue);
-/// Fills contiguous 32-bit words on the queue's GPU with zeros.
-void enqueue_zero(const ArrayRef& words, const Queue& queue);
 /// Has a later wait or call throw unless each slice along the last axis of `sorter`, on a GPU, is a permutation.
 void enqueue_sorter_check(const ArrayRef& sorter, const Queue& queue);
 

@@ -1,4 +1,4 @@
-# The command and the Python binding reach the library in ROOT through one private header, and the back ends and the kernel
+# The command and the Python binding reach the library in ROOT through two private headers, and the back ends and the kernel
 # language include neither the API nor an algorithm.
 file(GLOB layers RELATIVE ${ROOT}/src ${ROOT}/src/*)
 list(JOIN layers "|" layers)
@@ -28,8 +28,8 @@ endfunction()
 
 foreach(folder cli python)
   private_headers(${folder} "/cli/tune/[^/]*$")
-  list(REMOVE_ITEM headers api/internal.hpp)
-  refuse(${folder} "${headers}" "may include only api/internal.hpp")
+  list(REMOVE_ITEM headers api/internal.hpp composed/composed.hpp)
+  refuse(${folder} "${headers}" "may include only api/internal.hpp and composed/composed.hpp")
 endforeach()
 
 private_headers(cli/tune "^$")
@@ -40,6 +40,6 @@ endif()
 
 foreach(folder src/backends src/kernel)
   private_headers(${folder} "^$")
-  list(FILTER headers INCLUDE REGEX "^(api|ops|external|gpu|cpu)/")
+  list(FILTER headers INCLUDE REGEX "^(api|composed|ops|external|gpu|cpu)/")
   refuse(${folder} "${headers}" "lies below the API and the algorithms")
 endforeach()

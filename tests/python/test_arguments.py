@@ -161,7 +161,6 @@ def test_a_refused_call_changes_nothing():
 @pytest.mark.parametrize(
     ("x", "advice"),
     [
-        (np.array([1j]), "lexsort"),
         (np.array(["a"]), "numpy.sort"),
         (np.array(["a"], "T"), "numpy.sort"),
         (np.array([1.0], "g"), "astype"),
@@ -174,6 +173,12 @@ def test_a_refused_call_changes_nothing():
 def test_other_types_are_refused_with_advice(call, x, advice):
     with pytest.raises(TypeError, match=advice):
         call(x)
+
+
+def test_complex_numbers_are_no_keys():
+    for call in [ls.sort, ls.argsort, ls.median]:
+        with pytest.raises(TypeError, match="lexsort"):
+            call(np.array([1j]))
 
 
 @pytest.mark.parametrize(
@@ -211,7 +216,7 @@ def test_other_types_are_refused_with_advice(call, x, advice):
         (lambda: ls.lexsort([X, X], descending=[True]), ValueError, "descending has 1"),
         (lambda: ls.searchsorted(X, 0.5, side="middle"), ValueError, "side"),
         (lambda: ls.cumulative_sum(X.reshape(2, 2)), ValueError, "axis must be given"),
-        (lambda: ls.cumulative_sum(X, dtype=complex), TypeError, "dtype is complex128"),
+        (lambda: ls.cumulative_sum(X, dtype="M8[s]"), TypeError, "dtype is datetime64"),
         (lambda: ls.cumulative_sum(X, include_initial=True, segments=[0, 4]), ValueError, "together"),
         (lambda: ls.set_threads(-1), ValueError, "n is -1"),
         (lambda: ls.explain("shuffle", X), ValueError, "shuffle"),

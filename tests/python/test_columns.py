@@ -170,6 +170,75 @@ def test_sorts(distinct, make, descending):
 
 
 @each_kind
+def test_groups(distinct, make):
+    for values in samples(distinct):
+        x, n = make(values), len(values)
+        labels = [(rank(distinct, each), at if each is None else 0) for at, each in enumerate(values)]
+        groups = sorted(set(labels))  # Each missing value stands alone.
+        first, inverse = [labels.index(each) for each in groups], [groups.index(each) for each in labels]
+        in_order, counts = [values[at] for at in first], [labels.count(each) for each in groups]
+
+        found = ls.unique_all(x)
+        assert_column(found.values, x, in_order)
+        assert [each.tolist() for each in found[1:]] == [first, inverse, counts]
+        assert_column(ls.unique_values(x, size=min(n, 2)), x, (in_order * 2)[: min(n, 2)])
+        keys, sums = ls.reduce_by_key(x, np.ones(n, int))
+        assert_column(keys, x, in_order)
+        assert sums.tolist() == counts
+        for members in [make([distinct[-1], None]), [distinct[-1], None]]:
+            assert ls.isin(x, members, invert=True).tolist() == [each != distinct[-1] for each in values]
+
+
+@each_kind
+def test_partitions_and_merges(distinct, make):
+    for values in samples(distinct)[:3]:
+        x, n = make(values), len(values)
+        ranks = np.array([rank(distinct, each) for each in values])
+        order = ls.argpartition(ranks, n // 2)
+        assert_same(ls.argpartition(x, n // 2), order)
+        assert_column(ls.partition(x, n // 2), x, [values[at] for at in order])
+
+        ordered, order = ls.sort(x, return_indices=True)
+        assert_same(order, np.argsort(ranks, kind="stable"))
+        merged, order = ls.merge(ordered, ordered, return_indices=True)
+        assert_same(order, np.argsort(np.tile(np.sort(ranks), 2), kind="stable"))
+        assert listed(merged) == listed(ls.merge(ordered, ordered)) == [(listed(ordered) * 2)[at] for at in order]
+        assert_same(ls.top_k(x, n - 1, sorted=False).indices, np.sort(ls.top_k(x, n - 1).indices))
+
+
+@each_kind
+def test_quantiles_and_extremes(distinct, make):
+    values = [distinct[-1], None, distinct[1], distinct[-1]]
+    x = make(values)
+    if distinct in (GRADES, SIZES, WORDS):
+        with pytest.raises(TypeError, match="categories"):
+            ls.median(x)
+        return
+    assert listed(ls.quantile(x, [0.0, 1.0], method="lower", skip_nan=True)) == [distinct[1], distinct[-1]]
+    assert listed(ls.median(x, method="higher", segments=[0, 1, 3, 3, 4])) == [distinct[-1], None, None, distinct[-1]]
+    assert listed(ls.reduce_by_key([0, 1, 0, 1], x, op="min")[1]) == [distinct[1], None]
+
+
+@pytest.mark.parametrize("make", [pandas("Int32"), polars(pl.Int32), chunked(pa.int32())])
+def test_arithmetic_with_missing_values(make):
+    x = make([4, 1, None, 2, 8])
+    assert ls.median(x, skip_nan=True) == 3.0 and pd.isna(ls.median(x)) and pd.isna(ls.median(x[:0]))
+    assert listed(ls.quantile(x, [0.25], skip_nan=True)) == [1.75]
+    assert_same(ls.quantile(x, [0.5], segments=[0, 2, 5]), [[2.5, np.nan]])
+    assert listed(ls.cumulative_prod(x, segments=[0, 4, 5])) == [4, 4, None, None, 8]
+    assert listed(ls.reduce_by_key([1, 1, 0, 0, 1], x)[1]) == [None, 13]
+    assert_same(ls.isin(np.array([2, 0]), x), [True, False])
+
+
+def test_a_numpy_time_is_found_among_categories():
+    for unit in ["m8", "M8"]:
+        times = np.array([1, 1000, 2500], f"{unit}[ns]")
+        x = pd.Categorical(times, ordered=True)
+        assert_same(ls.searchsorted(x, times), [0, 1, 2])
+        assert ls.searchsorted(x, times[1]) == ls.searchsorted(x, times[1].astype(f"{unit}[us]")) == 1
+
+
+@each_kind
 @pytest.mark.parametrize(("side", "descending"), [("left", False), ("right", False), ("left", True)])
 def test_searches(distinct, make, side, descending):
     options = {"side": side, "descending": descending}

@@ -1,0 +1,161 @@
+// The distinct elements are the runs of the sorted array.
+#include "composed/glue.hpp"
+
+namespace lanesort::composed {
+namespace {
+
+/// Sets one byte for each key but the first: whether it starts a run.
+void mark_later_heads(Steps& steps, const ArrayRef& keys, const ArrayRef& heads) {
+  const std::int64_t size = keys.size();
+  const auto mark = [](auto at, auto out, auto before, auto after, auto coding) {
+    out[at] = cast<std::uint8_t>(are_equal(before[at], after[at], coding) == 0);
+  };
+  with_width(keys.element.bytes, [&]<class T>(T /*bits*/) {
+    const View<const T> bits = as<const T>(keys);
+    for_each(steps, "mark heads", {size - 1}, mark, as<std::uint8_t>(heads).slice(1, size), bits.slice(0, size - 1),
+             bits.slice(1, size), Coding<T>(keys.element.type));
+  });
+}
+
+/// A bool for each of one or more sorted keys: whether it starts a run.
+ArrayRef mark_heads(Steps& steps, const ArrayRef& keys) {
+  // A complex key has a byte for each part, and starts a run if either is set.
+  const ArrayRef marks = steps.temporary(element_for(is_complex(keys) ? DType::u16 : DType::boolean), keys.shape);
+  constexpr std::array first{std::byte{1}};
+  steps.fill(detail::slice(marks, 0, 0, 1, 1), first);
+  if (!is_complex(keys)) {
+    mark_later_heads(steps, keys, marks);
+    return marks;
+  }
+  for (const int part : {0, 1}) {
+    ArrayRef bytes = marks;
+    bytes.offset += part;
+    bytes.strides = {2};
+    mark_later_heads(steps, part_of(keys, part), bytes);
+  }
+  return dense(steps, marks, element_for(DType::boolean));
+}
+
+/// The run of each key, counted from 1.
+ArrayRef number_runs(Steps& steps, const ArrayRef& heads) {
+  ArrayRef numbers = steps.temporary(index_element(heads.size()), heads.shape);
+  steps.execute({.operation = Operation::inclusive_scan}, {heads, numbers});
+  return numbers;
+}
+
+/// Runs `kernel(at, out, offsets, total)` for each element of `out`.
+template <class Kernel>
+void for_each_run(Steps& steps, std::string_view name, const Kernel& kernel, const ArrayRef& out,
+                  const ArrayRef& offsets, const ArrayRef& total) {
+  with_index_width(out, [&]<class Out>(Out /*index*/) {
+    with_index_width(offsets, [&]<class Offset>(Offset /*index*/) {
+      for_each(steps, name, out.shape, kernel, as<Out>(out), as<const Offset>(offsets), as<const std::int64_t>(total));
+    });
+  });
+}
+
+template <class Array>
+using ItemOf = typename Array::value_type;
+
+}  // namespace
+
+Distinct::Distinct(Steps& steps, const ArrayRef& x, bool with_positions) : steps_(steps) {
+  const std::int64_t size = x.size();
+  const Element index = index_element(size);
+  sorted_ = steps.temporary(x.element, {size});
+  keys_ = steps.temporary(x.element, {size});
+  offsets_ = steps.temporary(index, {size + 1});
+  total_ = steps.temporary(element_for(DType::i64), {1});
+  if (with_positions || is_complex(x)) positions_ = steps.temporary(index, {size});
+  if (size == 0) {
+    size_ = 0;
+    return;
+  }
+  const SortOptions flat{.axis = all_axes};
+  if (is_complex(x)) {
+    const std::array columns{Column(part_of(x, 1), false), Column(part_of(x, 0), false)};
+    steps.execute({.operation = Operation::lexsort, .columns = columns}, {positions_}, flat);
+    steps.execute({.operation = Operation::take}, {x, positions_, sorted_}, flat);
+    const ArrayRef heads = mark_heads(steps, sorted_);
+    steps.execute({.operation = Operation::copy_if}, {sorted_, heads, keys_, total_});
+    steps.execute({.operation = Operation::run_length_encode},
+                  {number_runs(steps, heads), steps.temporary(index, {size}), offsets_, total_});
+    return;
+  }
+  if (with_positions) {
+    steps.execute({.operation = Operation::top_k, .k = size}, {x, sorted_, positions_}, flat);
+  } else {
+    steps.execute({.operation = Operation::sort_copy}, {x, sorted_}, flat);
+  }
+  steps.execute({.operation = Operation::run_length_encode}, {sorted_, keys_, offsets_, total_});
+}
+
+std::int64_t Distinct::size() {
+  if (!size_) size_ = steps_.read(total_, sorted_.size());
+  return *size_;
+}
+
+void Distinct::values(const ArrayRef& out, std::span<const std::byte> padding) const {
+  if (size_ == out.size()) return steps_.copy(detail::slice(keys_, 0, 0, out.size(), 1), out);
+  if (size_ == 0 || !padding.empty()) {
+    steps_.fill(out, padding);
+  } else {
+    steps_.copy(broadcast(detail::slice(keys_, 0, 0, 1, 1), out.shape), out);
+  }
+  if (size_ == 0) return;
+  const auto copy_written = [](auto at, auto to, auto from, auto total) {
+    if_(at.flat() < total[0], [&] { to[at] = from[at]; });
+  };
+  for (int part = 0; part < (is_complex(out) ? 2 : 1); ++part) {
+    const ArrayRef from = is_complex(out) ? part_of(keys_, part) : keys_;
+    const ArrayRef to = is_complex(out) ? part_of(out, part) : out;
+    with_width(to.element.bytes, [&]<class T>(T /*bits*/) {
+      for_each(steps_, "copy values", {std::min(from.size(), to.size())}, copy_written, as<T>(to), as<const T>(from),
+               as<const std::int64_t>(total_));
+    });
+  }
+}
+
+void Distinct::indices(const ArrayRef& out) const {
+  if (size_ == 0) return steps_.fill(out);
+  require_room(out, sorted_.size() - 1);
+  const auto find = [](auto at, auto first, auto offsets, auto total) {
+    first[at] = cast<ItemOf<decltype(first)>>(offsets[select(at.flat() < total[0], at.flat(), 0)]);
+  };
+  ArrayRef firsts = steps_.temporary(offsets_.element, out.shape);
+  if (size_ == out.size()) {
+    firsts = detail::slice(offsets_, 0, 0, out.size(), 1);
+  } else {
+    for_each_run(steps_, "pad offsets", find, firsts, offsets_, total_);
+  }
+  const ArrayRef taken = out.element == positions_.element ? out : steps_.temporary(positions_.element, out.shape);
+  steps_.execute({.operation = Operation::take}, {positions_, firsts, taken});
+  steps_.convert(taken, out);
+}
+
+void Distinct::counts(const ArrayRef& out) const {
+  if (size_ == 0) return steps_.fill(out);
+  require_room(out, sorted_.size());
+  const auto subtract = [](auto at, auto lengths, auto offsets, auto total) {
+    const auto runs = +total[0];
+    lengths[at] = cast<ItemOf<decltype(lengths)>>(offsets[min(at.flat() + 1, runs)] - offsets[min(at.flat(), runs)]);
+  };
+  for_each_run(steps_, "subtract offsets", subtract, out, offsets_, total_);
+}
+
+void Distinct::inverse(const ArrayRef& out) const {
+  if (sorted_.size() == 0) return;
+  require_room(out, sorted_.size() - 1);
+  const ArrayRef numbers = number_runs(steps_, mark_heads(steps_, sorted_));
+  const auto scatter = [](auto at, auto to, auto positions, auto runs) {
+    to[positions[at]] = cast<ItemOf<decltype(to)>>(runs[at] - 1);
+  };
+  with_index_width(out, [&]<class Out>(Out /*index*/) {
+    with_index_width(numbers, [&]<class Index>(Index /*index*/) {
+      for_each(steps_, "scatter", numbers.shape, scatter, as<Out>(detail::reshape(out, numbers.shape)),
+               as<const Index>(positions_), as<const Index>(numbers));
+    });
+  });
+}
+
+}  // namespace lanesort::composed
