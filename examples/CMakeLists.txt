@@ -2,8 +2,10 @@ add_executable(lanesort_demo demo.cpp)
 target_link_libraries(lanesort_demo PRIVATE lanesort::lanesort)
 set_target_properties(lanesort_demo PROPERTIES OUTPUT_NAME demo)
 
-add_executable(bitonic_kernel bitonic_kernel.cpp)
-target_link_libraries(bitonic_kernel PRIVATE lanesort::lanesort)
+foreach(example bitonic_kernel coo_to_csr splat_tiles)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE lanesort::lanesort)
+endforeach()
 
 find_package(CUDAToolkit QUIET)
 if(TARGET CUDA::cuda_driver)
@@ -11,7 +13,11 @@ if(TARGET CUDA::cuda_driver)
   target_link_libraries(cuda_stream PRIVATE lanesort::lanesort CUDA::cuda_driver)
 endif()
 
-# It borrows the command's reader of .npy files.
+# These two borrow the command's reader of .npy files.
+if(LANESORT_BUILD_COMMAND)
+  add_executable(neighbour_grid neighbour_grid.cpp)
+  target_link_libraries(neighbour_grid PRIVATE lanesort::lanesort lanesort_command lanesort_internal)
+endif()
 if(LANESORT_HAS_VULKAN AND VULKAN_LOADER AND LANESORT_BUILD_COMMAND)
   add_executable(lanesort_frame_loop frame_loop.cpp)
   target_include_directories(lanesort_frame_loop SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})

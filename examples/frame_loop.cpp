@@ -5,22 +5,16 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
-#include <cstring>
-#include <random>
 
 #include <lanesort/lanesort.hpp>
 #include <lanesort/vulkan.hpp>
 
 #include "frame_loop_engine.hpp"
-#include "npy.hpp"
+#include "points.hpp"
 
 namespace ls = lanesort;
 
 namespace {
-
-struct Point {
-  float x, y, z;
-};
 
 constexpr auto squared_distance = [](auto point, auto eye) {
   const auto along = [&](float Point::*axis) { return ls::get(point, axis) - ls::get(eye, axis); };
@@ -42,36 +36,6 @@ constexpr auto morton_code = [](auto point, auto eye, auto cells_per_unit) {
   };
   return spread(&Point::x) | spread(&Point::y) << 1 | spread(&Point::z) << 2;
 };
-
-std::vector<Point> read_points(const std::string& path) {
-  ls::cli::NpyFile file(path);
-  const std::vector<std::int64_t>& shape = file.shape();
-  if (file.type() != ls::detail::DType::f32 || shape.size() != 2 || shape[0] == 0 || shape[1] != 3) {
-    throw std::runtime_error(path + " must hold float32 of shape (n, 3), with n above 0");
-  }
-  std::vector<Point> points(shape[0]);
-  const ls::detail::StoredArray rows = ls::detail::temporary_copy(file.array({file.size()}, {}), {});
-  std::memcpy(points.data(), rows.view.memory, points.size() * sizeof(Point));
-  return points;
-}
-
-std::vector<Point> generate_points() {
-  std::mt19937 random(1);
-  std::normal_distribution<float> coordinate;
-  std::vector<Point> points(20000);
-  for (Point& point : points) point = {coordinate(random), coordinate(random), coordinate(random)};
-  return points;
-}
-
-float radius_of(const std::vector<Point>& points) {
-  float largest = 1e-20F;
-  for (const Point& point : points) {
-    const float squared = squared_distance(point, Point{});
-    if (!std::isfinite(squared)) throw std::runtime_error("a point is not finite");
-    largest = std::max(largest, squared);
-  }
-  return std::sqrt(largest);
-}
 
 template <class Order>
 bool matches_the_cpu(const std::vector<Point>& points, const Order& order, std::span<const std::uint32_t> found) {
