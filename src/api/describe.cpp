@@ -320,8 +320,8 @@ Slices Described::slices_of(std::size_t parameter) const {
   return with_length(checked.problem.slices, length);
 }
 
-void describe(const ops::Op& op, const Call& call, const SortOptions& options, Described& described) {
-  Describer(op, call, options, described).run();
+void describe(const Call& call, const SortOptions& options, Described& described) {
+  Describer(ops::op_of(call.operation), call, options, described).run();
 }
 
 Operand describe_count(std::string_view call, const ArrayRef& count, const Device& device) {

@@ -36,13 +36,7 @@ struct Described {
 };
 
 /// Reads only devices, types, shapes and strides.
-void describe(const ops::Op& op, const Call& call, const SortOptions& options, Described& described);
-inline void describe(const Call& call, const SortOptions& options, Described& described) {
-  describe(ops::op_of(call.operation), call, options, described);
-}
-
-/// As `execute`, by a descriptor that need not be one of the library's.
-void execute(const ops::Op& op, const Call& call, const SortOptions& options);
+void describe(const Call& call, const SortOptions& options, Described& described);
 
 /// Checks what `describe` leaves out: null and misaligned memory, overlaps, the queue and the scratch.
 void check_memory(const Call& call, const SortOptions& options, const Described& described,

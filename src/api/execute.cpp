@@ -122,21 +122,11 @@ void check_segments_of_nothing(const Call& call, const SortOptions& options, Des
   enqueue_empty_segments_check(described.checked.problem, options.queue ? *options.queue : described.device.queue());
 }
 
-}  // namespace
-
-void execute(const Call& call, const SortOptions& options) {
-  if (external::is_external(call, options)) {
-    execute_external(call, options);
-  } else if (!try_fast_path(call, options)) {
-    execute(ops::op_of(call.operation), call, options);
-  }
-}
-
-void execute(const ops::Op& op, const Call& call, const SortOptions& options) {
+void execute_in_full(const Call& call, const SortOptions& options) {
   bool runs_callers_code = false;
   try {
     Described described;
-    describe(op, call, options, described);
+    describe(call, options, described);
     const Runtime* runtime = Access::runtime(described.device);
     if (described.empty) {
       if (described.checked.problem.segments && !described.counted) check_segments_of_nothing(call, options, described);
@@ -150,6 +140,16 @@ void execute(const ops::Op& op, const Call& call, const SortOptions& options) {
   } catch (const std::bad_alloc&) {
     if (runs_callers_code) throw;  // The callable may have thrown it, after data has changed.
     throw_host_shortage();
+  }
+}
+
+}  // namespace
+
+void execute(const Call& call, const SortOptions& options) {
+  if (external::is_external(call, options)) {
+    execute_external(call, options);
+  } else if (!try_fast_path(call, options)) {
+    execute_in_full(call, options);
   }
 }
 
