@@ -10,6 +10,7 @@
 #include <functional>
 #include <new>
 #include <optional>
+#include <sstream>
 #include <string>
 #include <system_error>
 #include <vector>
@@ -69,11 +70,17 @@ CLI::Option* add_choice(CLI::App& command, const std::string& flag, T& choice, c
       ->check(is_among(names));
 }
 
+std::vector<std::string> split_list(const std::string& text) {
+  std::vector<std::string> words;
+  std::istringstream stream(text);
+  for (std::string word; std::getline(stream, word, ',');) words.push_back(word);
+  return words;
+}
+
 std::vector<std::int64_t> parse_shape(const std::string& text) {
   std::vector<std::int64_t> shape;
-  for (std::size_t at = 0, end = 0; at < text.size(); at = end + 1) {
-    end = std::min(text.find(',', at), text.size());
-    if (shape.emplace_back(number_in<std::int64_t>(text.substr(at, end - at)).value_or(-1)) < 0) {
+  for (const std::string& word : split_list(text)) {
+    if (shape.emplace_back(number_in<std::int64_t>(word).value_or(-1)) < 0) {
       throw CLI::ValidationError("--shape", "'" + text + "' is not a list of sizes below 2^63, such as 1024,1024");
     }
   }
@@ -173,14 +180,46 @@ void add_top_k(CLI::App& app, FileRequest& request) {
                          "top-k graph.npz:weights -k 3 --smallest --segments graph.npz:offsets -o nearest.npy"});
 }
 
+void add_unique(CLI::App& app, FileRequest& request) {
+  CLI::App& command = add_file_command(app, FileCommand::unique, "Find an array's distinct values", request,
+                                       [&request] { summarize_file(request); });
+  add_text(command, "--counts", request.second_output, "Also write how often each occurs")->type_name("COUNTS.npy");
+  add_examples(command, {"unique labels.npy -o classes.npy --counts sizes.npy"});
+}
+
+void add_quantile(CLI::App& app, FileRequest& request) {
+  CLI::App& command = add_file_command(app, FileCommand::quantile, "Find a median, or other quantiles", request,
+                                       [&request] { summarize_file(request); });
+  command.preparse_callback([&request](std::size_t /*arguments*/) { request.options.axis = all_axes; });
+  const auto set_q = [&request](const std::string& text) {
+    for (const std::string& word : split_list(text)) {
+      const double q = request.q.emplace_back(number_in<double>(word).value_or(-1));
+      if (q < 0 || q > 1) throw CLI::ValidationError("-q", fmt::format("'{}' is not a number from 0 to 1", word));
+    }
+    if (request.q.empty()) throw CLI::ValidationError("-q", "the list is empty");
+  };
+  add_parsed(command, "-q", "From 0 to 1, such as 0.5 or 0.25,0.75", set_q)->type_name("LIST")->required();
+  add_choice(command, "--method", request.method, quantile_method_names, "As in NumPy; linear by default");
+  command.add_flag("--skip-nan", request.skip_nan, "Leave out NaNs, which otherwise give NaN");
+  add_axis(command, request.options, "By default 'all', the whole array");
+  add_segments(command, request);
+  add_examples(command, {"quantile delays.npy -q 0.5 -o median.npy",
+                         "quantile weather.npy -q 0.05,0.5,0.95 --axis 0 --skip-nan -o bands.npy"});
+}
+
 void add_explain(CLI::App& app, ExplainRequest& request) {
   CLI::App& command = *app.add_subcommand("explain", "Say how a call would run, and why");
   add_choice(command, "--dtype", request.type, type_names, "The type of the keys")->required();
   const auto set_shape = [&request](const std::string& text) { request.shape = parse_shape(text); };
   add_parsed(command, "--shape", "Sizes, such as 1024,1024", set_shape)->required();
-  const auto set_call = [&request](const std::string& name) { request.operation = look_up(call_names, name); };
-  add_parsed(command, "--op", "The call; sort by default", set_call)
-      ->check(CLI::IsMember(std::vector<std::string>{"sort", "sort_copy", "argsort", "sort_by_key", "scan"}));
+  std::vector<std::string> calls{"quantile"};
+  for (const auto& name : call_names) calls.emplace_back(name.first);
+  const auto set_call = [&request](const std::string& name) {
+    request.is_quantile = name == "quantile";
+    if (!request.is_quantile) request.operation = look_up(call_names, name);
+  };
+  add_parsed(command, "--op", "The call; sort by default", set_call)->check(CLI::IsMember(calls));
+  add_number<std::int64_t>(command, "-k", request.k, 0, INT64_MAX, "Of top_k; 100 by default");
   add_text(command, "--device", request.device, "A name that 'lanesort devices' lists, or auto (the default)");
   add_sort_options(command, request.options);
   add_examples(command, {"explain --dtype float32 --shape 1024,1024 --op argsort --device sim:nvidia",
@@ -287,6 +326,8 @@ int parse_and_run(int argc, const char* const* argv) {
            {"argsort table.npy -o order.npy --axis 0 --descending"});
   add_sort(app, FileCommand::scan, "Find an array's running sums", file, {"scan counts.npy -o ends.npy"});
   add_top_k(app, file);
+  add_unique(app, file);
+  add_quantile(app, file);
   add_explain(app, explanation);
   add_bench(app, benchmark);
   add_tune(app, tuning);

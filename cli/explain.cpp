@@ -28,11 +28,32 @@ Device choose_device(const ExplainRequest& request) {
 
 /// With no memory, which planning does not read.
 std::vector<detail::ArrayRef> planned_arrays(const ExplainRequest& request, const Device& device) {
-  auto arrays = arrays_for({request.operation, request.type, request.shape, {}, request.options.axis}, device);
+  auto arrays = arrays_for(
+      {request.operation, request.type, request.shape, {}, request.options.axis, false, 0, request.k}, device);
   if (request.operation == Operation::inclusive_scan) {
     arrays[1].element = element_for(result_type(request.operation, request.type));
   }
   return arrays;
+}
+
+/// Of the medians along the axis.
+std::string explain_quantile(const ExplainRequest& request, const Device& device) {
+  const detail::ArrayRef x = detail::make_array(device, nullptr, 0, element_for(request.type), true, request.shape);
+  composed::QuantileOptions options;
+  Shape results = x.shape;
+  if (request.options.axis == all_axes) {
+    results = {};
+  } else {
+    const int axis = resolve_axis(request.options.axis, x.shape.size());
+    options.axes = 1U << axis;
+    results[axis] = 1;
+  }
+  detail::Explanation explanation;
+  composed::Steps steps(device, explanation);
+  const Element result = element_for(composed::quantile_type(request.type, options.method));
+  composed::quantile(steps, x, std::array{0.5}, detail::make_array(device, nullptr, 0, result, true, results), options);
+  return fmt::format("quantile on {}\nscratch: {} bytes\n{}", device.name(), explanation.scratch_bytes,
+                     explanation.text);
 }
 
 void write_sources(const std::vector<detail::KernelSource>& sources, const std::filesystem::path& folder) {
@@ -50,6 +71,12 @@ void explain(const ExplainRequest& request) {
   const Device device = choose_device(request);
   if (!request.dialect.empty() && device == Device()) {
     throw Unsupported("--emit: the cpu device has no kernels to print; name a GPU or a sim device, or none");
+  }
+  if (request.is_quantile) {
+    if (!request.dialect.empty())
+      throw Unsupported("--emit: a quantile is made of several calls; name one, such as kth");
+    if (facts_of(request.type).bytes > 8) throw Unsupported("quantile: it takes numbers of up to 64 bits");
+    return fmt::print("{}", explain_quantile(request, device));
   }
   SortOptions offloaded = request.options;
   offloaded.device = device;

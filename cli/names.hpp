@@ -38,6 +38,14 @@ inline constexpr Names<FileCommand, 6> file_command_names{{
     {"quantile", FileCommand::quantile},
 }};
 
+inline constexpr Names<composed::QuantileMethod, 5> quantile_method_names{{
+    {"linear", composed::QuantileMethod::linear},
+    {"lower", composed::QuantileMethod::lower},
+    {"higher", composed::QuantileMethod::higher},
+    {"nearest", composed::QuantileMethod::nearest},
+    {"midpoint", composed::QuantileMethod::midpoint},
+}};
+
 inline constexpr Names<Algorithm, 4> algorithm_names{{
     {"auto", Auto{}},
     {"bitonic", Bitonic{}},

@@ -8,6 +8,8 @@
 
 #include <lanesort/detail/call.hpp>
 
+#include "composed/composed.hpp"
+
 namespace lanesort::cli {
 
 struct DevicesRequest {
@@ -30,10 +32,17 @@ struct FileRequest {
   // Of `top-k`.
   std::int64_t k = 0;
   bool unsorted = false;
+
+  // Of `quantile`.
+  std::vector<double> q;
+  composed::QuantileMethod method = composed::QuantileMethod::linear;
+  bool skip_nan = false;
 };
 
 struct ExplainRequest {
   detail::Operation operation = detail::Operation::sort;
+  bool is_quantile = false;  // In place of the `operation`.
+  std::int64_t k = 100;
   detail::DType type = detail::DType::f32;
   std::vector<std::int64_t> shape;
   std::optional<std::string> device;
@@ -51,6 +60,7 @@ struct TuneRequest {
 
 void list_devices(const DevicesRequest& request);
 void process_file(const FileRequest& request);
+void summarize_file(const FileRequest& request);
 void explain(const ExplainRequest& request);
 /// Prints each change as it is stored. At the end, it throws if any setting gave a wrong result.
 void tune(const TuneRequest& request);

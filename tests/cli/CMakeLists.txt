@@ -7,7 +7,7 @@ find_package(Python REQUIRED COMPONENTS Interpreter)
 
 lanesort_test(measure measure_test.cpp LIBRARIES lanesort_command GTest::gmock)
 
-foreach(topic bench report archives files safety memory devices tune)
+foreach(topic bench report archives files summaries safety memory devices tune)
   add_test(NAME command_${topic}
     COMMAND Python::Interpreter -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
   set_tests_properties(command_${topic} PROPERTIES ENVIRONMENT LANESORT_COMMAND=$<TARGET_FILE:lanesort_main>)
