@@ -189,13 +189,14 @@ MergeChoice choose_merge(SortTraits traits, const DeviceFacts& facts, const Tuni
   if (traits.length * traits.slices <= 256 * std::int64_t{facts.compute_units})
     return search("so few elements cannot fill the device, and a search takes one launch");
 
-  // The tile is that of a merge sort's passes.
+  // The tile is at most that of a merge sort's passes. With no sort in the tile, more and smaller groups overlap
+  // better.
   traits.record_words = 1 + ceil_div(traits.code_bits, 32U);
   traits.algorithm = Merge{};
   const SortChoice sort = choose_sort(traits, facts, tuning);
   return {true,
           {"merge path", "each group merges one tile of the result", sort.rationale.tuning, sort.rationale.uses_file},
-          sort.tile};
+          {std::min(sort.tile.threads, 256U), std::min(sort.tile.items, 8U)}};
 }
 
 }  // namespace lanesort

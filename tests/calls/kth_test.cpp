@@ -9,6 +9,7 @@
 
 #include <lanesort/lanesort.hpp>
 
+#include "cpu/select/sample.hpp"
 #include "support/devices.hpp"
 #include "support/sort_case.hpp"
 
@@ -250,6 +251,36 @@ TEST_P(Kth, UsersOrders) {
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryDevice, Kth, testing::ValuesIn(device_names()), device_label);
+
+// The keys that the first sample takes are all far below the others, or all far above.
+TEST(KthOnTheCpu, AMisleadingSampleOnlyCostsAnotherTry) {
+  constexpr std::int64_t length = 100000;
+  for (const std::int32_t planted : {-length, length}) {
+    for (const Operation operation : {Operation::kth, Operation::top_k}) {
+      const cpu::Sample sample =
+          operation == Operation::kth ? cpu::Sample::for_ranks(length, 1) : cpu::Sample::for_first(length, 1500);
+      Ints keys(length);
+      for (std::int64_t i = 0; i < length; ++i) keys[i] = static_cast<std::int32_t>(i * 7919 % length);
+      for (std::size_t i = 0; i < sample.count(); ++i) keys[sample.position(i, 0)] = planted;
+      const auto bytes = std::as_bytes(std::span(keys));
+      const SortCase in{.key = DType::i32, .shape = {length}, .keys = {bytes.begin(), bytes.end()}, .way = Way::plan};
+      EXPECT_TRUE(rows_are_right(
+          {}, operation == Operation::kth ? RowsCase{.in = in, .ranks = {length / 2}} : RowsCase{in, operation, 1500}));
+    }
+  }
+}
+
+TEST(KthOnTheCpu, ALargePartOfEveryPattern) {
+  for (int pattern = 0; pattern <= static_cast<int>(Pattern::sawtooth); ++pattern) {
+    for (const bool sorted : {false, true}) {
+      const SortCase in{.key = pattern % 2 == 0 ? DType::u32 : DType::f64,
+                        .shape = {20000},
+                        .pattern = static_cast<Pattern>(pattern),
+                        .way = Way::plan};
+      ASSERT_TRUE(rows_are_right({}, {in, Operation::top_k, 5000, sorted}));
+    }
+  }
+}
 
 TEST(KthOnSimulators, UnfairSchedulesOddWidthsAndWideIndices) {
   Random random(1);

@@ -1,6 +1,6 @@
 // Merge path cuts the result among threads, and each thread's part into tiles that fit its cache. A tile's two runs are
-// staged side by side, their merged order is found, and keys and values are gathered by it. Keys alone that fill a
-// vector lane go to the vector merge instead.
+// staged side by side, their merged order is found, and keys and values are gathered by it. Keys alone of up to 8
+// bytes go to the vector merge of runs instead.
 
 #include "ops/merge.hpp"
 
@@ -158,8 +158,8 @@ constexpr std::int64_t shortest_vector_merge = 256;
 
 bool merges_by_vectors(const MergeProblem& problem) {
   const std::size_t bytes = problem.out.element.bytes;
-  return problem.callable == nullptr && !problem.out_values && (bytes == 4 || bytes == 8) &&
-         problem.order.end_bit == 0 && problem.a.stride == 1 && problem.b.stride == 1 && problem.out.stride == 1 &&
+  return problem.callable == nullptr && !problem.out_values && bytes <= 8 && problem.order.end_bit == 0 &&
+         problem.a.stride == 1 && problem.b.stride == 1 && problem.out.stride == 1 &&
          problem.slices.length >= shortest_vector_merge;
 }
 
@@ -220,8 +220,7 @@ void merge_slices(const MergeProblem& problem, Work work) {
 
 Outline outline(const MergeProblem& problem, const Resources& resources) {
   const std::size_t bytes = measure_steps(resources.threads, [&](Work work) { merge_slices(problem, work); });
-  if (merges_by_vectors(problem))
-    return {"vector merge", "Keys alone that fill a vector lane are merged by a bitonic network.", bytes};
+  if (merges_by_vectors(problem)) return {"vector merge", "Keys alone are merged in vectors.", bytes};
   return {"merge path", "The order of each tile is found first, and then its elements are gathered.", bytes};
 }
 

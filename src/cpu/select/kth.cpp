@@ -57,12 +57,11 @@ bool sorts_keys_alone(const KthProblem& problem) { return !problem.indices && pr
 
 /// Up to this length, sorting a whole slice is as fast as selecting from it.
 std::int64_t longest_sorted(const KthProblem& problem) {
-  return problem.rank_count * (sorts_keys_alone(problem) ? 256 : 32);
+  return problem.rank_count * (sorts_keys_alone(problem) ? 96 : 32);
 }
 
 bool kth_selects(const KthProblem& problem) {
-  const std::size_t most = sorts_keys_alone(problem) ? most_selected_ranks * 3 / 4 : most_selected_ranks;
-  return has_plain_key(problem) && static_cast<std::size_t>(problem.rank_count) <= most &&
+  return has_plain_key(problem) && static_cast<std::size_t>(problem.rank_count) <= most_selected_ranks &&
          (problem.segments || problem.slices.length > longest_sorted(problem));
 }
 

@@ -72,7 +72,7 @@ class ResultRow {
         out_(problem.slices, problem.out, source.row),
         indices_(problem.slices, problem.indices, source.row),
         begin_(source.begin),
-        contiguous_(from.stride == 1 && problem.out.stride == 1) {}
+        contiguous_(from.stride == 1 && problem.out.stride == 1 && problem.indices.stride == 1) {}
 
   /// Result `i` is the element at this position in the source.
   void set(std::size_t i, std::size_t position) const {
@@ -80,7 +80,7 @@ class ResultRow {
     if (problem_.indices) indices_.set_index(i, begin_ + position);
   }
 
-  /// Sets the leading results.
+  /// Sets the leading results, which have indices.
   void set(std::span<const std::uint64_t> positions, int threads) const {
     for_each_piece(positions.size(), threads, [&](std::size_t begin, std::size_t end) {
       if (!contiguous_) {
@@ -88,8 +88,8 @@ class ResultRow {
         return;
       }
       gather(from_[begin_], positions.data() + begin, out_[begin], end - begin, problem_.out.element.bytes);
-      const Line indices = indices_;
-      for (std::size_t i = begin; i < end; ++i) indices.set_index(i, begin_ + positions[i]);
+      if (problem_.indices.element.bytes == 4) return set_indices<std::uint32_t>(positions, begin, end);
+      set_indices<std::uint64_t>(positions, begin, end);
     });
   }
 
@@ -100,6 +100,12 @@ class ResultRow {
   }
 
  private:
+  template <class Index>
+  void set_indices(std::span<const std::uint64_t> positions, std::size_t begin, std::size_t end) const {
+    std::transform(positions.begin() + begin, positions.begin() + end, reinterpret_cast<Index*>(indices_[begin]),
+                   [first = begin_](std::uint64_t position) { return static_cast<Index>(first + position); });
+  }
+
   const SortProblem& problem_;
   Line from_;
   Line out_;

@@ -19,6 +19,7 @@
 #include "cpu/select/sample.hpp"
 #include "cpu/simd/loop_kernels.hpp"
 #include "cpu/simd/select_kernels.hpp"
+#include "cpu/sort/presorted.hpp"
 #include "cpu/sort/records.hpp"
 
 namespace lanesort::cpu {
@@ -41,15 +42,6 @@ std::size_t longest_leaf(std::size_t ranks) { return 2048 * std::max<std::size_t
 std::size_t most_kept(FirstKeys wanted) { return wanted.sorted ? wanted.k + wanted.k / 4 + 8 : wanted.k; }
 
 std::size_t mark_words(std::size_t size) { return ceil_div<std::size_t>(size, 64); }
-
-/// Writes the positions of the set bits in the words from `begin` up to `end`.
-void list_marks(const std::uint64_t* marks, std::size_t begin, std::size_t end, std::uint64_t* positions) {
-  for (std::size_t word = begin; word < end; ++word) {
-    if ((word + 1) % (cancellation_piece / 64) == 0) throw_if_cancelled();
-    for (std::uint64_t bits = marks[word]; bits != 0; bits &= bits - 1)
-      *positions++ = 64 * word + std::countr_zero(bits);
-  }
-}
 
 template <class Code>
 class Selection {
@@ -169,7 +161,12 @@ class Selection {
     /// Writes the marked positions, and returns how many they are.
     std::size_t list(std::uint64_t* positions) const {
       parallel_for(parts, static_cast<int>(parts), [&](std::size_t part, int /*worker*/) {
-        list_marks(bits, first_word(part), first_word(part + 1), positions + starts[part]);
+        std::uint64_t* next = positions + starts[part];
+        const auto list_piece = [&](std::size_t begin, std::size_t end) {
+          next = list_marks(bits, begin, end, next, positions + starts[part + 1]);
+        };
+        if (!until_cancelled(first_word(part), first_word(part + 1), list_piece, cancellation_piece / 64))
+          throw Cancelled();
       });
       return count();
     }
@@ -263,7 +260,12 @@ class Selection {
       std::fill_n(bits + begin / 64, mark_words(size), 0);
       for (std::size_t i = 0; i < cuts.size(); ++i) {
         const std::size_t ties = std::max(cuts[i].position, begin) - begin;
-        if (cuts[i].code == 0 && ties == 0) continue;
+        if (cuts[i].code == 0 && ties == 0) continue;                      // The start of the order,
+        if (cuts[i].code == ~Code{0} && ties >= size && size % 64 == 0) {  // and its end.
+          for (std::uint64_t& word : std::span(bits + begin / 64, size / 64)) word = ~word;
+          before[i] += size;
+          continue;
+        }
         before[i] += kernels_.toggle_before(codes, size, cuts[i].code, ties, bits + begin / 64);
       }
     }
@@ -346,6 +348,18 @@ class Selection {
   const SelectKernels<Code>& kernels_ = select_kernels<Code>();
 };
 
+/// Finds a large part of keys that are in order, or in the opposite order, as quickly as a sort does.
+bool try_presorted_first(const KeyFormat& format, const std::byte* keys, std::size_t size, FirstKeys wanted,
+                         std::uint64_t* first) {
+  if (size <= longest_leaf(1) || wanted.k < size / 64 || wanted.k > size) return false;
+  const Presortedness presortedness = presortedness_of(format, keys, size).whole;
+  if (presortedness == Presortedness::unsorted) return false;
+  const bool reversed = presortedness == Presortedness::reversed;
+  std::iota(first, first + wanted.k, reversed ? size - wanted.k : 0);
+  if (reversed && wanted.sorted) std::reverse(first, first + wanted.k);
+  return true;
+}
+
 /// Calls `body(selection)` with the selection for these keys' codes.
 template <class Body>
 auto with_selection(const KeyFormat& format, int threads, const Body& body) {
@@ -378,6 +392,7 @@ std::span<const std::uint64_t> select_first(const KeyFormat& format, const std::
                                             FirstKeys wanted, int threads, std::byte* scratch) {
   return with_selection(format, threads, [&](const auto& selection) {
     auto* const first = carve<std::uint64_t>(scratch, std::min(most_kept(wanted), size));
+    if (try_presorted_first(format, keys, size, wanted, first)) return std::span(first, wanted.k);
     const std::span kept(first, selection.find_first({keys, size}, wanted.k, most_kept(wanted), first, scratch));
     if (wanted.sorted) selection.sort({keys, size}, kept, scratch);
     return kept.first(std::min(wanted.k, size));

@@ -22,7 +22,7 @@ bool has_comparator(const TopKProblem& problem) {
 std::int64_t longest_sorted(const TopKProblem& problem) {
   const std::int64_t k = problem.k;
   if (has_comparator(problem)) return std::max<std::int64_t>(256, 16 * k);
-  return problem.sorted ? std::max(std::clamp<std::int64_t>(16 * k, 64, 256) - 1, 2 * k) : 32;
+  return problem.sorted ? std::max(std::clamp<std::int64_t>(16 * k, 128, 256) - 1, 5 * k / 2) : 32;
 }
 
 /// Whether the elements are picked out before they are sorted.

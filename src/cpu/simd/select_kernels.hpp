@@ -23,6 +23,11 @@ struct SelectKernels {
 
 inline constexpr std::size_t minima_granule = 32;
 
+/// Writes the positions of the set bits in the words of `marks` from `begin` up to `end`, and returns where they end.
+/// It may write anything from there up to `limit`.
+std::uint64_t* list_marks(const std::uint64_t* marks, std::size_t begin, std::size_t end, std::uint64_t* positions,
+                          const std::uint64_t* limit);
+
 /// The loops for the best instruction set of this processor. `Code` is as in `CodeKernels`.
 template <class Code>
 const SelectKernels<Code>& select_kernels();

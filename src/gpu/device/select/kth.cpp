@@ -1,11 +1,14 @@
 // kth: a radix select of a few ranks at once. For more, or in short slices or segments, it picks them from a sort.
 //
-// A group narrows each rank's bucket to one composite, and then finds that. A long slice is first shared among groups,
-// which narrow the buckets until they are small and collect their composites: the *candidates* for the last group.
+// A group narrows each rank's bucket to a few composites, and ranks those by counting. A long slice is first shared
+// among groups, which narrow the buckets until they are small and collect their composites: the *candidates* for the
+// last group.
 #include "ops/kth.hpp"
 
+#include "gpu/block/histogram.hpp"
 #include "gpu/block/radix_select.hpp"
 #include "gpu/device/move.hpp"
+#include "gpu/device/reduce/stand_in.hpp"
 #include "gpu/device/select/ranks.hpp"
 #include "gpu/device/select/select.hpp"
 #include "gpu/runtime/tiling.hpp"
@@ -37,6 +40,12 @@ Bool are_at_most(const std::vector<Bucket>& buckets, U32 size) {
   return largest <= size;
 }
 
+Bool is_in_any(const std::vector<Bucket>& buckets, const Words& composite, const Words& open) {
+  Bool found = false;
+  for (const Bucket& bucket : buckets) found = found || bucket.holds(composite, open);
+  return found;
+}
+
 /// A slice's ranks, which the group's first thread reads and checks.
 Words read_ranks(const Group& g, const Ranks::Traced& ranks, std::uint32_t count, const Index& slice,
                  const Index& length) {
@@ -58,9 +67,7 @@ void kth_pass(const Group& g, SelectDigits::Traced digits, std::uint32_t count, 
       const std::vector<Bucket> buckets = selection.buckets();
       const Words open = buckets[0].open_mask();
       composites([&](const Words& composite) {
-        Bool is_candidate = false;
-        for (const Bucket& bucket : buckets) is_candidate = is_candidate || bucket.holds(composite, open);
-        if_(is_candidate, [&] {
+        if_(is_in_any(buckets, composite, open), [&] {
           const U32 slot = min(candidates.counts->atomic(tile.owner).add(1), candidates.capacity - 1);
           candidates.composites.slice(tile.slice).store(slot, composite);
         });
@@ -70,6 +77,37 @@ void kth_pass(const Group& g, SelectDigits::Traced digits, std::uint32_t count, 
         pass, tile.owner, tile.index == 0, [&] { return are_at_most(selection.buckets(), candidates.bucket_size); },
         collect);
   });
+}
+
+/// Collects up to `room` composites for each bucket in local memory, and gives `emit` the position of each rank.
+void find_by_counting(const Group& g, const Composites& composites, const std::vector<Bucket>& buckets,
+                      const Words& ranks, std::uint32_t room,
+                      const std::function<void(std::uint32_t which, U32 position)>& emit) {
+  const auto count = static_cast<std::uint32_t>(buckets.size());
+  const Table collected = Table::in_local(g, buckets[0].prefix.size(), count * room);
+  const WordSpan sizes = g.local(count);
+  for_each_striped(g, count, [&](U32 r) { sizes[r] = 0; });
+  g.barrier();
+  const Words open = buckets[0].open_mask();
+  composites([&](const Words& composite) {
+    if_(is_in_any(buckets, composite, open), [&] {
+      for (std::uint32_t r = 0; r < count; ++r) {
+        if_(buckets[r].holds(composite, open),
+            [&] { collected.set(r * room + min(increment(g, sizes, r), room - 1), composite); });
+      }
+    });
+  });
+  g.barrier();
+  for (std::uint32_t r = 0; r < count; ++r) {
+    const Table bucket = collected.from(r * room);
+    const U32 size = min(U32(sizes[r]), room);
+    for_(g.thread(), size, g.size(), [&](U32 slot) {
+      const Words own = bucket.get(slot);
+      Var<std::uint32_t> rank = buckets[r].before;
+      for_(size, [&](U32 other) { if_(unsigned_less(bucket.get(other), own), [&] { rank += 1; }); });
+      if_(rank == ranks[r], [&] { emit(r, own[0]); });
+    });
+  }
 }
 
 /// A group for each slice. It reads the candidates if there are any, and otherwise the keys.
@@ -86,21 +124,21 @@ void kth_in_group(const Group& g, SelectDigits::Traced digits, std::uint32_t cou
   const Composites composites =
       last_pass ? from_candidates : composites_of(g, codec, keys.slice(slice), 0, length.low());
 
+  // The buckets' composites take the local memory that their histograms had. Counting is quadratic, so it is worth
+  // fewer of them in a short slice.
+  const std::uint32_t words = 1 + codec.ordering.code_words();
+  const std::uint32_t room = std::clamp((1U << digits.digit_bits) / words, 1U, 256U);
+  const U32 counted_size = min(max(length.low() >> 8, 16U), room);
   if_(length != 0, [&] {
-    const RadixSelect selection(g, digits, codec.ordering.code_bits(), wanted, length.low(), composites);
-    last_pass ? selection.resume(*last_pass, slice) : selection.start();
-    selection.narrow_until([&] { return are_at_most(selection.buckets(), 1); });
-
-    const std::vector<Bucket> buckets = selection.buckets();
-    const Words open = buckets[0].open_mask();
-    const WordSpan positions = g.local(count);
-    composites([&](const Words& composite) {
-      for (std::uint32_t r = 0; r < count; ++r)
-        if_(buckets[r].holds(composite, open), [&] { positions[r] = composite[0]; });
+    std::vector<Bucket> buckets;
+    g.phase([&] {
+      const RadixSelect selection(g, digits, codec.ordering.code_bits(), wanted, length.low(), composites);
+      last_pass ? selection.resume(*last_pass, slice) : selection.start();
+      selection.narrow_until([&] { return are_at_most(selection.buckets(), counted_size); });
+      buckets = selection.buckets();
+      g.barrier();
     });
-    g.barrier();
-    for_(g.thread(), count, g.size(), [&](U32 r) {
-      const U32 position = min(positions[r], length.low() - 1);
+    find_by_counting(g, composites, buckets, wanted, room, [&](std::uint32_t r, U32 position) {
       values.slice(slice).store(r, keys.slice(slice).load(position));
       if (indices.exists()) indices.slice(slice).store(r, {position});
     });
@@ -122,7 +160,7 @@ void plan_kth_by_selection(Schedule& schedule, const KthProblem& problem, const 
   const Slices rows = result_rows(problem, problem.rank_count);
   const auto count = static_cast<std::uint32_t>(problem.rank_count);
   const SelectDigits digits{choice.digit_bits, lanesort::ceil_log2(schedule.planned().length)};
-  const Data keys = readable(plan_coalesced(schedule, slices, problem.in), slices, problem.out);
+  const Data keys = data_or_stand_in(schedule, plan_coalesced(schedule, slices, problem.in), slices);
   Candidates candidates;
   LastPass last;
   if (choice.bucket_size != 0) {

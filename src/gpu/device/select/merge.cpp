@@ -4,7 +4,7 @@
 
 #include "gpu/block/merge_path.hpp"
 #include "gpu/device/move.hpp"
-#include "gpu/device/select/ranks.hpp"
+#include "gpu/device/reduce/stand_in.hpp"
 #include "gpu/runtime/tiling.hpp"
 #include "tuning/choose_select.hpp"
 
@@ -157,12 +157,13 @@ void plan_merge_items(Schedule& schedule, const Slices& slices, const Ordering& 
 // Small keys and values move through the merge. Large ones are gathered afterwards, by merged positions.
 void plan(Schedule& schedule, const MergeProblem& problem) {
   const Slices& slices = problem.slices;
-  const auto both = [&](const Operand& a, const Operand& b) {
-    return std::pair(readable(a, with_length(slices, problem.a_length), b),
-                     readable(b, with_length(slices, problem.b_length), a));
+  const auto input = [&](const Operand& array, std::int64_t length) {
+    return data_or_stand_in(schedule, array, with_length(slices, length));
   };
-  const auto [a, b] = both(problem.a, problem.b);
-  const auto [a_values, b_values] = both(problem.a_values, problem.b_values);
+  const Data a = input(problem.a, problem.a_length);
+  const Data b = input(problem.b, problem.b_length);
+  const Data a_values = input(problem.a_values, problem.a_length);
+  const Data b_values = input(problem.b_values, problem.b_length);
   const Ordering ordering = ordering_of(problem, problem.out, schedule.planned());
   const bool large_keys = problem.out.element.bytes > max_carried_bytes;
   if (!large_keys && problem.out_values.element.bytes <= max_carried_bytes)

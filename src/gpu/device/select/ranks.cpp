@@ -1,6 +1,7 @@
 #include "gpu/device/select/ranks.hpp"
 
 #include "gpu/device/input_checks.hpp"
+#include "gpu/device/reduce/stand_in.hpp"
 #include "gpu/runtime/tiling.hpp"
 
 namespace lanesort::gpu {
@@ -54,11 +55,11 @@ void plan_pick_ranks(Schedule& schedule, const KthProblem& problem, const Operan
   const Elements results{rows, {}, element.bytes / unit_bytes(element, schedule.facts())};
   Ranks ranks{{problem.ranks, rows}};
   if (!problem.segments) ranks.writer = VerdictWriter{schedule.check_words()};
-  const Operand spare{in_scratch, static_cast<std::int64_t>(schedule.scratch(element.bytes + 8).offset)};
+  const Data sorted = data_or_stand_in(schedule, order, problem.slices);
+  const Data in = data_or_stand_in(schedule, problem.in, problem.slices);
   schedule.launch("pick_ranks", results.grid(schedule.facts()), pick_ranks, results, ranks,
                   Length{problem.slices.length, problem.count}, SegmentData{problem.segments, problem.slices.length},
-                  readable(order, problem.slices, spare), readable(problem.in, problem.slices, spare),
-                  Data{problem.out, rows}, Data{problem.indices, rows});
+                  sorted, in, Data{problem.out, rows}, Data{problem.indices, rows});
 }
 
 Operand plan_order(Schedule& schedule, const SortProblem& problem) {

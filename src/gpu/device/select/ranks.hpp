@@ -32,11 +32,6 @@ struct Ranks {
   [[nodiscard]] Traced bind(Binder& binder) const;
 };
 
-/// An input as a launch argument. An empty one is never read, and may have no memory, so it borrows that of `spare`.
-inline Data readable(const Operand& array, const Slices& slices, const Operand& spare) {
-  return {slices.length != 0 ? array : Operand{spare.memory, spare.offset, array.element, array.stride}, slices};
-}
-
 /// Writes the results at the problem's ranks. If `order` is present, it is the argsort of `in`. Otherwise `in` is
 /// sorted already, and there are no indices.
 void plan_pick_ranks(Schedule& schedule, const KthProblem& problem, const Operand& order);
