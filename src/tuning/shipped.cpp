@@ -171,11 +171,14 @@ constexpr Row rows[] = {
     //                                               block  items  skip    unsplit up to
     {filter_selects, cpu,    {},                     {64,   8,     always, 16384}, unmeasured},
     {filter_selects, xe,     {},                     {512,  4,     always, 8192},  for_intel},
+    {filter_selects, hopper, top(256, 4096, 512),    {32,   32,    64,     4096},  modelled},
+    {filter_selects, hopper, top(64, 1 << 18),       {256,  16,    64,     8192},  modelled},
+    {filter_selects, hopper, top(2048, all, 256),    {256,  16,    64,     8192},  modelled},
+    {filter_selects, hopper, top(1024),              {512,  16,    64,     16384}, modelled},
+    {filter_selects, hopper, {},                     {1024, 16,    64,     16384}, modelled},
     {filter_selects, any,    top(256, 4096, 512),    {32,   32,    64,     4096},  modelled},
     {filter_selects, any,    top(64, 1 << 18),       {256,  16,    64,     8192},  modelled},
     {filter_selects, any,    top(2048, all, 256),    {256,  16,    64,     8192},  modelled},
-    {filter_selects, hopper, top(1024),              {512,  16,    64,     16384}, modelled},
-    {filter_selects, hopper, {},                     {1024, 16,    64,     16384}, modelled},
     {filter_selects, any,    {},                     {256,  16,    64,     16384}, unmeasured},
 
     //                          block  bits  chunk  survivors  sort   unsplit up to

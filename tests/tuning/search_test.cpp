@@ -317,6 +317,15 @@ TEST(Tuner, PrintsRowsThatCompileAndChooseAsTheFilesDo) {
     EXPECT_TRUE(std::ranges::is_sorted(table->fields, {}, is_shipped_only)) << table->name;
 }
 
+TEST(ShippedRows, NoEstimateOfAnArchitectureHidesAGeneralRowThatStandsBeforeIt) {
+  std::set<const Table*> have_general_rows;
+  for (const Row& row : shipped_rows()) {
+    if (row.source.starts_with(timed_on)) continue;
+    if (row.architecture == Architecture::any) have_general_rows.insert(row.table);
+    EXPECT_EQ(row.architecture == Architecture::any, have_general_rows.contains(row.table)) << row.table->name;
+  }
+}
+
 TEST(Tuner, ProposesRowsOfEveryTableAndOnlyThoseThatAFileCanHold) {
   for (const std::string& profile : backends::sim::profile_names()) {
     DeviceFacts facts = backends::sim::profile(profile).facts;
