@@ -52,8 +52,7 @@ std::string explain_quantile(const ExplainRequest& request, const Device& device
   composed::Steps steps(device, explanation);
   const Element result = element_for(composed::quantile_type(request.type, options.method));
   composed::quantile(steps, x, std::array{0.5}, detail::make_array(device, nullptr, 0, result, true, results), options);
-  return fmt::format("quantile on {}\nscratch: {} bytes\n{}", device.name(), explanation.scratch_bytes,
-                     explanation.text);
+  return composed::text_of(explanation, "quantile", device);
 }
 
 void write_sources(const std::vector<detail::KernelSource>& sources, const std::filesystem::path& folder) {

@@ -15,6 +15,7 @@
 #include "core/arithmetic.hpp"
 #include "core/per_thread.hpp"
 #include "core/shortage.hpp"
+#include "cpu/runtime/cancellation.hpp"
 #include "cpu/runtime/thread_pool.hpp"
 #include "gpu/device/user_kernel.hpp"
 
@@ -130,8 +131,11 @@ void run_items_on_cpu(const KernelCall& call, const KernelOptions& options, cons
   const int threads = cpu::threads_for(count, items_a_thread, cpu::thread_count());
   const std::size_t tasks = threads == 1 ? 1 : threads * tasks_a_thread;
   cpu::parallel_for(tasks, threads, [&](std::size_t task, int /*worker*/) {
-    call.run(call.object, call.extents, call.layouts.data(), dense, cpu::part_begin(count, tasks, task),
-             cpu::part_begin(count, tasks, task + 1));
+    const auto run = [&](std::size_t begin, std::size_t end) {
+      call.run(call.object, call.extents, call.layouts.data(), dense, begin, end);
+    };
+    if (!cpu::until_cancelled(cpu::part_begin(count, tasks, task), cpu::part_begin(count, tasks, task + 1), run))
+      throw cpu::Cancelled();
   });
 }
 
