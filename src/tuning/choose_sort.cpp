@@ -296,7 +296,8 @@ class Chooser {
     const std::uint64_t sum_words = subgroups + ceil_div(subgroups, 16);
     const std::uint64_t stage = std::uint64_t{std::max(key_words_, value_words_)} * shape.tile() + radix;
     const std::uint64_t rank = subgroups * radix + sum_words;
-    return 1 + radix + sum_words + (shape.early_counts != 0 ? rank + stage : std::max(rank, stage));
+    const std::uint64_t tile_numbers = facts_.forward_progress ? 1 : 2;  // The ticket, and a late tile.
+    return tile_numbers + radix + sum_words + (shape.early_counts != 0 ? rank + stage : std::max(rank, stage));
   }
 
   RadixShape radix_shape() {
@@ -333,7 +334,11 @@ class Chooser {
     const std::uint64_t histogram = std::uint64_t{ceil_div(traits_.code_bits, shape.digit_bits)} * shape.radix();
     const std::uint64_t owners = traits_.segments ? traits_.length / 64 : traits_.slices;
     const std::uint64_t tiles = traits_.slices * traits_.length / shape.tile() + owners;
-    shape.onesweep = facts_.forward_progress && shape.threads > 1 && traits_.length <= max_onesweep_length &&
+    // Without forward progress it needs a fallback. It saves only reads, so a device that is bound by arithmetic
+    // keeps reduce-then-scan: a CPU, or one with no subgroups to rank with.
+    const bool looks_back =
+        facts_.forward_progress || (facts_.subgroup_width >= 4 && facts_.architecture != Architecture::cpu);
+    shape.onesweep = looks_back && shape.threads > 1 && traits_.length <= max_onesweep_length &&
                      fits(histogram + code_words_ + 8) && tiles * shape.radix() <= 0xffffffff &&
                      owners * histogram <= 0xffffffff;
     return shape;
@@ -341,16 +346,18 @@ class Chooser {
 
   void decide_radix(bool whole) {
     if (!asked<Radix>()) choice_.radix = radix_shape();
+    // Each slice has two rows of counters, and in Onesweep a histogram for each digit. They may far outweigh a short
+    // one.
+    const std::uint32_t digits = ceil_div(traits_.code_bits, choice_.radix.digit_bits);
+    const std::int64_t counters = std::int64_t{choice_.radix.radix()} * (choice_.radix.onesweep != 0 ? 2 + digits : 2);
+    if (!asked<Radix>() && traits_.slices > 1 && counters > traits_.length &&
+        std::uint64_t{4} * traits_.slices * counters > facts_.max_buffer_bytes / 4) {
+      return decide(Method::merge, "merge", "a radix sort's tables would take too much of the device's memory");
+    }
     if (choice_.radix.onesweep == 0) {
       const std::uint64_t owners = traits_.segments ? traits_.length / choice_.tile.tile() : traits_.slices;
       if ((2 * owners + busy_groups(facts_)) * choice_.radix.radix() > 0xffffffff) {
         return decide(Method::merge, "merge", "a radix sort's tables would be too large to index in 32 bits");
-      }
-      // Each slice has two rows of counters, which may far outweigh a short one.
-      const std::int64_t counters = 2 * choice_.radix.radix();
-      if (!asked<Radix>() && traits_.slices > 1 && counters > traits_.length &&
-          4 * owners * counters > facts_.max_buffer_bytes / 4) {
-        return decide(Method::merge, "merge", "a radix sort's tables would take too much of the device's memory");
       }
       return decide(
           Method::radix, "reduce-then-scan radix",
@@ -358,7 +365,6 @@ class Chooser {
               ? "a radix sort suits this length, which is past Onesweep's limits"
               : "a radix sort suits this length, and the device does not promise that waiting groups make progress");
     }
-    const std::uint32_t digits = ceil_div(traits_.code_bits, choice_.radix.digit_bits);
     // Every bucket that is longer than a tile gets histograms and tile states, which are indexed in 32 bits.
     const std::int64_t long_buckets = traits_.length / std::min(choice_.tile.tile(), choice_.radix.tile());
     const bool can_list = long_buckets * digits * choice_.radix.radix() <= 0xffffffff;
@@ -372,7 +378,9 @@ class Chooser {
     }
     decide(Method::radix, "onesweep",
            asked<Radix>() ? "a radix sort was asked for"
-                          : "a radix sort suits this length, and groups make progress while others wait");
+           : facts_.forward_progress
+               ? "a radix sort suits this length, and groups make progress while others wait"
+               : "a radix sort suits this length, and a group that waits too long counts the late tile itself");
   }
 
   /// False if the hybrid MSD sort's last kernel does not fit the device.

@@ -36,6 +36,7 @@ testing::AssertionResult run_on_small_device(const Case& c, const std::function<
   return c.run(simulator("amd", [&](Options& o) {
     o.facts.subgroup_width = c.width;
     o.facts.forward_progress = c.forward_progress;
+    if (!c.forward_progress) o.seed = 1;  // So that tiles are late.
     o.facts.compute_units = c.compute_units;
     o.facts.max_group_size = c.threads;
     o.facts.architecture = c.architecture;

@@ -130,6 +130,7 @@ TEST(Counts, ACountShrinksTheChunksRatherThanLeavingFew) {
   constexpr std::int64_t count = 16 * 256;
   std::set<std::uint64_t> busy;
   const Device device = simulator("apple", [&](backends::sim::Options& o) {
+    o.facts.subgroup_width = 1;  // Which takes reduce-then-scan.
     o.observer = [&](const backends::sim::Event& e) {
       if (e.kernel == "radix_downsweep" && e.memory.space == ir::Space::global && e.op == ir::Op::store)
         busy.insert(e.group);

@@ -69,6 +69,8 @@ TEST(Hostile, EarlyCountsAtEverySubgroupWidth) {
 
 TEST(Hostile, TheSpineIsSharedAmongGroupsAndThreadsAtAnyHeight) {
   const Device device = simulator("apple", [](Options& o) {
+    o.facts.subgroup_width = 2;  // Which takes reduce-then-scan.
+    o.facts.local_bytes = 1 << 16;
     o.facts.compute_units = 100;
     o.seed = 2;
   });
@@ -90,9 +92,47 @@ TEST(Hostile, InALongArrayOnlyTheListedSegmentsHaveTheirHistogramsCleared) {
   EXPECT_TRUE(take_counters(device).by_kernel.contains("clear_histograms"));
 }
 
-TEST(Hostile, NoGroupWaitsWhereProgressIsNotPromised) {
+TEST(Hostile, OnesweepCountsLateTilesWhereProgressIsNotPromised) {
+  Random random(8);
+  std::int64_t late_aggregates = 0;
+  std::int64_t late_first_tiles = 0;
+  for (const std::uint32_t width : {4, 32, 64}) {
+    SCOPED_TRACE(width);
+    const Device device = simulator("apple", [&](Options& o) {
+      o.facts.subgroup_width = width;
+      o.seed = width;
+      o.observer = [&](const backends::sim::Event& e) {
+        if (e.kernel != "onesweep_pass" || e.op != ir::Op::atomic_max) return;
+        ++(e.index < 16 ? late_first_tiles : late_aggregates);
+      };
+    });
+    constexpr std::int64_t length = 5001;
+    const SortOptions options{.descending = width == 32, .algorithm = Radix{64, 3, 4}};
+    for (const SortCase& c : std::vector<SortCase>{
+             {.key = DType::f32, .shape = {length}, .pattern = Pattern::extremes, .options = options},
+             {.operation = Operation::argsort, .key = DType::i16, .shape = {3, length / 3}, .options = options},
+             {.key = DType::u8,
+             .shape = {3 * length},
+             .options = options,
+             .extent = random_segments(3 * length, 2 * length, random)},
+             {.operation = Operation::sort_by_key,
+             .key = DType::u8,
+             .shape = {length},
+             .options = options,
+             .extent = {.count = length - 700}}}) {
+      ASSERT_TRUE(sorts_right(device, c));
+    }
+  }
+  EXPECT_GT(late_aggregates, 0);
+  EXPECT_GT(late_first_tiles, 0);
+}
+
+TEST(Hostile, WideKeysNeedNoForwardProgress) {
   const Device device = simulator("apple", [](Options& o) { o.seed = 1; });
-  EXPECT_TRUE(sorts_right(device, {.key = DType::u32, .shape = {1 << 20}, .pattern = Pattern::falling}));
+  const SortCase c{.key = DType::u64, .shape = {(1 << 18) + 5}, .options = {.algorithm = Radix{}}};
+  EXPECT_NE(plan_sort(Array<std::uint64_t>(device, c.shape), c.options).explain().find("hybrid MSD"),
+            std::string::npos);
+  EXPECT_TRUE(sorts_right(device, c));
 }
 
 TEST(Hostile, AScanTakesUpLateTilesAndKeepsItsBits) {

@@ -289,7 +289,7 @@ TEST(TunedRows, AtTheirLimitsChangeNoResult) {
 TEST(TunedRows, NeverFillTheMemoryWithCountersForShortSlices) {
   const Device device = simulator("apple", [](auto& options) { options.facts.max_buffer_bytes = 300'000; });
   detail::Access::runtime(device)->retune({{{tiles, {}, {16, 4}}, {crossovers, {}, {0}}}});
-  EXPECT_THAT(explained(device, {10, 65}), HasSubstr("algorithm: reduce-then-scan radix"));
+  EXPECT_THAT(explained(device, {10, 65}), HasSubstr("algorithm: onesweep"));
   EXPECT_LE(plan_sort(Array<std::uint32_t>(device, {1000, 65})).scratch_bytes(), 300'000);
 }
 

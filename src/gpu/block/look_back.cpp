@@ -101,7 +101,7 @@ U32 climb_tree(const Subgroup& subgroup, const Combine& combine, const WordSpan&
 //
 // A large GPU starts several tiles in the time of one load, and the walk is about that many tiles long. So unless the
 // first state ends it, it loads a window of states at once, and ignores any beyond an empty one or a prefix.
-U32 DigitTileStates::look_back(U32 tile, U32 digit) const {
+DigitTileStates::Attempt DigitTileStates::walk(U32 tile, U32 digit, bool bounded) const {
   const WordSpan chain = words_.from(digit);
   Var<std::uint32_t> sum = 0;
   Var<std::uint32_t> left = tile;  // The number of tiles that are not yet added.
@@ -120,8 +120,19 @@ U32 DigitTileStates::look_back(U32 tile, U32 digit) const {
     for (std::uint32_t i = 1; i < look_back_window; ++i) if_(state - 1 < prefix_base - 1, [&] { add(seen[i]); });
   };
   read_one();
-  while_([&] { return state < prefix_base; }, [&] { if_(left >= look_back_window, read_window, read_one); });
-  return sum - (tile - left - 1) - prefix_base;
+  Var<std::uint32_t> polls = 0;  // Those that ended at an empty state.
+  while_([&] { return bounded ? state < prefix_base && polls < most_polls : state < prefix_base; },
+         [&] {
+           if_(left >= look_back_window, read_window, read_one);
+           if (bounded) polls += U32(state == 0);
+         });
+  return {sum - (tile - left - 1) - prefix_base, select(state == 0, left - 1, no_late_tile)};
+}
+
+U32 DigitTileStates::look_back(U32 tile, U32 digit) const { return walk(tile, digit, false).prefix; }
+
+DigitTileStates::Attempt DigitTileStates::bounded_look_back(U32 tile, U32 digit) const {
+  return walk(tile, digit, true);
 }
 
 void look_back_in_tree(const Group& g, const Combine& combine, const WordSpan& states, U32 index,

@@ -1,11 +1,13 @@
 // Decoupled look-back: a tile learns the sum of all earlier tiles from their *tile states* in global memory, while it
 // holds its own data. It waits for them, so they must be running already, and the device must promise forward progress.
-// Only `bounded_look_back_in_tree` needs no such promise.
+// Only the *bounded* forms need no such promise: they give up at a *late* tile, whose work the caller then repeats.
 #pragma once
 
 #include "gpu/block/scan.hpp"
 
 namespace lanesort::gpu {
+
+inline constexpr std::uint32_t no_late_tile = ~0U;
 
 /// Merrill and Garland's look-back, for counts of keys: Onesweep's. Each value of a digit has a chain of its own.
 ///
@@ -26,10 +28,22 @@ class DigitTileStates {
   }
   /// The exclusive prefix of `tile`. A chain's first tile does not call it, and publishes only its prefix.
   [[nodiscard]] U32 look_back(U32 tile, U32 digit) const;
+  /// The same with a bounded wait, after which it gives up at an earlier tile that has published nothing.
+  struct Attempt {
+    U32 prefix;     // Only if no tile is late.
+    U32 late_tile;  // Or `no_late_tile`.
+  };
+  [[nodiscard]] Attempt bounded_look_back(U32 tile, U32 digit) const;
+  /// Publishes on behalf of a late tile, and never takes back what that has published meanwhile. The `count` of a
+  /// chain's first tile is its inclusive prefix.
+  void publish_for(U32 late_tile, U32 digit, U32 count, Bool is_first) const {
+    at(late_tile, digit).max(select(is_first, min(count, ~prefix_base) + prefix_base, count + 1));
+  }
 
  private:
   static constexpr std::uint32_t prefix_base = 1U << 17;
 
+  [[nodiscard]] Attempt walk(U32 tile, U32 digit, bool bounded) const;
   [[nodiscard]] Atomic at(U32 tile, U32 digit) const { return words_.atomic(tile * radix_ + digit); }
 
   WordSpan words_;
@@ -47,8 +61,6 @@ constexpr std::uint32_t tile_state_words(std::uint32_t words) { return words + (
 /// no chain of waits is longer than the tree is high.
 void look_back_in_tree(const Group& g, const Combine& combine, const WordSpan& states, U32 index,
                        const Words& aggregate, const AddCarry& add);
-
-inline constexpr std::uint32_t no_late_tile = ~0U;
 
 /// The same with a bounded wait. It returns `no_late_tile`, or adds no carry and returns an earlier tile whose state
 /// did not come in time. The caller then falls back: it reduces that tile's input itself, calls this for that tile, and

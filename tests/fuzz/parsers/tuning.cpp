@@ -47,7 +47,6 @@ void check_sort_choices(const Tuning& tuning, const DeviceFacts& facts) {
       if (choice.method != Method::radix && choice.method != Method::hybrid_msd) continue;
       check_shape(choice.radix, facts);
       require(choice.radix.digit_bits >= 1 && 4 * choice.radix.radix() <= facts.local_bytes, "the counters fit");
-      require(choice.radix.onesweep == 0 || facts.forward_progress, "groups wait only where that is safe");
     }
   }
 }

@@ -69,22 +69,68 @@ void for_each_drawn_tile(const Group& g, const Tiles& tiles, const Atomic& ticke
   });
 }
 
+/// Look-back's fallback, for devices without forward progress. If a wait runs out, the whole group counts the late
+/// tile's digits and publishes them for it, and then looks back again. A pass never overwrites its input.
+struct Fallback {
+  const Group& g;
+  const DigitTileStates& states;
+  WordSpan late_tile = g.local(1);
+
+  /// A barrier must come before the first `look_back`.
+  void reset() const {
+    if_(g.thread() == 0, [&] { late_tile[0] = no_late_tile; });
+  }
+
+  /// Publishes the tile's prefix and gives its offset, unless some tile is late.
+  [[nodiscard]] U32 look_back(U32 tile, U32 digit, U32 count) const {
+    const DigitTileStates::Attempt attempt = states.bounded_look_back(tile, digit);
+    if_(
+        attempt.late_tile == no_late_tile, [&] { states.publish_prefix(tile, digit, attempt.prefix + count); },
+        [&] { late_tile.atomic(0).min(attempt.late_tile); });
+    return attempt.prefix;
+  }
+
+  /// Gives whether a tile was late. `counts` is local memory for each digit, and `histogram` is the slice's.
+  [[nodiscard]] Bool take_up(const ScatterPass& pass, const Tiles& tiles, const Accessor& keys,
+                             const WordSpan& histogram, const WordSpan& counts) const {
+    const U32 id = late_tile[0];
+    if_(id != no_late_tile, [&] {
+      const Tile late = tiles.at(id);
+      for_each_striped(g, pass.shape.radix(), [&](U32 digit) { counts[digit] = 0; });
+      g.barrier();
+      reset();
+      const Cursor first = keys.slice(late.slice).from(late.begin + late.offset);
+      for_(g.thread(), late.size, g.size(), [&](U32 i) { increment(g, counts, pass.digit(first.load(i))); });
+      g.barrier();
+      for_each_striped(g, pass.shape.radix(), [&](U32 digit) {
+        Var<std::uint32_t> count = U32(counts[digit]);
+        for_(select(late.index == 0, digit, 0U), [&](U32 lesser) { count += histogram[lesser]; });
+        states.publish_for(id, digit, count, late.index == 0);
+      });
+    });
+    return id != no_late_tile;
+  }
+};
+
 /// `scatter_tile` loads, ranks and stores each tile. This kernel gives it the global offsets: each thread owns a few
 /// digits, publishes the tile's count of each, and looks back along that digit's chain of tile states.
-void onesweep_pass(const Group& g, RadixShape shape, const KeyCodec& codec, TileMap map, PassControl::Traced control,
-                   WordSpan tickets, WordSpan histograms, WordSpan state_words, WordSpan next_state_words,
-                   ItemAccessor from, ItemAccessor to) {
+void onesweep_pass(const Group& g, RadixShape shape, bool falls_back, const KeyCodec& codec, TileMap map,
+                   PassControl::Traced control, WordSpan tickets, WordSpan histograms, WordSpan state_words,
+                   WordSpan next_state_words, ItemAccessor from, ItemAccessor to) {
   const std::uint32_t radix = shape.radix();
   const std::uint32_t places = ceil_div(codec.ordering.code_bits(), shape.digit_bits);
   const DigitTileStates states(state_words, radix);
   const DigitTileStates next_states(next_state_words, radix);
   control.unless_skipped(g, [&](U32 place) {
-    for_each_drawn_tile(g, Tiles(g, map), tickets.atomic(control.pass.number), [&](const Tile& tile) {
+    const Tiles tiles(g, map);
+    std::optional<Fallback> fallback;
+    if (falls_back) fallback.emplace(Fallback{g, states}).reset();
+    for_each_drawn_tile(g, tiles, tickets.atomic(control.pass.number), [&](const Tile& tile) {
       // A slice's first tile takes its offsets from the scanned histogram. Look-back carries them to all the others.
       const WordSpan digit_starts = g.local(radix);
+      const auto histogram = [&] { return histograms.from((tile.owner * places + place) * radix); };
       if_(tile.index == 0, [&] {
-        const WordSpan histogram = histograms.from((tile.owner * places + place) * radix);
-        OwnedDigits(g, radix).exclusive_sum([&](U32 /*i*/, U32 digit) { return U32(histogram[digit]); },
+        OwnedDigits(g, radix).exclusive_sum([&](U32 /*i*/, U32 digit) { return U32(histogram()[digit]); },
                                             [&](U32 digit, U32 start) { digit_starts[digit] = start; });
       });
 
@@ -95,13 +141,17 @@ void onesweep_pass(const Group& g, RadixShape shape, const KeyCodec& codec, Tile
       const auto global_offset = [&](U32 digit, U32 count) -> U32 {
         Var<std::uint32_t> offset = 0;
         if_(
-            tile.index == 0, [&] { offset = digit_starts[digit]; }, [&] { offset = states.look_back(tile.id, digit); });
-        states.publish_prefix(tile.id, digit, offset + count);
+            tile.index == 0, [&] { offset = digit_starts[digit]; },
+            [&] { offset = fallback ? fallback->look_back(tile.id, digit, count) : states.look_back(tile.id, digit); });
+        const auto publish_prefix = [&] { states.publish_prefix(tile.id, digit, offset + count); };
+        fallback ? if_(tile.index == 0, publish_prefix) : publish_prefix();
         return offset;
       };
       const ItemCursor target = to.at(tile.slice, tile.begin);
-      const ScatterPass pass{
-          shape, codec, place, target, last_safe_position(map, tile), global_offset, publish_aggregate};
+      ScatterPass pass{shape, codec, place, target, last_safe_position(map, tile), global_offset, publish_aggregate};
+      // A tile that looks back has no use for `digit_starts`, so the fallback counts there.
+      if (fallback)
+        pass.needs_retry = [&] { return fallback->take_up(pass, tiles, from.keys, histogram(), digit_starts); };
       scatter_tile(g, pass, from.at(tile.slice, tile.begin + tile.offset), tile.size);
     });
   });
@@ -148,9 +198,9 @@ void plan_onesweep_passes(Schedule& schedule, const RadixSort& sort, const Onesw
   const auto& [job, shape, tiling, buffers, control] = sort;
   const Grid grid{std::min(tiling.tiles(), busy_groups(schedule.facts())), shape.threads, shape.resident_groups};
   for (std::uint32_t pass = 0; pass < buffers.passes; ++pass) {
-    schedule.launch("onesweep_pass", grid, onesweep_pass, Fixed{shape}, job.ordering, tiling,
-                    PassControl{control, sort.places(), {pass, buffers.passes}, may_stop}, state.tickets,
-                    state.histograms, state.tile_states[pass % 2], state.tile_states[1 - pass % 2],
+    schedule.launch("onesweep_pass", grid, onesweep_pass, Fixed{shape}, Fixed{!schedule.facts().forward_progress},
+                    job.ordering, tiling, PassControl{control, sort.places(), {pass, buffers.passes}, may_stop},
+                    state.tickets, state.histograms, state.tile_states[pass % 2], state.tile_states[1 - pass % 2],
                     job.data(buffers.source(pass)), job.data(buffers.target(pass)));
   }
 }

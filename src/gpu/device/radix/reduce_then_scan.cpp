@@ -1,4 +1,4 @@
-// The LSD radix sort for devices without forward progress: no group waits for another. Each group takes a *chunk* of
+// The LSD radix sort in which no group waits for another, used where Onesweep is not. Each group takes a *chunk* of
 // many tiles, and a pass is three launches. The upsweep counts each chunk's digits into a row of the *spine*, the scan
 // turns those counts into offsets, and the downsweep scatters.
 #include "gpu/device/radix/radix.hpp"

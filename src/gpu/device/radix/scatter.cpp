@@ -40,10 +40,14 @@ void rank_and_scatter(const Group& g, const ScatterPass& pass, const ItemCursor&
   // Find the global offsets. The values are in flight meanwhile.
   const WordSpan global_offsets = g.local(shape.radix());  // For each digit: a key's position, less its rank.
   const Table values = block_load(loaded, from.values);
-  OwnedDigits(g, shape.radix()).for_each([&](U32 i, U32 digit) {
-    global_offsets[digit] = pass.global_offset(digit, ranked.counts[i]) - ranked.starts[i];
-  });
-  g.barrier();
+  const auto find_offsets = [&] {
+    OwnedDigits(g, shape.radix()).for_each([&](U32 i, U32 digit) {
+      global_offsets[digit] = pass.global_offset(digit, ranked.counts[i]) - ranked.starts[i];
+    });
+    g.barrier();
+    return pass.needs_retry ? pass.needs_retry() : Bool(false);
+  };
+  pass.needs_retry ? while_(find_offsets, [] {}) : void(find_offsets());
 
   // Store them striped. Neighbouring threads mostly hold the same digit, so the stores are coalesced.
   const WordSpan positions = zeroed_registers(shape.items);

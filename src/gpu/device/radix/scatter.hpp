@@ -22,6 +22,8 @@ struct ScatterPass {
   // and says where in the slice the first of those keys goes. `publish_aggregate` runs as soon as the count is known.
   std::function<U32(U32 digit, U32 count)> global_offset;
   std::function<void(U32 digit, U32 count)> publish_aggregate = [](U32 /*digit*/, U32 /*count*/) {};
+  // If set, every thread runs it after `global_offset` and a barrier. It says whether the offsets must be found again.
+  std::function<Bool()> needs_retry;
 
   [[nodiscard]] U32 digit(const Words& key) const { return digit_of(codec.encode(key), place, shape.digit_bits); }
   [[nodiscard]] U32 clamped(U32 position) const { return last ? min(position, *last) : position; }
