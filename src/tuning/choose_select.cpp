@@ -43,7 +43,7 @@ std::optional<SelectChoice> choose_filter_select(const SelectTraits& traits, con
   const std::uint32_t other_words = (1U << digit_bits) + 32 + (2 * words + (traits.sorted ? 3 : 5)) * (subgroups + 8);
   const std::uint32_t fitting = (std::max(facts.local_bytes / 4, other_words) - other_words) / words;
   const std::uint32_t capacity = std::min(std::max(4 * threads, std::bit_ceil(2 * k)), fitting);
-  if (capacity < k + k / 2 || k > 8 * threads) return std::nullopt;
+  if (capacity < k + k / 2 || k > std::min(8 * threads, 4096U)) return std::nullopt;
 
   // A thread holds its keys, and then their codes. A candidate's position takes a register too.
   const std::uint32_t item_words = std::max(words - 1, ceil_div(traits.key_bytes, 4U));

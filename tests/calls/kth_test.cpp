@@ -195,6 +195,7 @@ TEST_P(Kth, RanksAndTopKOfSegments) {
                                   one_of(random, {1, 3, 3, 50}), random);
     c.sorted = c.operation != Operation::top_k || below(random, 2) == 0;
     c.in.extent = length == 0 ? Extent{.segments = Ranges(3)} : random_segments(length, length, random);
+    if (i % 3 == 1 && c.in.extent.segments->size() > 8) c.in.extent.segments->resize(8);
     c.in.strides = one_of(random, {Strides::row_major, Strides::broadcast});
     ASSERT_TRUE(rows_are_right(device(), c));
   }

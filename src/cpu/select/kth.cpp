@@ -55,14 +55,17 @@ void check_ranks(const KthProblem& problem) {
 /// Whether a sort would move the keys alone, which is several times as fast as one that finds positions.
 bool sorts_keys_alone(const KthProblem& problem) { return !problem.indices && problem.callable == nullptr; }
 
-/// Up to this length, sorting a whole slice is as fast as selecting from it.
+/// Up to this length, sorting a whole slice, or all its segments, is as fast as selecting from it.
 std::int64_t longest_sorted(const KthProblem& problem) {
-  return problem.rank_count * (sorts_keys_alone(problem) ? 96 : 32);
+  return problem.rank_count * (sorts_keys_alone(problem) ? 96 : 32) * std::max<std::int64_t>(problem.segments.count, 1);
+}
+
+bool can_select(const KthProblem& problem) {
+  return has_plain_key(problem) && static_cast<std::size_t>(problem.rank_count) <= most_selected_ranks;
 }
 
 bool kth_selects(const KthProblem& problem) {
-  return has_plain_key(problem) && static_cast<std::size_t>(problem.rank_count) <= most_selected_ranks &&
-         (problem.segments || problem.slices.length > longest_sorted(problem));
+  return can_select(problem) && problem.slices.length > longest_sorted(problem);
 }
 
 void kth_by_selection(const KthProblem& problem, Work work) {
@@ -123,13 +126,12 @@ void kth_by_sorting(const KthProblem& problem, Work work) {
 }
 
 void kth(const KthProblem& problem, Work work) {
-  if (!kth_selects(problem)) return kth_by_sorting(problem, work);
-  if (!work.runs() && problem.slices.rank == 0 && !problem.segments) {
-    KthProblem shorter = problem;  // A plan's scratch must also serve the path that shorter arrays take.
-    shorter.slices.length = longest_sorted(problem);
-    kth_by_sorting(shorter, work);
-  }
-  kth_by_selection(problem, work);
+  if (work.runs() || problem.slices.rank > 0 || !can_select(problem))
+    return (kth_selects(problem) ? kth_by_selection : kth_by_sorting)(problem, work);
+  KthProblem shorter = problem;  // A plan's scratch must serve a shorter array, and also fewer segments.
+  shorter.slices.length = std::min(problem.slices.length, longest_sorted(problem));
+  kth_by_sorting(shorter, work);
+  if (problem.segments || kth_selects(problem)) kth_by_selection(problem, work);
 }
 
 }  // namespace

@@ -25,9 +25,12 @@ std::int64_t longest_sorted(const TopKProblem& problem) {
   return problem.sorted ? std::max(std::clamp<std::int64_t>(16 * k, 128, 256) - 1, 5 * k / 2) : 32;
 }
 
+/// The same for the array that holds some segments. Short ones are sorted together, which shares the cost of starting.
+std::int64_t longest_sorted_segments(const TopKProblem& problem) { return 40 * problem.segments.count; }
+
 /// Whether the elements are picked out before they are sorted.
 bool top_k_selects(const TopKProblem& problem) {
-  if (problem.segments) return has_plain_key(problem);
+  if (problem.segments) return has_plain_key(problem) && problem.slices.length > longest_sorted_segments(problem);
   return problem.slices.length > longest_sorted(problem) && (has_plain_key(problem) || has_comparator(problem));
 }
 
@@ -48,7 +51,6 @@ void select_keys(const TopKProblem& problem, Work work) {
   });
 }
 
-/// For orders that have no plain key.
 void sort_segments_for_top_k(const TopKProblem& problem, Work work) {
   const Operand order = order_of(problem, problem.slices, problem.in, problem.indices.element, work);
   const auto k = static_cast<std::size_t>(problem.k);
@@ -62,6 +64,15 @@ void sort_segments_for_top_k(const TopKProblem& problem, Work work) {
     results.set(first, threads);
     for (std::size_t i = source.size; i < k; ++i) results.set_missing(i);
   });
+}
+
+void top_k_of_segments(const TopKProblem& problem, Work work) {
+  if (work.runs() || !has_plain_key(problem))
+    return (top_k_selects(problem) ? select_keys : sort_segments_for_top_k)(problem, work);
+  TopKProblem shorter = problem;  // A plan's scratch must serve a shorter array, and also fewer segments.
+  shorter.slices.length = std::min(problem.slices.length, longest_sorted_segments(problem));
+  sort_segments_for_top_k(shorter, work);
+  select_keys(problem, work);
 }
 
 /// Copies each block's first element, in the comparator's order, to `minima`, which has the slices `blocks`.
@@ -124,7 +135,7 @@ void find_positions(const TopKProblem& problem, Work work) {
 }
 
 void top_k(const TopKProblem& problem, Work work) {
-  if (problem.segments) return (top_k_selects(problem) ? select_keys : sort_segments_for_top_k)(problem, work);
+  if (problem.segments) return top_k_of_segments(problem, work);
   if (!work.runs() && problem.slices.rank == 0 && problem.k < problem.slices.length) {
     TopKProblem shorter = problem;  // A plan's scratch must also serve the paths that shorter arrays take.
     shorter.slices.length = top_k_selects(problem) ? std::max(longest_sorted(problem), problem.k) : problem.k;
