@@ -1,5 +1,6 @@
 #include "gpu/block/look_back.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "tuning/choose.hpp"
@@ -54,10 +55,11 @@ Words subgroup_up_sweep(const Subgroup& subgroup, const Combine& combine, Words 
   return value;
 }
 
-/// One subgroup climbs from tile `index` to the root, and leaves the tile's carries in `carries`. If its waits are
-/// `bounded`, it stops at a tile that is late, and returns that.
+/// The first `climbers` subgroups climb from tile `index` to the root, and leave the tile's carries in `carries`. The
+/// first reads the levels that the tile's state depends on, and the others are dealt out, so that their loads overlap.
+/// A single climber's waits may be `bounded`: it then stops at a tile that is late, and returns that.
 U32 climb_tree(const Subgroup& subgroup, const Combine& combine, const WordSpan& states, U32 index,
-               const Words& aggregate, const Table& carries, bool bounded) {
+               const Words& aggregate, const Table& carries, std::uint32_t climbers, bool bounded) {
   const std::uint32_t last_child = subgroup.width() - 1;
   const std::uint32_t level_bits = std::bit_width(last_child);
   const auto state_of = [&](U32 tile) { return states.from(tile * tile_state_words(aggregate.size())); };
@@ -71,24 +73,26 @@ U32 climb_tree(const Subgroup& subgroup, const Combine& combine, const WordSpan&
          [&] {
            const U32 child = node & last_child;
            if_(published == 0 && child != last_child, [&] {  // The parent's subtree does not end with this tile.
-             if_(subgroup.lane() == 0, [&] { publish_state(state_of(index), own.get()); });
+             if_(subgroup.id() == 0 && subgroup.lane() == 0, [&] { publish_state(state_of(index), own.get()); });
              published = 1;
            });
-           if_(child != 0, [&] {  // Each lane reads one earlier sibling, from the last tile under it.
-             const U32 end = subgroup.lane() + 1;
-             const U32 end_tile = (node - child + end) << height;
-             Var<bool> is_late = false;
-             if_(end <= child,
-                 [&] { is_late = !wait_for_state(state_of(end_tile - 1), bounded, aggregate.size(), own); });
-             if (bounded) {
-               const Subgroup::Tally late = subgroup.tally(is_late);
-               late_tile = select(late.total != 0, ((node - child + late.last + 1) << height) - 1, no_late_tile);
-             }
-             const Words block = subgroup_up_sweep(subgroup, combine, own.get());
-             // A block is a carry if `child` differs from its end only below the end's lowest set bit.
-             if_((child ^ end) < (end & (0U - end)), [&] { carries.set(popcount(index - end_tile), block); });
-             own.set(shuffle(subgroup, block, last_child));
-           });
+           const U32 reader = select(published == 0, 0U, height / level_bits % climbers);
+           if_(child != 0 && subgroup.id() == reader,
+               [&] {  // Each lane reads one earlier sibling, from the last tile under it.
+                 const U32 end = subgroup.lane() + 1;
+                 const U32 end_tile = (node - child + end) << height;
+                 Var<bool> is_late = false;
+                 if_(end <= child,
+                     [&] { is_late = !wait_for_state(state_of(end_tile - 1), bounded, aggregate.size(), own); });
+                 if (bounded) {
+                   const Subgroup::Tally late = subgroup.tally(is_late);
+                   late_tile = select(late.total != 0, ((node - child + late.last + 1) << height) - 1, no_late_tile);
+                 }
+                 const Words block = subgroup_up_sweep(subgroup, combine, own.get());
+                 // A block is a carry if `child` differs from its end only below the end's lowest set bit.
+                 if_((child ^ end) < (end & (0U - end)), [&] { carries.set(popcount(index - end_tile), block); });
+                 own.set(shuffle(subgroup, block, last_child));
+               });
            node >>= level_bits;
            height = min(height + level_bits, 31U);
          });
@@ -138,7 +142,9 @@ DigitTileStates::Attempt DigitTileStates::bounded_look_back(U32 tile, U32 digit)
 void look_back_in_tree(const Group& g, const Combine& combine, const WordSpan& states, U32 index,
                        const Words& aggregate, const AddCarry& add) {
   const auto climb = [&](const Table& carries) {
-    if_(g.subgroup().id() == 0, [&] { climb_tree(g.subgroup(), combine, states, index, aggregate, carries, false); });
+    const std::uint32_t climbers = std::min(g.subgroup_count(), 4U);
+    if_(g.subgroup().id() < climbers,
+        [&] { climb_tree(g.subgroup(), combine, states, index, aggregate, carries, climbers, false); });
   };
   share_tile_carries(g, aggregate.size(), index, climb, add);
 }
@@ -148,7 +154,7 @@ U32 bounded_look_back_in_tree(const Group& g, const Combine& combine, const Word
   const Table carries = Table::in_local(g, aggregate.size(), most_tile_carries);
   const WordSpan shared = g.local(1);
   if_(g.subgroup().id() == 0, [&] {
-    const U32 late_tile = climb_tree(g.subgroup(), combine, states, index, aggregate, carries, true);
+    const U32 late_tile = climb_tree(g.subgroup(), combine, states, index, aggregate, carries, 1, true);
     if_(g.thread() == 0, [&] { shared[0] = late_tile; });
   });
   g.barrier();
