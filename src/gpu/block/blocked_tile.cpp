@@ -27,7 +27,7 @@ Arrangement BlockedTile::striped_slots() const { return striped(g, items).guarde
 Table BlockedTile::load(const Cursor& tile) const {
   const auto exchanged = [&] { return striped_to_blocked(g, block_load(striped_slots(), tile), map); };
   if (!suits_vectors(tile, items)) return exchanged();
-  const Table elements = Table::in_registers(tile.words(), items);
+  Table elements = Table::in_registers(tile.words(), items);
   const auto direct = [&] {
     for_own_vectors(
         *this, tile, [&](const Cursor& own, U32 i) { own.load_vector(i, elements.from(i)); },
