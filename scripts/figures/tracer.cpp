@@ -20,8 +20,10 @@ using Json = nlohmann::json;
 const char* action_of(ir::Op op) {
   switch (op) {
     case ir::Op::load:
+    case ir::Op::load_vector:
       return "load";
     case ir::Op::store:
+    case ir::Op::store_vector:
       return "store";
     case ir::Op::atomic_load:
       return "atomic_load";
