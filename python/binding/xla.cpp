@@ -1,10 +1,11 @@
-// The handler that XLA calls for each primitive of `lanesort/_jax.py`. It runs on XLA's threads, and uses no Python.
-//
-// The operands are the call's inputs and then its segments' bounds. Each attribute is a string.
+// The handler that XLA calls for each primitive of `lanesort/_jax.py`: its frame, stream, memory and errors.
+#include "xla.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cfenv>
+#include <list>
 #include <map>
 #include <mutex>
 #include <span>
@@ -52,18 +53,17 @@ class Scratch {
  public:
   Scratch(const CallFrame& frame, std::size_t bytes)
       : api_(*frame.api), request_{.context = frame.context, .bytes = bytes, .alignment = 256} {
-    if (bytes != 0) check<OutOfMemory>(api_, api_.allocate(&request_));
+    check<OutOfMemory>(api_, api_.allocate(&request_));
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch() {
     Free release{.context = request_.context, .bytes = request_.bytes, .data = request_.data};
-    DestroyError failure{.error = release.bytes != 0 ? api_.free(&release) : nullptr};
+    DestroyError failure{.error = api_.free(&release)};
     if (failure.error != nullptr) api_.destroy_error(&failure);
   }
 
-  [[nodiscard]] detail::OptionalArray on(const Device& device) const {
-    if (request_.bytes == 0) return {};
+  [[nodiscard]] ArrayRef on(const Device& device) const {
     return detail::make_array(device, request_.data, 0, element_for(DType::u8), true, {request_.bytes});
   }
 
@@ -119,92 +119,26 @@ std::vector<ArrayRef> arrays_of(const Buffers& buffers, const Device& device, bo
   return arrays;
 }
 
-/// Empty if there is none of that name.
-std::string_view attribute(const CallFrame& frame, std::string_view name) {
-  const Attributes& all = frame.attributes;
+std::map<std::string_view, std::string_view> options_of(const Attributes& attributes) {
   const auto view = [](const Text* text) { return std::string_view(text->data, text->size); };
-  for (std::int64_t i = 0; i < all.count; ++i) {
-    if (all.kinds[i] == string_attribute && view(all.names[i]) == name) {
-      return view(static_cast<const Text*>(all.values[i]));
-    }
+  std::map<std::string_view, std::string_view> options;
+  for (std::int64_t i = 0; i < attributes.count; ++i) {
+    if (attributes.kinds[i] != string_attribute) continue;
+    options[view(attributes.names[i])] = view(static_cast<const Text*>(attributes.values[i]));
   }
-  return {};
+  return options;
 }
 
-/// The value beside the attribute's word. With no such attribute, the first.
-template <class Value>
-Value choice(const CallFrame& frame, std::string_view name,
-             std::initializer_list<std::pair<std::string_view, Value>> values) {
-  const std::string_view word = attribute(frame, name);
-  for (const auto& [known, value] : values) {
-    if (word.empty() || word == known) return value;
-  }
-  throw Unsupported(fmt::format("{} is '{}', which this version of lanesort lacks", name, word));
-}
-
-SortOptions options_of(const CallFrame& frame) {
-  const std::string_view axis = attribute(frame, "axis");
-  return {
-      .axis = axis.empty() ? -1 : std::stoi(std::string(axis)),
-      .descending = attribute(frame, "descending") == "1" || attribute(frame, "mode") == "largest",
-      .stable = attribute(frame, "stable") != "0",
-      .nans =
-          choice<Nans>(frame, "nans", {{"last", Nans::last}, {"largest", Nans::largest}, {"by_sign", Nans::by_sign}}),
-      .signed_zeros = attribute(frame, "signed_zeros") == "1",
-      .algorithm = choice<Algorithm>(
-          frame, "algorithm", {{"auto", Auto{}}, {"bitonic", Bitonic{}}, {"merge", Merge{}}, {"radix", Radix{}}}),
-  };
-}
-
-void execute(const CallFrame& frame, const detail::Call& call, SortOptions options) {
-  const Scratch scratch(frame, options.queue ? detail::gpu_scratch_bytes(call, options) : 0);
-  options.scratch = scratch.on(call.arrays[0].device);
-  detail::execute(call, options);
-}
-
-void run(const CallFrame& frame, std::string_view back_end) {
+void run_frame(const CallFrame& frame, std::string_view back_end) {
   const DefaultFloats floats;
-  const Queue queue = back_end == "cpu" ? Device().queue() : queue_of(frame, back_end);
-  std::vector<ArrayRef> inputs = arrays_of(frame.operands, queue.device(), false);
-  const std::vector<ArrayRef> results = arrays_of(frame.results, queue.device(), true);
-
-  SortOptions options = options_of(frame);
-  if (back_end != "cpu") options.queue = queue;
-  const auto bounds = choice<std::size_t>(frame, "segments", {{"0", 0}, {"1", 1}, {"2", 2}});
-  if (inputs.size() <= bounds || results.empty()) throw InvalidArgument("the call has too few arrays");
-  if (bounds != 0) {
-    options.segments = {*(inputs.end() - bounds), bounds == 2 ? std::optional(inputs.back()) : std::nullopt};
-    inputs.resize(inputs.size() - bounds);
-  }
-
-  detail::Call call{
-      .operation = choice<Operation>(frame, "call",
-                                     {{"sort", Operation::sort_copy},
-                                      {"argsort", Operation::argsort},
-                                      {"sort_by_key", Operation::sort_by_key},
-                                      {"top_k", Operation::top_k},
-                                      {"lexsort", Operation::lexsort},
-                                      {"searchsorted", Operation::searchsorted},
-                                      {"cumulative_sum", Operation::inclusive_scan},
-                                      {"take", Operation::take},
-                                      {"take_along_axis", Operation::take_along_axis}}),
-      .side = choice<Side>(frame, "side", {{"left", Side::left}, {"right", Side::right}}),
-  };
-  std::vector<Column> columns;
-  if (call.operation == Operation::lexsort) {  // It has a digit of `descending` for each column.
-    const std::string_view directions = attribute(frame, "descending");
-    for (std::size_t i = 0; i < inputs.size(); ++i) columns.emplace_back(inputs[i], directions.at(i) == '1');
-    call.columns = columns;
-    inputs.clear();
-  } else if (call.operation == Operation::sort_by_key) {  // It works in place.
-    for (std::size_t i = 0; i < inputs.size(); ++i) detail::enqueue_copy(inputs[i], results.at(i), queue);
-    inputs.clear();
-  } else if (call.operation == Operation::top_k) {
-    call.k = results[0].shape[resolve_axis(options.axis, results[0].shape.size())];
-  }
-  inputs.insert(inputs.end(), results.begin(), results.end());
-  call.arrays = inputs;
-  execute(frame, call, options);
+  const bool on_host = back_end == "cpu";  // XLA has no scratch to lend there.
+  const Queue queue = on_host ? Device().queue() : queue_of(frame, back_end);
+  const Device device = queue.device();
+  std::list<Scratch> lent;
+  const composed::Steps::Lender lend = [&](std::uint64_t bytes) { return lent.emplace_back(frame, bytes).on(device); };
+  composed::Steps steps(queue, on_host ? nullptr : lend);
+  run({arrays_of(frame.operands, device, false), arrays_of(frame.results, device, true), options_of(frame.attributes)},
+      steps);
 }
 
 /// XLA asks this once, when the handler is registered. No traits are claimed: a call may compile kernels and takes
@@ -221,12 +155,12 @@ Status* handle(const CallFrame& frame, std::string_view back_end) {
     return nullptr;
   }
   const auto report = [&](ErrorCode code, const std::exception& error) {
-    const std::string message = fmt::format("lanesort.{}: {}", attribute(frame, "call"), error.what());
+    const std::string message = fmt::format("lanesort.{}: {}", options_of(frame.attributes)["call"], error.what());
     CreateError create{.message = message.c_str(), .code = code};
     return frame.api->create_error(&create);
   };
   try {
-    run(frame, back_end);
+    run_frame(frame, back_end);
     return nullptr;
   } catch (const InvalidArgument& error) {
     return report(ErrorCode::invalid_argument, error);

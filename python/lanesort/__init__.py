@@ -97,6 +97,10 @@ class _IsColumn(Exception):
     """Raised by the extension, before any work, for a column or a table. Calls on plain arrays then need no check."""
 
 
+def _named(results: Any, has_indices: bool) -> Any:
+    return Sorted(*results) if has_indices else results
+
+
 def _on_columns(call: str, arguments: dict[str, Any]) -> Any:
     from lanesort._column_calls import CALLS
 
@@ -148,7 +152,7 @@ def sort(
     array([3, 4, 1, 2, 9])
     """
     if _is_traced(x, segments, out):
-        return _trace("sort", locals())
+        return _named(_trace("sort", locals()), return_indices)
     try:
         if return_indices is not False and _core.flag(return_indices, "return_indices"):
             return tuple.__new__(
@@ -262,7 +266,7 @@ def top_k(
     array([[ 1,  2],
            [ 3, -1]])
     """
-    if _is_traced(x, segments, out):
+    if _is_traced(x, out, segments):
         return TopK(*_trace("top_k", locals()))
     try:
         return tuple.__new__(
@@ -405,6 +409,8 @@ def cumulative_prod(
     >>> cumulative_prod([2, 3, 4], include_initial=True)
     array([ 1,  2,  6, 24])
     """
+    if _is_traced(x, segments, out):
+        return _trace("cumulative_prod", locals())
     try:
         products = _core.cumulative_prod(x, axis, dtype, include_initial, segments, out, device)
         if products is not None:
@@ -426,6 +432,8 @@ def merge(x1: Any, x2: Any, /, *, descending: bool = False, return_indices: bool
     >>> merge([1, 4], [1, 2], return_indices=True)
     Sorted(values=array([1, 1, 2, 4]), indices=array([0, 2, 3, 1]))
     """
+    if _is_traced(x1, x2):
+        return _named(_trace("merge", locals()), return_indices)
     try:
         if (merged := _core.merge(x1, x2, descending, return_indices, device)) is not None:
             return tuple.__new__(Sorted, merged) if return_indices else merged
@@ -445,6 +453,8 @@ def partition(x: Any, kth: Any, /, *, axis: SupportsIndex | None = -1, device: o
     >>> partition([7, 1, 9, 0, 5, 8], 2)
     array([1, 0, 5, 7, 9, 8])
     """
+    if _is_traced(x):
+        return _trace("partition", locals())
     try:
         return _core.partition(x, kth, axis, device, False)
     except _IsColumn:
@@ -460,6 +470,8 @@ def argpartition(x: Any, kth: Any, /, *, axis: SupportsIndex | None = -1, device
     >>> argpartition([7, 1, 9, 0, 5, 8], 2)
     array([1, 3, 4, 0, 2, 5])
     """
+    if _is_traced(x):
+        return _trace("argpartition", locals())
     try:
         return _core.partition(x, kth, axis, device, True)
     except _IsColumn:
@@ -500,6 +512,8 @@ def quantile(
     >>> quantile([4, 1, 3, 2, 9], 0.5, method="lower", segments=[0, 2, 5])
     array([1, 3])
     """
+    if _is_traced(x, q, segments):
+        return _trace("quantile", locals())
     if q is ...:
         raise TypeError("q is Ellipsis, and must hold numbers from 0 to 1")
     return _quantile(x, q, axis, method, skip_nan, keepdims, segments, device)
@@ -523,6 +537,8 @@ def median(
     >>> median([[1, 9], [2, np.nan], [6, 4]], axis=0, skip_nan=True)
     array([2. , 6.5])
     """
+    if _is_traced(x, segments):
+        return _trace("median", locals())
     return _quantile(x, ..., axis, method, skip_nan, keepdims, segments, device)
 
 
@@ -552,6 +568,8 @@ def unique_values(
     >>> unique_values([3, 1, 3, 2], size=5, fill_value=-1)
     array([ 1,  2,  3, -1, -1])
     """
+    if _is_traced(x, fill_value):
+        return _trace("unique_values", locals())
     return _unique(x, "", size, fill_value, device)[0]
 
 
@@ -563,6 +581,8 @@ def unique_counts(
     >>> unique_counts([3, 1, 3, 2])
     UniqueCounts(values=array([1, 2, 3]), counts=array([1, 1, 2]))
     """
+    if _is_traced(x, fill_value):
+        return UniqueCounts(*_trace("unique_counts", locals()))
     return tuple.__new__(UniqueCounts, _unique(x, "c", size, fill_value, device))
 
 
@@ -574,6 +594,8 @@ def unique_inverse(
     >>> unique_inverse([3, 1, 3, 2])
     UniqueInverse(values=array([1, 2, 3]), inverse_indices=array([2, 0, 2, 1]))
     """
+    if _is_traced(x, fill_value):
+        return UniqueInverse(*_trace("unique_inverse", locals()))
     return tuple.__new__(UniqueInverse, _unique(x, "v", size, fill_value, device))
 
 
@@ -585,6 +607,8 @@ def unique_all(
     >>> unique_all([3, 1, 3, 2]).indices
     array([1, 3, 0])
     """
+    if _is_traced(x, fill_value):
+        return UniqueAll(*_trace("unique_all", locals()))
     return tuple.__new__(UniqueAll, _unique(x, "ivc", size, fill_value, device))
 
 
@@ -609,6 +633,8 @@ def isin(x1: Any, x2: Any, /, *, invert: bool = False, device: object = None) ->
     array([[False,  True],
            [False,  True]])
     """
+    if _is_traced(x1, x2):
+        return _trace("isin", locals())
     try:
         if (found := _core.isin(x1, x2, None, invert, device)) is not None:
             return found
@@ -631,6 +657,8 @@ def reduce_by_key(
     >>> reduce_by_key([2, 1, 2], [10, 20, 30])
     (array([1, 2]), array([20, 40]))
     """
+    if _is_traced(keys, values):
+        return _trace("reduce_by_key", locals())  # type: ignore[no-any-return]
     try:
         if (reduced := _core.reduce_by_key(keys, values, op, device)) is not None:
             return reduced  # type: ignore[no-any-return]

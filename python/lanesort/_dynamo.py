@@ -5,12 +5,12 @@ from typing import Any
 import torch
 
 from lanesort._libraries import TORCH, hide_from_dynamo
-from lanesort._traced import Tracer, call_public
+from lanesort._traced import call_public, run
 
 
 def in_graph(name: str, **arguments: Any) -> Any:
     """Dynamo does not look inside. The compiler's next stage runs it, and records the operators."""
-    return Tracer(TORCH.framework(), name, arguments).run()
+    return run(TORCH.framework(), name, arguments)
 
 
 torch.compiler.allow_in_graph(in_graph)

@@ -36,12 +36,18 @@ def trace_in_dynamo(name: str, arguments: dict[str, Any]) -> Any:
 
     from lanesort._dynamo import between_graphs, in_graph
 
-    items = leaves(list(arguments.values()))
-    fit = (torch.Tensor, torch.dtype, torch.device, int, float, str)
-    has_tensor = any(isinstance(each, torch.Tensor) for each in items)
-    if has_tensor and all(each is None or isinstance(each, fit) for each in items):
-        return in_graph(name, **arguments)
-    return between_graphs(name, arguments)
+    def is_fit(value: Any, *kinds: Any) -> bool:
+        return all(each is None or isinstance(each, kinds) for each in leaves([value]))
+
+    fits = True
+    for i, (key, value) in enumerate(arguments.items()):
+        if i == 0 or key in ("values", "out"):  # The results are of these arrays' library.
+            fits = fits and is_fit(value, torch.Tensor) and (i > 0 or len(leaves([value])) > 0)
+        elif key in ("k", "kth", "size", "axis"):
+            fits = fits and is_fit(value, int)
+        else:
+            fits = fits and is_fit(value, torch.Tensor, torch.dtype, torch.device, int, float, str)
+    return in_graph(name, **arguments) if fits else between_graphs(name, arguments)
 
 
 def leaves(items: Any) -> list[Any]:
@@ -55,14 +61,16 @@ def show_to_dynamo(call: Any) -> None:
     """Spares Dynamo the call's `locals()`, which older versions of it cannot read."""
     name, defaults = call.__name__, call.__kwdefaults__
     positional = call.__code__.co_varnames[: call.__code__.co_argcount]
-    result = call.__globals__.get(call.__annotations__["return"])  # A named tuple, or None.
+    declared = call.__globals__.get(call.__annotations__["return"])  # A named tuple, or None.
+    with_indices = call.__globals__["Sorted"]
 
     def replacement(*arguments: Any, **options: Any) -> Any:
         if len(arguments) != len(positional) or any(option not in defaults for option in options):
             raise TypeError(f"{name} takes {positional} by position, and {tuple(defaults)} by name")
         given = {key: arguments[i] for i, key in enumerate(positional)}
         results = trace_in_dynamo(name, {**given, **defaults, **options})
-        return results if result is None else result(*results)
+        kind = with_indices if options.get("return_indices") else declared
+        return results if kind is None else kind(*results)
 
     call._torchdynamo_inline = replacement
 

@@ -1,6 +1,7 @@
 """JAX's primitives, which lower to the foreign call in `binding/xla.cpp`. Importing this registers them."""
 
 import functools
+import struct
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,9 +12,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax.interpreters import ad, batching, mlir
 
+import lanesort
 from lanesort import _core
+from lanesort._framework import PRIMITIVES, Array, Call, Framework, Primitive
 from lanesort._libraries import JAX, Untraceable
-from lanesort._primitives import PRIMITIVES, Array, Call, Framework, Primitive, batch
+from lanesort._primitives import batch
 from lanesort._search import common_type
 
 TARGET = "lanesort"
@@ -39,14 +42,18 @@ def replicate(x: Array) -> Array:
     return jax.sharding.reshard(x, sharding.update(spec=jax.P())) if any(sharding.spec) else x
 
 
+def require_type(dtype: str) -> None:
+    if jax.dtypes.canonicalize_dtype(dtype) != jnp.dtype(dtype):
+        raise Untraceable(f"JAX would narrow the {dtype} that the call needs; enable jax_enable_x64")
+
+
 class Jax(Framework):
     xp = jnp
     library = JAX
 
     def bind(self, call: Call) -> Sequence[Array]:
         for _, dtype in call.primitive.results(call):
-            if jax.dtypes.canonicalize_dtype(dtype) != jnp.dtype(dtype):
-                raise TypeError(f"JAX would narrow a result of {dtype}; enable jax_enable_x64")
+            require_type(dtype)
         operands = vary_alike([replicate(x) for x in [*call.arrays, *call.segments]])
         options = {name: value for name, value in call.options.items() if value is not None}
         results: Sequence[Array] = BOUND[call.primitive.name].bind(*operands, segments=len(call.segments), **options)
@@ -85,6 +92,7 @@ class Jax(Framework):
         return str(x.dtype)
 
     def astype(self, x: Array, dtype: str) -> Array:
+        require_type(dtype)
         return x.astype(dtype)
 
     def arange(self, n: Any, like: Array) -> Array:
@@ -95,6 +103,24 @@ class Jax(Framework):
 
     def gather(self, x: Array, indices: Array, axis: int) -> Array:
         return jnp.take_along_axis(x, indices, axis, mode="clip")
+
+    def scatter_add(self, x: Array, indices: Array, length: Any) -> Array:
+        return jax.ops.segment_sum(x, indices, length)
+
+    def bitcast(self, x: Array, dtype: str) -> Array:
+        return jax.lax.bitcast_convert_type(x, dtype)
+
+    def count_distinct(self, x: Any) -> int:
+        if not isinstance(x, jax.Array):
+            return len(lanesort.unique_values(x))
+        try:
+            with jax.ensure_compile_time_eval():
+                return int(jnp.count_nonzero(lanesort.unique_counts(self.detach(x), size=x.size).counts))
+        except jax.errors.ConcretizationTypeError:
+            raise TypeError(
+                "the result's length depends on keys that are being traced, as under jax.jit or jax.vmap; give size to "
+                "unique_values and its like, or in place of reduce_by_key use unique_inverse and jax.ops.segment_sum"
+            ) from None
 
     def loop(self, body: Callable[[Sequence[Array]], Sequence[Array]], arrays: Sequence[Array]) -> Sequence[Array]:
         results: Sequence[Array] = jax.lax.map(body, arrays)
@@ -130,8 +156,11 @@ def shape_rule(primitive: Primitive, *operands: Any, **parameters: Any) -> list[
 
 
 def as_attribute(value: Any) -> str:
+    """A word, or integers with commas between them. A float is its bits."""
     if isinstance(value, tuple):
-        return "".join(map(as_attribute, value))
+        return ",".join(map(as_attribute, value))
+    if isinstance(value, float):
+        return str(struct.unpack("q", struct.pack("d", value))[0])
     return str(int(value) if isinstance(value, bool) else value)
 
 
@@ -152,20 +181,26 @@ def jvp_rule(primitive: Primitive, operands: Any, tangents: Any, **parameters: A
     def zero(result: Array) -> Any:
         return ad.Zero(jax.typeof(result).to_tangent_aval())
 
-    def twin(*changed: Array) -> Sequence[Array]:
-        assert primitive.twin
-        given = dict(zip(moving, changed, strict=True))
-        return primitive.twin(call.on(*(given.get(i, x) for i, x in enumerate(call.arrays))))
+    def through(function: Callable[[Call], Sequence[Array]]) -> Any:
+        def of_moving(*changed: Array) -> Sequence[Array]:
+            given = dict(zip(moving, changed, strict=True))
+            return function(call.on(*(given.get(i, x) for i, x in enumerate(call.arrays))))
+
+        return jax.jvp(of_moving, [operands[i] for i in moving], [tangents[i] for i in moving])
 
     if not moving or not primitive.is_differentiable(call):
         results = call.run()
         return results, [zero(each) for each in results]
     if primitive.transpose:
         return call.run(), call.on(tangents[0]).run()
-    results, changes = jax.jvp(twin, [operands[i] for i in moving], [tangents[i] for i in moving])
-    if primitive.twin_rounds:
-        results = call.run()
-    return results, [t if FRAMEWORK.is_inexact(x) else zero(x) for x, t in zip(results, changes, strict=True)]
+    if primitive.twin:
+        results, changes = through(primitive.twin)
+    else:
+        surrogate, results = primitive.surrogate, call.run()
+        assert surrogate
+        _, changes = through(lambda call: surrogate(call, [FRAMEWORK.detach(each) for each in results]))
+    pairs = zip(results, changes, strict=True)
+    return results, [change.astype(x.dtype) if FRAMEWORK.is_inexact(x) else zero(x) for x, change in pairs]
 
 
 def transpose_rule(primitive: Primitive, cotangents: Any, *operands: Any, **parameters: Any) -> list[Any]:

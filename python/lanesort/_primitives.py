@@ -1,102 +1,90 @@
-"""The table from which PyTorch's operators and JAX's primitives are made: each call's shapes, derivative and batching.
+"""The table from which PyTorch's operators and JAX's primitives are made, with the rules for shapes and for `vmap`."""
 
-A primitive is a public call whose arguments `_traced.py` has checked. It takes arrays, then `segments`, which is a list
-of none, the offsets, or the begins and the ends, and then options that are no arrays. Its `axis` is negative, so a
-leading dimension for a batch changes no option.
-"""
-
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import lanesort
+from lanesort import _derivatives as derivatives
+from lanesort._framework import PRIMITIVES, Array, Call, Primitive, Result, broadcast, size_of, with_length
 
-Array = Any  # Of the framework.
-Result = tuple[Sequence[Any], str]  # A shape, which may be symbolic, and the name of a type.
-
-
-def is_inexact(dtype: str) -> bool:
-    """Whether the type can have a derivative."""
-    return "float" in dtype or "complex" in dtype
+# Shapes and types.
 
 
-class Framework(ABC):
-    """What PyTorch and JAX spell differently."""
-
-    xp: Any  # `torch` or `jax.numpy`, for the functions that they spell alike.
-    library: Any  # Its `_libraries.Library`.
-
-    @abstractmethod
-    def bind(self, call: "Call") -> Sequence[Array]:
-        """Applies the primitive."""
-
-    @abstractmethod
-    def adopt(self, x: Any, name: str, like: Array) -> Array:
-        """One of the framework's arrays, or a NumPy array, as an operand beside `like`."""
-
-    @abstractmethod
-    def placement(self, device: object, memory: object) -> dict[str, Any]:
-        """The options that stand for `device=` and `memory=`."""
-
-    @abstractmethod
-    def comparable(self, x1: Array, x2: Array) -> tuple[Array, Array]:
-        """In types that the framework's primitives compare exactly."""
-
-    @abstractmethod
-    def store(self, result: Array, out: Any) -> None: ...
-
-    @abstractmethod
-    def type_of(self, x: Array) -> str: ...
-
-    @abstractmethod
-    def astype(self, x: Array, dtype: str) -> Array: ...
-
-    @abstractmethod
-    def arange(self, n: Any, like: Array) -> Array: ...
-
-    @abstractmethod
-    def detach(self, x: Array) -> Array: ...
-
-    @abstractmethod
-    def gather(self, x: Array, indices: Array, axis: int) -> Array:
-        """The framework's own `take_along_axis`, for indices that are in range and not negative."""
-
-    @abstractmethod
-    def loop(self, body: Callable[[Sequence[Array]], Sequence[Array]], arrays: Sequence[Array]) -> Sequence[Array]:
-        """Runs `body` on each item of the arrays' first dimension, and stacks its results."""
-
-    @property
-    def integer(self) -> str:
-        return f"int{self.library.integer_bits()}"
-
-    def is_inexact(self, x: Array) -> bool:
-        return is_inexact(self.type_of(x))
+def like_arrays(call: Call) -> Sequence[Result]:
+    return [call.like(i) for i in range(len(call.arrays))]
 
 
-@dataclass
-class Call:
-    framework: Framework
-    primitive: "Primitive"
-    arrays: Sequence[Array]
-    segments: Sequence[Array]
-    options: dict[str, Any]
+def index_results(call: Call) -> Sequence[Result]:
+    return [(call.arrays[-1].shape, call.options.get("index_dtype", call.framework.integer))]
 
-    def run(self) -> Sequence[Array]:
-        return self.framework.bind(self)
 
-    def on(self, *arrays: Array) -> "Call":
-        return replace(self, arrays=arrays)
+def segment_count(call: Call) -> Any:
+    length = call.segments[0].shape[0]
+    return length if len(call.segments) == 2 or length == 0 else length - 1
 
-    def another(self, name: str, *arrays: Array, **changes: Any) -> Sequence[Array]:
-        """Runs another primitive, with those of these segments and options that it takes."""
-        primitive = PRIMITIVES[name]
-        given = {"index_dtype": self.framework.integer, **self.options, **changes}
-        options = {key: given.get(key) for key in primitive.options}
-        return Call(self.framework, primitive, arrays, self.segments if primitive.segmented else (), options).run()
 
-    def like(self, i: int = 0) -> Result:
-        return self.arrays[i].shape, self.framework.type_of(self.arrays[i])
+def top_k_results(call: Call) -> Sequence[Result]:
+    (shape, dtype), k = call.like(), call.options["k"]
+    shape = (segment_count(call), k) if call.segments else with_length(shape, call.options["axis"], k)
+    return [(shape, dtype), (shape, call.options["index_dtype"])]
+
+
+def merge_results(call: Call) -> Sequence[Result]:
+    shape, dtype = call.like()
+    shape = with_length(shape, -1, shape[-1] + call.arrays[1].shape[-1])
+    return [(shape, dtype), (shape, call.framework.integer)][: call.primitive.result_count]
+
+
+def quantile_results(call: Call) -> Sequence[Result]:
+    """They are along the last axis."""
+    each_q = [len(call.options["q"])] if "q" in call.options else []
+    return [
+        ((*each_q, *([segment_count(call)] if call.segments else call.arrays[0].shape[:-1])), call.options["dtype"])
+    ]
+
+
+def group_count(call: Call) -> Any:
+    size = call.options.get("size")
+    return call.framework.unknown_length() if size is None else size
+
+
+def unique_results(call: Call) -> Sequence[Result]:
+    (shape, dtype), groups, integer = call.like(), (group_count(call),), call.framework.integer
+    others: dict[str, list[Any]] = {"unique_values": [], "unique_counts": [groups], "unique_inverse": [shape]}
+    return [(groups, dtype), *((each, integer) for each in others.get(call.primitive.name, [groups, shape, groups]))]
+
+
+def reduce_by_key_results(call: Call) -> Sequence[Result]:
+    groups, (_, keys), (_, values) = (group_count(call),), call.like(0), call.like(1)
+    return [(groups, keys), (groups, call.framework.sum_type(values) if call.options["op"] == "sum" else values)]
+
+
+def scan_results(call: Call) -> Sequence[Result]:
+    return [(call.arrays[0].shape, call.options["dtype"])]
+
+
+def take_results(call: Call) -> Sequence[Result]:
+    shape, dtype = call.like()
+    return [(with_length(shape, call.options["axis"], *call.arrays[1].shape), dtype)]
+
+
+def take_along_axis_results(call: Call) -> Sequence[Result]:
+    (shape, dtype), indices, axis = call.like(), call.arrays[1], call.options["axis"]
+    return [(with_length(broadcast(shape, indices.shape), axis, indices.shape[axis]), dtype)]
+
+
+# Batching.
+
+
+def batch(call: Call, dimensions: Sequence[int | None]) -> Sequence[Array]:
+    """The rule for `vmap`. It is given each operand's dimension of the batch, and the results have theirs first."""
+    xp, count = call.framework.xp, len(call.arrays)
+    mapped = [d is not None for d in dimensions]
+    pairs = zip([*call.arrays, *call.segments], dimensions, strict=True)
+    operands = [x if d is None else xp.moveaxis(x, d, 0) for x, d in pairs]
+    call = replace(call, arrays=operands[:count], segments=operands[count:])
+    rule = batch_by_loop if call.segments else call.primitive.batch  # Only a 1-D array has segments.
+    return rule(call, mapped, operands[mapped.index(True)].shape[0])
 
 
 def batch_alike(call: Call, mapped: Sequence[bool], size: Any) -> Sequence[Array]:
@@ -117,99 +105,6 @@ def batch_by_loop(call: Call, mapped: Sequence[bool], size: Any) -> Sequence[Arr
     return call.framework.loop(body, [x for x, has in zip(operands, mapped, strict=True) if has])
 
 
-@dataclass(frozen=True, eq=False)
-class Primitive:
-    """With neither `twin` nor `transpose`, its results are indices or flags, which have no derivative."""
-
-    name: str
-    arrays: tuple[str, ...]  # Their names.
-    options: tuple[str, ...]
-    results: Callable[[Call], Sequence[Result]]
-    result_count: int = 1
-    segmented: bool = False
-    variadic: bool = False  # Its one name is that of any number of arrays.
-    twin: Callable[[Call], Sequence[Array]] | None = (
-        None  # The same function, in steps that the framework can differentiate.
-    )
-    twin_rounds: bool = False  # The twin's last bits may differ, so only its derivative is used.
-    transpose: Callable[[Call, Array], Array] | None = None  # Of one that is linear in its only array.
-    batch: Callable[[Call, Sequence[bool], Any], Sequence[Array]] = batch_alike
-
-    def is_differentiable(self, call: Call) -> bool:
-        """Whether any result of the call has a derivative."""
-        return bool(self.twin or self.transpose) and any(is_inexact(dtype) for _, dtype in self.results(call))
-
-    def run_eagerly(self, call: Call) -> Sequence[Array]:
-        """On plain arrays."""
-        options = dict(call.options)
-        arrays = [list(call.arrays)] if self.variadic else list(call.arrays)
-        if "k" in options:
-            arrays.append(options.pop("k"))
-        if call.segments:
-            options["segments"] = tuple(call.segments) if len(call.segments) == 2 else call.segments[0]
-        if (memory := options.pop("memory", None)) is not None:
-            options["memory"] = memory
-        results = getattr(lanesort, self.name)(*arrays, **options)
-        return results if isinstance(results, tuple) else [results]
-
-
-def batch(call: Call, dimensions: Sequence[int | None]) -> Sequence[Array]:
-    """The rule for `vmap`. It is given each operand's dimension of the batch, and the results have theirs first."""
-    xp, count = call.framework.xp, len(call.arrays)
-    mapped = [d is not None for d in dimensions]
-    pairs = zip([*call.arrays, *call.segments], dimensions, strict=True)
-    operands = [x if d is None else xp.moveaxis(x, d, 0) for x, d in pairs]
-    call = replace(call, arrays=operands[:count], segments=operands[count:])
-    rule = batch_by_loop if call.segments else call.primitive.batch  # Only a 1-D array has segments.
-    return rule(call, mapped, operands[mapped.index(True)].shape[0])
-
-
-def with_length(shape: Sequence[Any], axis: int, *lengths: Any) -> tuple[Any, ...]:
-    """The shape with `lengths` in the place of the axis."""
-    at = len(shape) + axis
-    return (*shape[:at], *lengths, *shape[at + 1 :])
-
-
-def broadcast(a: Sequence[Any], b: Sequence[Any]) -> list[Any]:
-    """Of two shapes of one rank that are known to agree."""
-    return [second if first == 1 else first for first, second in zip(a, b, strict=True)]
-
-
-def size_of(shape: Sequence[Any]) -> Any:
-    size = 1
-    for length in shape:
-        size = size * length
-    return size
-
-
-def pick(call: Call, x: Array, indices: Array) -> Array:
-    """A gather along the call's axis. The frameworks cannot gather every integer type, so those go through ours."""
-    if call.framework.is_inexact(x):
-        return call.framework.gather(x, indices, call.options["axis"])
-    return call.another("take_along_axis", x, indices)[0]
-
-
-def indices_of(call: Call) -> Sequence[Result]:
-    return [(call.arrays[-1].shape, call.options["index_dtype"])]
-
-
-def sort_twin(call: Call) -> Sequence[Array]:
-    (order,) = call.another("argsort", call.framework.detach(call.arrays[0]))
-    return [pick(call, x, order) for x in call.arrays]
-
-
-def top_k_results(call: Call) -> Sequence[Result]:
-    shape, dtype = call.like()
-    shape = with_length(shape, call.options["axis"], call.options["k"])
-    return [(shape, dtype), (shape, call.options["index_dtype"])]
-
-
-def top_k_twin(call: Call) -> Sequence[Array]:
-    (x,) = call.arrays
-    _, indices = call.on(call.framework.detach(x)).run()
-    return [pick(call, x, indices), indices]
-
-
 def searchsorted_batch(call: Call, mapped: Sequence[bool], size: Any) -> Sequence[Array]:
     haystack, needles = call.arrays
     if haystack.ndim == 1:  # It is shared, and takes needles of any shape.
@@ -219,37 +114,6 @@ def searchsorted_batch(call: Call, mapped: Sequence[bool], size: Any) -> Sequenc
     shape = needles.shape[1:] if mapped[1] else needles.shape
     rows = needles.reshape((size, size_of(shape)) if mapped[1] else (size_of(shape),))
     return [batch_alike(call.on(haystack, rows), mapped, size)[0].reshape((size, *shape))]
-
-
-def scan_results(call: Call) -> Sequence[Result]:
-    return [(call.arrays[0].shape, call.options["dtype"])]
-
-
-def sum_transpose(call: Call, cotangent: Array) -> Array:
-    """The sums from the other end."""
-    xp, axes = call.framework.xp, (call.options["axis"],)
-    length = cotangent.shape[-1]
-    wide = [call.framework.astype(each, call.framework.integer) for each in call.segments]
-    mirrored = [length - xp.flip(each, (0,)) for each in reversed(wide)]
-    (sums,) = replace(call, arrays=[xp.flip(cotangent, axes)], segments=mirrored).run()
-    return xp.flip(sums, axes)
-
-
-def positions(call: Call) -> Array:
-    """The indices of a take, checked and counted from the start."""
-    x, indices = call.arrays
-    return call.another("take", call.framework.arange(x.shape[call.options["axis"]], x), indices, axis=-1)[0]
-
-
-def take_results(call: Call) -> Sequence[Result]:
-    shape, dtype = call.like()
-    return [(with_length(shape, call.options["axis"], *call.arrays[1].shape), dtype)]
-
-
-def take_twin(call: Call) -> Sequence[Array]:
-    x, indices = call.arrays
-    along = positions(call).reshape(with_length([1] * x.ndim, call.options["axis"], size_of(indices.shape)))
-    return [pick(call, x, along).reshape(take_results(call)[0][0])]
 
 
 def take_batch(call: Call, mapped: Sequence[bool], size: Any) -> Sequence[Array]:
@@ -262,65 +126,66 @@ def take_batch(call: Call, mapped: Sequence[bool], size: Any) -> Sequence[Array]
     return [call.another("take_along_axis", x, along)[0].reshape(with_length(x.shape, axis, *indices.shape[1:]))]
 
 
-def take_along_axis_results(call: Call) -> Sequence[Result]:
-    (shape, dtype), indices, axis = call.like(), call.arrays[1], call.options["axis"]
-    return [(with_length(broadcast(shape, indices.shape), axis, indices.shape[axis]), dtype)]
-
-
 def take_along_axis_batch(call: Call, mapped: Sequence[bool], size: Any) -> Sequence[Array]:
     return call.on(*(x if has else x[None] for x, has in zip(call.arrays, mapped, strict=True))).run()
 
 
-ORDER = ("axis", "descending", "stable", "nans", "signed_zeros", "algorithm")
+def quantile_batch(call: Call, mapped: Sequence[bool], size: Any) -> Sequence[Array]:
+    return [call.framework.xp.moveaxis(call.run()[0], 1, 0)]
 
-PRIMITIVES = {
-    each.name: each
-    for each in [
-        Primitive(
-            "sort", ("x",), (*ORDER, "device", "memory"), lambda call: [call.like()], segmented=True, twin=sort_twin
-        ),
-        Primitive("argsort", ("x",), (*ORDER, "index_dtype", "device", "memory"), indices_of, segmented=True),
-        Primitive(
-            "sort_by_key",
-            ("keys", "values"),
-            (*ORDER, "device"),
-            lambda call: [call.like(0), call.like(1)],
-            result_count=2,
-            segmented=True,
-            twin=sort_twin,
-        ),
-        Primitive(
-            "top_k",
-            ("x",),
-            ("k", "axis", "mode", "stable", "nans", "signed_zeros", "algorithm", "index_dtype", "device"),
-            top_k_results,
-            result_count=2,
-            twin=top_k_twin,
-        ),
-        Primitive("lexsort", ("keys",), (*ORDER, "index_dtype", "device"), indices_of, segmented=True, variadic=True),
-        Primitive(
-            "searchsorted",
-            ("x1", "x2"),
-            ("side", "descending", "nans", "signed_zeros", "index_dtype", "device"),
-            indices_of,
-            batch=searchsorted_batch,
-        ),
-        Primitive(
-            "cumulative_sum",
-            ("x",),
-            ("axis", "dtype", "device", "memory"),
-            scan_results,
-            segmented=True,
-            transpose=sum_transpose,
-        ),
-        Primitive("take", ("x", "indices"), ("axis", "device"), take_results, twin=take_twin, batch=take_batch),
-        Primitive(
-            "take_along_axis",
-            ("x", "indices"),
-            ("axis", "device"),
-            take_along_axis_results,
-            twin=lambda call: [pick(call, call.arrays[0], positions(call))],
-            batch=take_along_axis_batch,
-        ),
-    ]
-}
+
+def isin_batch(call: Call, mapped: Sequence[bool], size: Any) -> Sequence[Array]:
+    return batch_by_loop(call, mapped, size) if mapped[1] else call.run()
+
+
+def groups_batch(call: Call, mapped: Sequence[bool], size: Any) -> Sequence[Array]:
+    if mapped[0] and call.options.get("size") is None:
+        advice = "give size" if call.primitive.name.startswith("unique") else "map only the values"
+        raise TypeError(
+            f"{call.primitive.name} cannot be mapped, since its result's length depends on the data; {advice}"
+        )
+    return batch_by_loop(call, mapped, size)
+
+
+# The table.
+
+
+def define(name: str, arrays: str, options: str, results: Any, batch: Any = batch_alike, **rest: Any) -> None:
+    PRIMITIVES[name] = Primitive(name, tuple(arrays.split()), (*options.split(), "device"), results, batch, **rest)
+
+
+def define_all() -> None:
+    order = "axis descending stable nans signed_zeros algorithm"
+    segmented: dict[str, Any] = {"segmented": True}
+    sorts = {**segmented, "twin": derivatives.sort_twin}
+    define("sort", "x", f"{order} memory", like_arrays, **sorts)
+    define("sort_by_key", "keys values", order, like_arrays, result_count=2, **sorts)
+    define("argsort", "x", f"{order} index_dtype memory", index_results, **segmented)
+    define("lexsort", "keys", f"{order} index_dtype", index_results, variadic=True, **segmented)
+    define("merge", "x1 x2", "descending", merge_results, twin=derivatives.merge_twin)
+    define("merge_with_indices", "x1 x2", "descending", merge_results, result_count=2, twin=derivatives.merge_twin)
+
+    best = "k axis mode sorted stable nans signed_zeros algorithm index_dtype"
+    define("top_k", "x", best, top_k_results, result_count=2, twin=derivatives.top_k_twin, **segmented)
+    define("partition", "x", "kth axis", like_arrays, twin=derivatives.partition_twin)
+    define("argpartition", "x", "kth axis", index_results)
+    quantiles = {**segmented, "surrogate": derivatives.quantile_surrogate}
+    define("quantile", "x", "q q_type method skip_nan dtype", quantile_results, quantile_batch, **quantiles)
+    define("median", "x", "method skip_nan dtype", quantile_results, **quantiles)
+
+    define("searchsorted", "x1 x2", "side descending nans signed_zeros index_dtype", index_results, searchsorted_batch)
+    define("isin", "x1 x2", "invert", lambda call: [(call.arrays[0].shape, "bool")], isin_batch)
+    define("take", "x indices", "axis", take_results, take_batch, twin=derivatives.take_twin)
+    along = (take_along_axis_results, take_along_axis_batch)
+    define("take_along_axis", "x indices", "axis", *along, twin=derivatives.take_along_axis_twin)
+
+    define("cumulative_sum", "x", "axis dtype memory", scan_results, transpose=derivatives.sum_transpose, **segmented)
+    define("cumulative_prod", "x", "axis dtype", scan_results, surrogate=derivatives.product_surrogate, **segmented)
+
+    for name, count in [("unique_values", 1), ("unique_counts", 2), ("unique_inverse", 2), ("unique_all", 4)]:
+        define(name, "x", "size", unique_results, groups_batch, result_count=count, twin=derivatives.unique_twin)
+    reductions = {"result_count": 2, "surrogate": derivatives.reduce_by_key_surrogate}
+    define("reduce_by_key", "keys values", "op size", reduce_by_key_results, groups_batch, **reductions)
+
+
+define_all()

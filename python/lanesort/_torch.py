@@ -4,20 +4,29 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch._functorch.utils import enable_single_level_autograd_function
 
+import lanesort
+from lanesort._framework import PRIMITIVES, Array, Call, Framework, Primitive, broadcast, with_length
 from lanesort._libraries import TORCH, device_name
-from lanesort._primitives import PRIMITIVES, Array, Call, Framework, Primitive, batch, broadcast, with_length
+from lanesort._primitives import batch
 
 # Any other option is a `str`.
 OPTION_TYPES = {
     "axis": "int",
     "descending": "bool",
     "device": "str?",
+    "invert": "bool",
     "k": "SymInt",
+    "kth": "int[]",
     "memory": "str?",
+    "q": "float[]",
     "signed_zeros": "bool",
+    "size": "SymInt?",
+    "skip_nan": "bool",
+    "sorted": "bool",
     "stable": "bool",
 }
 
@@ -71,6 +80,18 @@ class Torch(Framework):
         x, indices = (each.expand(with_length(outer, axis, each.shape[axis])) for each in (x, indices))
         return x.gather(axis, indices)
 
+    def scatter_add(self, x: Array, indices: Array, length: Any) -> Array:
+        return x.new_zeros(length).scatter_add(0, indices, x)
+
+    def bitcast(self, x: Array, dtype: str) -> Array:
+        return x.view(getattr(torch, dtype))
+
+    def count_distinct(self, x: Any) -> None:
+        return None
+
+    def unknown_length(self) -> Any:
+        return torch.library.get_ctx().new_dynamic_size()
+
     def loop(self, body: Callable[[Sequence[Array]], Sequence[Array]], arrays: Sequence[Array]) -> Sequence[Array]:
         if arrays[0].shape[0] == 0:  # One run on zeros gives the results' shapes.
             return [each[None][:0] for each in body([x.new_zeros(x.shape[1:]) for x in arrays])]
@@ -82,24 +103,31 @@ FRAMEWORK = Torch()
 
 
 class Linear(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc]
-    """Gives `value()` the derivative of a linear function of `x`.
+    """Gives a result, which comes in a list to hide it from autograd, the derivative of a linear function of `x`.
 
     `torch.library.register_autograd` has no forward mode, and does not work under `torch.func`. This does what a
-    built-in operator's kernel for autograd does: it serves one level of `torch.func`, and `value` goes on to the next.
+    built-in operator's kernel for autograd does: it serves one level of `torch.func`, and the result has been through
+    the others.
     """
 
     @staticmethod
-    def forward(ctx: Any, x: Array, value: Any, function: Any, transpose: Any) -> Any:
+    def forward(ctx: Any, x: Array, result: list[Array], function: Any, transpose: Any) -> Any:
         ctx.function, ctx.transpose = function, transpose
-        return value()
+        return result[0]
 
     @staticmethod
     def jvp(ctx: Any, tangent: Array, *_: None) -> Any:
-        return ctx.function(tangent)
+        with torch.autograd.forward_ad._set_fwd_grad_enabled(True):  # Or an outer `jvp` would see a constant.
+            return ctx.function(tangent)
 
     @staticmethod
     def backward(ctx: Any, cotangent: Array) -> Any:
         return ctx.transpose(cotangent), None, None, None
+
+
+def with_derivative(result: Array, x: Array, function: Any = torch.clone, transpose: Any = lambda x: x) -> Array:
+    with enable_single_level_autograd_function():
+        return Linear.apply(x, [result], function, transpose)
 
 
 def schema(primitive: Primitive) -> str:
@@ -124,8 +152,23 @@ def returned(results: Sequence[Array]) -> Any:
 
 
 def run_kernel(primitive: Primitive, *arguments: Any) -> Any:
+    """The public call, on tensors that are now plain."""
     call = parse(primitive, arguments)
-    return returned(primitive.run_eagerly(call.on(*(x.detach() for x in call.arrays))))
+    name, options, arrays = primitive.name, call.options, [x.detach() for x in call.arrays]
+    if call.segments:
+        options["segments"] = tuple(call.segments) if len(call.segments) == 2 else call.segments[0]
+    if name in ("quantile", "median"):
+        options["axis"] = -1
+        del options["dtype"]
+        if (q_type := options.pop("q_type", "python")) != "python":
+            options["q"] = np.array(options["q"], q_type)
+    elif name == "reduce_by_key":
+        del options["size"]
+    elif name == "merge_with_indices":
+        name, options["return_indices"] = "merge", True
+    numbers = [options.pop(key) for key in ("k", "kth", "q") if key in options]
+    results = getattr(lanesort, name)(*([arrays] if primitive.variadic else arrays), *numbers, **options)
+    return tuple(results) if isinstance(results, tuple) else results
 
 
 def fake_kernel(primitive: Primitive, *arguments: Any) -> Any:
@@ -148,32 +191,22 @@ def has_derivative(x: Array) -> bool:
 
 
 def autograd_kernel(primitive: Primitive, keys: Any, *arguments: Any) -> Any:
-    forward_mode = torch._C._is_fwd_grad_enabled()
-    reverse_mode = torch.is_grad_enabled()
-
-    def value() -> Any:
-        # `Linear` turns both modes off, but the outer levels of `torch.func` need them.
-        with (
-            torch.set_grad_enabled(reverse_mode),
-            torch.autograd.forward_ad._set_fwd_grad_enabled(forward_mode),
-            torch._C._AutoDispatchBelowAutograd(),
-        ):
-            return OPERATORS[primitive.name].redispatch(keys & torch._C._after_autograd_keyset, *arguments)
-
     call = parse(primitive, arguments)
-    if not primitive.is_differentiable(call) or not any(map(has_derivative, call.arrays)):
-        return value()
-    if primitive.twin and not primitive.twin_rounds:
+    is_needed = primitive.is_differentiable(call) and any(map(has_derivative, call.arrays))
+    if is_needed and primitive.twin:
         return returned(primitive.twin(call))
-    if primitive.twin:
-        x, function, transpose = primitive.twin(call)[0], torch.clone, torch.clone
-    else:
-        assert primitive.transpose
+    with torch._C._AutoDispatchBelowAutograd():
+        value = OPERATORS[primitive.name].redispatch(keys & torch._C._after_autograd_keyset, *arguments)
+    if not is_needed:
+        return value
+    if primitive.transpose:
         # The graph keeps no input alive, and the bounds are copied in case they change before the backward pass.
         rest = Call(FRAMEWORK, primitive, (), [each.clone() for each in call.segments], call.options)
-        x, function, transpose = call.arrays[0], lambda x: rest.on(x).run()[0], partial(primitive.transpose, rest)
-    with enable_single_level_autograd_function():
-        return Linear.apply(x, value, function, transpose)
+        return with_derivative(value, call.arrays[0], lambda x: rest.on(x).run()[0], partial(primitive.transpose, rest))
+    assert primitive.surrogate
+    results = value if primitive.result_count > 1 else [value]
+    pairs = zip(results, primitive.surrogate(call, [each.detach() for each in results]), strict=True)
+    return returned([with_derivative(x, like.to(x.dtype)) if has_derivative(like) else x for x, like in pairs])
 
 
 LIBRARY = torch.library.Library("lanesort", "DEF")  # The operators last as long as it does.

@@ -1,80 +1,35 @@
 """The public calls on arrays that PyTorch or JAX traces, differentiates or maps.
 
-Each checks its arguments as the extension would, reading only shapes and types, and hands them to a primitive.
+Each function here that has a call's name takes that call's positional arguments, and hands them to primitives.
 """
 
-import operator
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import lanesort
 from lanesort import _core
-from lanesort._host import exact_array
-from lanesort._libraries import (
-    Untraceable,
-    advice_for,
-    declined,
-    dtype_name,
-    foreign_arrays,
-    is_a,
-    is_column,
-    library_of,
-    segment_arrays,
-    tracing_library,
-)
-from lanesort._primitives import PRIMITIVES, Array, Call, Framework, size_of, with_length
+from lanesort._derivatives import INTERPOLATING, quantile_of_traced
+from lanesort._framework import Array, Framework, flat, is_inexact, size_of, with_length
+from lanesort._groups import bytes_of, held_by
+from lanesort._libraries import Untraceable, declined, dtype_name, is_a, library_of, tracing_library
+from lanesort._primitives import segment_count
 from lanesort._search import are_python_numbers, as_needles, common_type, narrow, numbers_on_host
-
-INDEX_TYPES = ("int32", "uint32", "int64", "uint64")
-INTEGER_TYPES = ("int8", "uint8", "int16", "uint16", *INDEX_TYPES)
-KEY_TYPES = ("bool", *INTEGER_TYPES, "float16", "bfloat16", "float32", "float64")
-TYPES = (*KEY_TYPES, "complex64", "complex128")
-WORDS = {
-    "algorithm": ("auto", "bitonic", "merge", "radix"),
-    "mode": ("largest", "smallest"),
-    "nans": ("last", "largest", "by_sign"),
-    "side": ("left", "right"),
-}
-FLAGS = ("descending", "include_initial", "signed_zeros", "stable")
-
-
-def parse_flag(value: Any, name: str) -> bool:
-    if not isinstance(value, (int, np.bool)):
-        raise TypeError(f"{name} is {value!r}, and must be True or False")
-    return bool(value)
-
-
-def parse_integer(value: Any, name: str) -> Any:
-    """A symbolic length stays one."""
-    if is_a(value, "torch", "SymInt") or ("jax" in sys.modules and sys.modules["jax"].export.is_symbolic_dim(value)):
-        return value
-    if (library := library_of(value)) and library.is_traced(value):
-        raise TypeError(f"{name} is being traced, but it decides a shape; pass a Python integer")
-    if not hasattr(value, "__index__"):
-        raise TypeError(f"{name} is {value!r}, and must be an integer")
-    return operator.index(value)
-
-
-def parse_axis(axis: Any, x: Array) -> int:
-    """Counted from the end."""
-    number = int(parse_integer(axis, "axis"))
-    if not -x.ndim <= number < x.ndim:
-        raise ValueError(f"axis {number} is out of range for an array of {x.ndim} dimensions")
-    return int(number % x.ndim - x.ndim)
-
-
-def concrete(value: Any) -> Any:
-    """With PyTorch's symbolic numbers as Python's. It then compiles again if they change."""
-    if isinstance(value, (list, tuple)):
-        return type(value)(map(concrete, value))
-    return int(value) if is_a(value, "torch", "SymInt") else float(value) if is_a(value, "torch", "SymFloat") else value
-
-
-def flat(x: Array) -> Array:
-    return x.reshape((size_of(x.shape),))
+from lanesort._selection import read_quantiles, read_ranks
+from lanesort._tracer import (
+    INDEX_TYPES,
+    INTEGER_TYPES,
+    TYPES,
+    Tracer,
+    concrete,
+    is_traced,
+    parse_axis,
+    parse_flag,
+    parse_integer,
+)
 
 
 def parameters(name: str) -> tuple[Sequence[str], Sequence[str]]:
@@ -94,9 +49,9 @@ def trace(name: str, arguments: dict[str, Any]) -> Any:
     library = tracing_library(*arguments.values())
     if library and not isinstance(arguments["device"], _core.Explaining):
         try:
-            return Tracer(library.framework(), name, arguments).run()
+            return run(library.framework(), name, arguments)
         except Untraceable:
-            if any(library.is_traced(array) for library, array in foreign_arrays(arguments.values())):
+            if any(map(is_traced, arguments.values())):
                 raise
     # Dynamo may have compiled the public call into one that always comes back here.
     call = getattr(sys.modules.get("lanesort._dynamo"), "between_graphs", call_public)
@@ -107,249 +62,285 @@ def trace(name: str, arguments: dict[str, Any]) -> Any:
         declined.reset(token)
 
 
-class Tracer:
-    """One call. The method with the call's name takes its positional arguments, and its keywords are in `options`."""
+def run(framework: Framework, name: str, given: dict[str, Any]) -> Any:
+    positional, keywords = parameters(name)
+    arguments = [given[key] for key in positional]
+    tracer = Tracer(framework, name, arguments, {key: given[key] for key in keywords})
+    results = (partial(unique, name) if name.startswith("unique_") else globals()[name])(tracer, *arguments)
+    return results if given.get("out") is None else tracer.store(results, given["out"])
 
-    def __init__(self, framework: Framework, name: str, arguments: dict[str, Any]) -> None:
-        positional, keywords = parameters(name)
-        self.framework, self.name = framework, name
-        self.arguments = [arguments[key] for key in positional]
-        self.options = {key: arguments[key] for key in keywords}
-        arrays = foreign_arrays([*self.arguments, *self.options.values()])
-        self.like = next(array for library, array in arrays if library is framework.library)  # Constants go beside it.
 
-    def run(self) -> Any:
-        self.parse_options(self.name)
-        results = getattr(self, self.name)(*self.arguments)
-        return results if self.options.get("out") is None else self.store(results, self.options["out"])
+def sort(tracer: Tracer, x: Any) -> Any:
+    x, options = tracer.keys(x), tracer.options
+    if not options["return_indices"]:
+        return tracer.along_axis("sort", x)
+    order = tracer.along_axis("argsort", x)
+    x, axis = (flat(x), -1) if options["axis"] is None else (x, parse_axis(options["axis"], x))
+    return tracer.bind("take_along_axis", x, order, axis=axis), order
 
-    def parse_options(self, call: str) -> None:
-        options = self.options
-        options |= self.framework.placement(options.pop("device"), options.pop("memory", None))
-        for name, value in options.items():
-            if name in FLAGS and (call, name) != ("lexsort", "descending"):
-                options[name] = parse_flag(value, name)
-            elif name in WORDS and not (isinstance(value, str) and value in WORDS[name]):
-                raise ValueError(f"{name} is {value!r}, and must be one of {', '.join(map(repr, WORDS[name]))}")
-        if "index_dtype" in options:
-            options["index_dtype"] = self.index_type()
 
-    def index_type(self) -> str:
-        asked, out = self.options.get("index_dtype"), self.options.get("out")
-        if asked is None:
-            out = out[-1] if isinstance(out, tuple) and out else out
-            has_type = library_of(out) is self.framework.library and self.framework.type_of(out) in INDEX_TYPES
-            return self.framework.type_of(out) if has_type else self.framework.integer
-        if dtype_name(asked) not in INDEX_TYPES:
-            raise TypeError(f"index_dtype is {dtype_name(asked)}, and must be a 32- or 64-bit integer")
+def argsort(tracer: Tracer, x: Any) -> Any:
+    return tracer.along_axis("argsort", tracer.keys(x))
+
+
+def sort_by_key(tracer: Tracer, keys: Any, values: Any) -> Any:
+    keys, values = tracer.keys(keys, "keys"), tracer.array(values, "values")
+    if values.shape != keys.shape:
+        raise ValueError(f"values has shape {tuple(values.shape)}, but keys has shape {tuple(keys.shape)}")
+    return tracer.along_axis("sort_by_key", keys, values)
+
+
+def top_k(tracer: Tracer, x: Any, k: Any) -> Any:
+    x, k, axis = tracer.keys(x), parse_integer(k, "k"), tracer.options["axis"]
+    length = size_of(x.shape) if axis is None else x.shape[parse_axis(axis, x)]
+    if k < 0 or (tracer.options["segments"] is None and k > length):
+        raise ValueError(f"k is {k}, and must be from 0 to the axis's length, {length}")
+    return tracer.along_axis("top_k", x, k=k)
+
+
+def lexsort(tracer: Tracer, keys: Any) -> Any:
+    if not isinstance(keys, (list, tuple)):
+        keys = tracer.keys(keys, "keys")
+        if keys.ndim < 2:
+            raise ValueError(f"keys has shape {tuple(keys.shape)}, and must have a column in each row")
+    columns = [tracer.keys(each, "a column of keys") for each in keys]
+    if not columns:
+        raise ValueError("keys has no columns")
+    if any(each.shape != columns[0].shape for each in columns):
+        raise ValueError(f"the columns of keys have shapes {[tuple(each.shape) for each in columns]}, which differ")
+    descending = tracer.options["descending"]
+    directions = descending if isinstance(descending, (list, tuple, np.ndarray)) else [descending] * len(columns)
+    if len(directions) != len(columns):
+        raise ValueError(f"descending has {len(directions)} items, but keys has {len(columns)} columns")
+    return tracer.along_axis("lexsort", *columns, descending=tuple(parse_flag(d, "descending") for d in directions))
+
+
+def searchsorted(tracer: Tracer, x1: Any, x2: Any) -> Any:
+    haystack = tracer.keys(x1, "x1")
+    if haystack.ndim == 0:
+        raise ValueError("x1 has shape (), and must have an axis to search")
+    if tracer.options["sorter"] is not None:
+        sorter = tracer.array(tracer.options["sorter"], "sorter", INTEGER_TYPES)
+        if sorter.shape != haystack.shape:
+            raise ValueError(f"sorter has shape {tuple(sorter.shape)} and x1 has {tuple(haystack.shape)}, which differ")
+        haystack = tracer.bind(
+            "take_along_axis", tracer.framework.detach(haystack), read_indices(tracer, sorter), axis=-1
+        )
+    if is_a(x2, "torch", "SymInt", "SymFloat"):  # One graph serves every value of it.
+        xp = tracer.framework.xp
+        own = xp.int64 if is_a(x2, "torch", "SymInt") else xp.float64
+        x2 = xp.scalar_tensor(x2, dtype=own, device=haystack.device)
+        x2 = x2.to(haystack.dtype) if tracer.framework.is_inexact(haystack) else x2
+    if library_of(x2):
+        return search(tracer, *tracer.framework.comparable(haystack, tracer.keys(x2, "x2")), tracer.options["side"])
+
+    # Numbers on the host are searched for by their neighbours in the sorted array's type, as `_search.py` does.
+    dtype, options, x2 = tracer.framework.type_of(haystack), tracer.options, concrete(x2)
+    needles = narrow(as_needles(x2), dtype) if are_python_numbers(x2) else as_needles(x2)
+    near, right = _core.neighbours(
+        numbers_on_host(needles), dtype, options["side"], options["descending"], options["nans"]
+    )
+    near = tracer.from_host(near, dtype)
+    if right.all() or not right.any():
+        return search(tracer, haystack, near, "right" if right.any() else "left")
+    sides = [search(tracer, haystack, near, side) for side in ("right", "left")]
+    return tracer.framework.xp.where(tracer.array(right, "x2"), *sides)
+
+
+def search(tracer: Tracer, haystack: Array, needles: Array, side: str) -> Array:
+    if haystack.ndim > 1 and needles.ndim == 0:  # It is looked for in every row.
+        needles = tracer.framework.xp.broadcast_to(needles, with_length(haystack.shape, -1, 1))
+        return search(tracer, haystack, needles, side).reshape(haystack.shape[:-1])
+    if haystack.ndim > 1 and needles.shape[:-1] != haystack.shape[:-1]:
+        raise ValueError(f"x1 has shape {tuple(haystack.shape)} and x2 has {tuple(needles.shape)}, whose rows differ")
+    return tracer.bind("searchsorted", haystack, needles, side=side)
+
+
+def cumulative_sum(tracer: Tracer, x: Any, name: str = "cumulative_sum", initial: int = 0) -> Any:
+    x, framework, options = tracer.array(x, "x"), tracer.framework, tracer.options
+    x = flat(x) if x.ndim == 0 else x
+    if options["include_initial"] and options["segments"] is not None:
+        raise ValueError("include_initial and segments cannot be given together")
+    axis, have, dtype = tracer.needed_axis(x), framework.type_of(x), sum_type(tracer, x)
+    if "complex" in have and "complex" not in dtype:
+        raise TypeError(f"x holds {have}, and {dtype} would drop its imaginary parts; pass x.real")
+    results = tracer.bind(name, framework.astype(x, dtype) if "complex" in dtype else x, axis=axis, dtype=dtype)
+    if not options["include_initial"]:
+        return results
+    first = framework.xp.broadcast_to(framework.constant(initial, dtype, x), with_length(x.shape, axis, 1))
+    return framework.xp.concatenate([first, results], axis=axis)
+
+
+def cumulative_prod(tracer: Tracer, x: Any) -> Any:
+    return cumulative_sum(tracer, x, "cumulative_prod", initial=1)
+
+
+def sum_type(tracer: Tracer, x: Array) -> str:
+    have, asked, out = tracer.framework.type_of(x), tracer.options.get("dtype"), tracer.options.get("out")
+    if asked is not None:
+        if dtype_name(asked) not in TYPES:
+            raise TypeError(f"dtype is {dtype_name(asked)}, and must be bool, or a number of up to 64 bits")
         return dtype_name(asked)
-
-    def store(self, results: Any, out: Any) -> Any:
-        if not isinstance(results, tuple):
-            return self.store_one(results, out)
-        if not isinstance(out, tuple) or len(out) != 2:
-            raise TypeError("the call has two results, so out must be a tuple of two arrays")
-        return tuple(map(self.store_one, results, out))
-
-    def store_one(self, result: Array, out: Any) -> Any:
-        if out is None:
-            return result
-        if library_of(out) is not self.framework.library:
-            raise Untraceable(f"out is a {type(out).__name__}, which a traced call cannot write; use the call's result")
-        have, want = self.framework.type_of(out), self.framework.type_of(result)
-        if have != want:
-            raise TypeError(f"out holds {have}, but the result holds {want}")
-        if self.options.get("axis", 0) is None and size_of(out.shape) == size_of(result.shape):
-            result = result.reshape(out.shape)
-        if out.shape != result.shape:
-            raise ValueError(f"out has shape {tuple(out.shape)}, but the result has shape {tuple(result.shape)}")
-        self.framework.store(result, out)
-        return out
-
-    def bind(self, name: str, *arrays: Array, **changes: Any) -> Any:
-        """Runs a primitive with those of the call's options that it takes."""
-        segments = self.segments(arrays[0]) if PRIMITIVES[name].segmented else ()
-        results = Call(self.framework, PRIMITIVES[name], arrays, segments, self.options).another(
-            name, *arrays, **changes
-        )
-        return tuple(results) if len(results) > 1 else results[0]
-
-    def array(self, x: Any, name: str, types: Sequence[str] = TYPES) -> Array:
-        """An argument as an operand. What is on the host becomes a constant."""
-        library = library_of(x)
-        if library is not self.framework.library:
-            if library or is_column(x):
-                raise Untraceable(f"{name} is a {type(x).__name__}, but the call is traced; use arrays of one library")
-            x = exact_array(concrete(x), name)
-            if x.size == 0 and "float64" not in types:  # NumPy gives an empty list a float type.
-                x = x.astype(np.int64)
-            if x.dtype.name not in TYPES:
-                raise Untraceable(f"{name} holds {x.dtype}, which a traced call cannot hold; index it with an argsort")
-            x = x.astype(x.dtype.newbyteorder("="), copy=False)
-        x = self.framework.adopt(x, name, self.like)
-        if (dtype := self.framework.type_of(x)) in types:
-            return x
-        if "float32" not in types:
-            raise TypeError(f"{name} holds {dtype}, and must hold {'32- or 64-bit ' * (types is INDEX_TYPES)}integers")
-        advice = advice_for(None) if "complex" in dtype else "convert it to one such as float32"
-        raise TypeError(
-            f"{name} holds {dtype}, and lanesort takes bools, integers and floats of 16 to 64 bits; {advice}"
-        )
-
-    def keys(self, x: Any, name: str = "x") -> Array:
-        return self.array(x, name, KEY_TYPES)
-
-    def segments(self, x: Array) -> list[Array]:
-        if self.options.get("segments") is None:
-            return []
-        bounds = [
-            self.array(each, "segments", INDEX_TYPES) for each in segment_arrays(concrete(self.options["segments"]))
-        ]
-        if x.ndim != 1:
-            raise ValueError(f"segments takes a 1-D array, not one of shape {tuple(x.shape)}")
-        if any(each.ndim != 1 or each.shape != bounds[0].shape for each in bounds):
-            raise ValueError("segments must be 1-D offsets, or 1-D begins and ends of one length")
-        return bounds
-
-    def along_axis(self, name: str, *arrays: Array, **changes: Any) -> Any:
-        """`bind`, for a call to which `axis=None` means flat."""
-        if self.options["axis"] is None:
-            return self.bind(name, *map(flat, arrays), axis=-1, **changes)
-        return self.bind(name, *arrays, axis=parse_axis(self.options["axis"], arrays[0]), **changes)
-
-    def needed_axis(self, x: Array) -> int:
-        """For a call that takes `axis=None` only with a 1-D array."""
-        if self.options["axis"] is None and x.ndim != 1:
-            raise ValueError(f"x has shape {tuple(x.shape)}, so axis must be given")
-        return -1 if self.options["axis"] is None else parse_axis(self.options["axis"], x)
-
-    # The calls.
-
-    def sort(self, x: Any) -> Any:
-        return self.along_axis("sort", self.keys(x))
-
-    def argsort(self, x: Any) -> Any:
-        return self.along_axis("argsort", self.keys(x))
-
-    def sort_by_key(self, keys: Any, values: Any) -> Any:
-        keys, values = self.keys(keys, "keys"), self.array(values, "values")
-        if values.shape != keys.shape:
-            raise ValueError(f"values has shape {tuple(values.shape)}, but keys has shape {tuple(keys.shape)}")
-        return self.along_axis("sort_by_key", keys, values)
-
-    def top_k(self, x: Any, k: Any) -> Any:
-        x, k, axis = self.keys(x), parse_integer(k, "k"), self.options["axis"]
-        length = size_of(x.shape) if axis is None else x.shape[parse_axis(axis, x)]
-        if k < 0 or k > length:
-            raise ValueError(f"k is {k}, and must be from 0 to the axis's length, {length}")
-        return self.along_axis("top_k", x, k=k)
-
-    def lexsort(self, keys: Any) -> Any:
-        if not isinstance(keys, (list, tuple)):
-            keys = self.keys(keys, "keys")
-            if keys.ndim < 2:
-                raise ValueError(f"keys has shape {tuple(keys.shape)}, and must have a column in each row")
-        columns = [self.keys(each, "a column of keys") for each in keys]
-        if not columns:
-            raise ValueError("keys has no columns")
-        if any(each.shape != columns[0].shape for each in columns):
-            raise ValueError(f"the columns of keys have shapes {[tuple(each.shape) for each in columns]}, which differ")
-        descending = self.options["descending"]
-        directions = descending if isinstance(descending, (list, tuple, np.ndarray)) else [descending] * len(columns)
-        if len(directions) != len(columns):
-            raise ValueError(f"descending has {len(directions)} items, but keys has {len(columns)} columns")
-        return self.along_axis("lexsort", *columns, descending=tuple(parse_flag(d, "descending") for d in directions))
-
-    def searchsorted(self, x1: Any, x2: Any) -> Any:
-        haystack = self.keys(x1, "x1")
-        if haystack.ndim == 0:
-            raise ValueError("x1 has shape (), and must have an axis to search")
-        if self.options["sorter"] is not None:
-            sorter = self.array(self.options["sorter"], "sorter", INTEGER_TYPES)
-            if sorter.shape != haystack.shape:
-                raise ValueError(
-                    f"sorter has shape {tuple(sorter.shape)} and x1 has {tuple(haystack.shape)}, which differ"
-                )
-            haystack = self.bind("take_along_axis", self.framework.detach(haystack), self.indices(sorter), axis=-1)
-        if is_a(x2, "torch", "SymInt", "SymFloat"):  # One graph serves every value of it.
-            xp = self.framework.xp
-            own = xp.int64 if is_a(x2, "torch", "SymInt") else xp.float64
-            x2 = xp.scalar_tensor(x2, dtype=own, device=haystack.device)
-            x2 = x2.to(haystack.dtype) if self.framework.is_inexact(haystack) else x2
-        if library_of(x2):
-            return self.search(*self.framework.comparable(haystack, self.keys(x2, "x2")), self.options["side"])
-
-        # Numbers on the host are searched for by their neighbours in the sorted array's type, as `_search.py` does.
-        dtype, options, x2 = self.framework.type_of(haystack), self.options, concrete(x2)
-        needles = narrow(as_needles(x2), dtype) if are_python_numbers(x2) else as_needles(x2)
-        near, right = _core.neighbours(
-            numbers_on_host(needles), dtype, options["side"], options["descending"], options["nans"]
-        )
-        wide = _core.to_numpy(_core.convert(near, "float32") if dtype == "bfloat16" else near)
-        near = self.framework.astype(self.keys(wide, "x2"), dtype)
-        if right.all() or not right.any():
-            return self.search(haystack, near, "right" if right.any() else "left")
-        sides = [self.search(haystack, near, side) for side in ("right", "left")]
-        return self.framework.xp.where(self.array(right, "x2"), *sides)
-
-    def search(self, haystack: Array, needles: Array, side: str) -> Array:
-        if haystack.ndim > 1 and needles.shape[:-1] != haystack.shape[:-1]:
-            raise ValueError(
-                f"x1 has shape {tuple(haystack.shape)} and x2 has {tuple(needles.shape)}, whose rows differ"
+    if library_of(out) is tracer.framework.library:
+        want = tracer.framework.type_of(out)
+        if common_type(have, want) != want:
+            raise TypeError(
+                f"x holds {have} and out holds {want}, which would change the terms before they are added; "
+                "pass an out that holds them, or ask for the conversion with dtype="
             )
-        return self.bind("searchsorted", haystack, needles, side=side)
+        return want
+    return tracer.framework.sum_type(have)
 
-    def cumulative_sum(self, x: Any) -> Any:
-        x, options = self.keys(x), self.options
-        x = flat(x) if x.ndim == 0 else x
-        if options["include_initial"] and options["segments"] is not None:
-            raise ValueError("include_initial and segments cannot be given together")
-        axis = self.needed_axis(x)
-        sums = self.bind("cumulative_sum", x, axis=axis, dtype=self.sum_type(x))
-        if not options["include_initial"]:
-            return sums
-        xp = self.framework.xp
-        zero = self.framework.astype(self.array(np.zeros((), "i4"), "x"), self.framework.type_of(sums))
-        return xp.concatenate([xp.broadcast_to(zero, with_length(sums.shape, axis, 1)), sums], axis=axis)
 
-    def sum_type(self, x: Array) -> str:
-        """As `default_sum_type` in the binding."""
-        have, asked, out = self.framework.type_of(x), self.options.get("dtype"), self.options.get("out")
-        if asked is not None:
-            if dtype_name(asked) not in KEY_TYPES:
-                raise TypeError(
-                    f"dtype is {dtype_name(asked)}, and must be bool, or an integer or a float of up to 64 bits"
-                )
-            return dtype_name(asked)
-        if library_of(out) is self.framework.library:
-            want = self.framework.type_of(out)
-            if common_type(have, want) != want:
-                raise TypeError(
-                    f"x holds {have} and out holds {want}, which would change the terms before they are added; "
-                    "pass an out that holds them, or ask for the conversion with dtype="
-                )
-            return want
-        if self.framework.is_inexact(x) or have.endswith("64"):
-            return have
-        return "u" * (have.startswith("u") and self.framework.library.unsigned_sums) + self.framework.integer
+def read_indices(tracer: Tracer, indices: Any) -> Array:
+    indices = tracer.array(indices, "indices", INTEGER_TYPES)
+    return indices if tracer.framework.type_of(indices) in INDEX_TYPES else tracer.framework.astype(indices, "int32")
 
-    def indices(self, indices: Any) -> Array:
-        indices = self.array(indices, "indices", INTEGER_TYPES)
-        return indices if self.framework.type_of(indices) in INDEX_TYPES else self.framework.astype(indices, "int32")
 
-    def take(self, x: Any, indices: Any) -> Any:
-        x = self.array(x, "x")
-        x = flat(x) if x.ndim == 0 else x
-        return self.bind("take", x, self.indices(indices), axis=self.needed_axis(x))
+def take(tracer: Tracer, x: Any, indices: Any) -> Any:
+    x = tracer.array(x, "x")
+    x = flat(x) if x.ndim == 0 else x
+    return tracer.bind("take", x, read_indices(tracer, indices), axis=tracer.needed_axis(x))
 
-    def take_along_axis(self, x: Any, indices: Any) -> Any:
-        x, indices, axis = self.array(x, "x"), self.indices(indices), self.options["axis"]
-        x, axis = (flat(x), -1) if axis is None else (x, parse_axis(axis, x))
-        if indices.ndim != x.ndim or any(
-            a != b and a != 1 and b != 1
-            for a, b in zip(with_length(x.shape, axis), with_length(indices.shape, axis), strict=True)
-        ):
-            raise ValueError(
-                f"x has shape {tuple(x.shape)} and indices has {tuple(indices.shape)}, which do not broadcast"
-            )
-        return self.bind("take_along_axis", x, indices, axis=axis)
+
+def take_along_axis(tracer: Tracer, x: Any, indices: Any) -> Any:
+    x, indices, axis = tracer.array(x, "x"), read_indices(tracer, indices), tracer.options["axis"]
+    x, axis = (flat(x), -1) if axis is None else (x, parse_axis(axis, x))
+    if indices.ndim != x.ndim or any(
+        a != b and a != 1 and b != 1
+        for a, b in zip(with_length(x.shape, axis), with_length(indices.shape, axis), strict=True)
+    ):
+        raise ValueError(f"x has shape {tuple(x.shape)} and indices has {tuple(indices.shape)}, which do not broadcast")
+    return tracer.bind("take_along_axis", x, indices, axis=axis)
+
+
+def merge(tracer: Tracer, x1: Any, x2: Any) -> Any:
+    a, b, framework = tracer.keys(x1, "x1"), tracer.keys(x2, "x2"), tracer.framework
+    have = framework.type_of(a), framework.type_of(b)
+    if (dtype := common_type(*have)) is None:
+        raise TypeError(f"x1 holds {have[0]} and x2 holds {have[1]}, and no type holds both exactly; convert one")
+    if a.ndim == 0 or b.ndim == 0 or a.shape[:-1] != b.shape[:-1]:
+        raise ValueError(f"x1 has shape {tuple(a.shape)} and x2 has {tuple(b.shape)}, which cannot be joined in rows")
+    if "bfloat16" in have and {*have} - {"bfloat16"} <= {"bool", "int8", "uint8"}:
+        dtype = "bfloat16"
+    name = "merge_with_indices" if tracer.options["return_indices"] else "merge"
+    return tracer.bind(name, framework.astype(a, dtype), framework.astype(b, dtype))
+
+
+def partition(tracer: Tracer, x: Any, kth: Any, name: str = "partition") -> Any:
+    x, axis = tracer.keys(x), tracer.options["axis"]
+    if is_traced(kth):
+        raise TypeError("kth is being traced, but must be known beforehand; pass Python integers")
+    ranks = [int(parse_integer(each, "kth")) for each in read_ranks(concrete(kth))]
+    length = size_of(x.shape) if axis is None else x.shape[parse_axis(axis, x)]
+    for rank in ranks:
+        if size_of(x.shape) != 0 and not -length <= rank < length:
+            raise ValueError(f"kth is {rank}, and must be from {-length} to {length - 1}")
+    return tracer.along_axis(name, x, kth=tuple(ranks))
+
+
+def argpartition(tracer: Tracer, x: Any, kth: Any) -> Any:
+    return partition(tracer, x, kth, "argpartition")
+
+
+def reduced_last(tracer: Tracer, x: Array) -> tuple[Array, list[Any]]:
+    """`x` with the axes of a quantile joined at the end, and the shape of the result for one quantile."""
+    axis, keeps = tracer.options["axis"], tracer.options["keepdims"]
+    named = range(x.ndim) if axis is None else axis if isinstance(axis, (list, tuple)) else [axis]
+    axes = sorted(x.ndim + parse_axis(each, x) for each in named)
+    if len(set(axes)) != len(axes):
+        raise ValueError(f"axis is {axis}, which names an axis twice")
+    if tracer.options["segments"] is not None:
+        return x, [segment_count(tracer.call("median", x)), *[1] * keeps]
+    kept = [length for d, length in enumerate(x.shape) if d not in axes]
+    shape = [1 if d in axes else length for d, length in enumerate(x.shape)] if keeps else kept
+    moved = tracer.framework.xp.moveaxis(x, tuple(axes), tuple(range(len(kept), x.ndim))) if axes else x
+    return moved.reshape((*kept, size_of([x.shape[d] for d in axes]))), shape
+
+
+def quantile_type(tracer: Tracer, x: Array, q_type: str) -> str:
+    """As in the binding. The type of `q` is "python" if it takes no part."""
+    dtype = tracer.framework.type_of(x)
+    if tracer.options["method"] not in INTERPOLATING:
+        if x.shape[-1] == 0 and tracer.options["segments"] is None and not is_inexact(dtype):
+            raise ValueError(f"x has no element to pick, and {dtype} has no NaN")
+        return dtype
+    if q_type == "python" and is_inexact(dtype):
+        return dtype
+    return "float32" if q_type == common_type("float32", dtype) == "float32" else tracer.framework.real
+
+
+def quantile(tracer: Tracer, x: Any, q: Any) -> Any:
+    (x, shape), framework, options = reduced_last(tracer, tracer.keys(x)), tracer.framework, tracer.options
+    if is_traced(q):
+        q = tracer.keys(q, "q")
+        q_shape, q_type, is_python = q.shape, framework.type_of(q), False
+    else:
+        values, q_shape, q_type, is_python = read_quantiles(concrete(q))
+        if wrong := [each for each in values if not 0 <= each <= 1]:
+            raise ValueError(f"q is {wrong[0]}, and must be from 0 to 1")
+    if not is_inexact(q_type) and options["method"] == "linear":
+        options["method"] = "lower"
+    q_type = "python" if is_python else "float32" if is_inexact(q_type) and q_type != "float64" else "float64"
+    dtype = quantile_type(tracer, x, q_type)
+    if not is_traced(q):
+        return tracer.bind("quantile", x, q=tuple(values), q_type=q_type, dtype=dtype).reshape((*q_shape, *shape))
+    if x.shape[-1] == 0:
+        raise ValueError("x has no elements to take quantiles of, so q cannot be traced")
+    q = framework.astype(flat(q), "float32" if q_type == "float32" else framework.real)
+    return quantile_of_traced(tracer.call("quantile", x, axis=-1, dtype=dtype), q).reshape((*q_shape, *shape))
+
+
+def median(tracer: Tracer, x: Any) -> Any:
+    x, shape = reduced_last(tracer, tracer.keys(x))
+    return tracer.bind("median", x, dtype=quantile_type(tracer, x, "python")).reshape(shape)
+
+
+def isin(tracer: Tracer, x1: Any, x2: Any) -> Any:
+    framework = tracer.framework
+    x1, x2 = concrete(x1), concrete(list(x2) if isinstance(x2, (set, frozenset)) else x2)
+    if not library_of(x2):  # Only those that the type of `x1` holds can be equal to any of it.
+        keys = tracer.array(x1, "x1")
+        dtype = framework.type_of(keys)
+        members = narrow(as_needles(x2), dtype) if are_python_numbers(x2) else as_needles(x2)
+        if "complex" in dtype and np.iscomplexobj(members):
+            rounded = members.astype(dtype)
+            return tracer.bind("isin", keys, tracer.array(rounded[rounded == members], "x2"))
+        return tracer.bind("isin", keys, tracer.from_host(held_by(members, dtype, "x2"), dtype))
+    members = tracer.array(x2, "x2")
+    if are_python_numbers(x1) and "float" in (dtype := framework.type_of(members)):
+        x1 = tracer.from_host(narrow(as_needles(x1), dtype), dtype)
+    return tracer.bind("isin", *framework.comparable(tracer.array(x1, "x1"), members))
+
+
+def unique(name: str, tracer: Tracer, x: Any) -> Any:
+    size, fill, framework = tracer.options["size"], tracer.options["fill_value"], tracer.framework
+    keys = tracer.array(x, "x")
+    if size is None and fill is not None:
+        raise ValueError("fill_value is given, so size must be too")
+    size = framework.count_distinct(x) if size is None else parse_integer(size, "size")
+    if size is not None and size < 0:
+        raise ValueError(f"size is {size}, and must not be negative")
+    if fill is None:
+        return tracer.bind(name, keys, size=size)
+
+    # The padding is where the counts are zero.
+    dtype = framework.type_of(keys)
+    if is_traced(fill):
+        fill = framework.astype(tracer.array(fill, "fill_value").reshape(()), dtype)
+    else:
+        element = (b"\0\0" if dtype == "bfloat16" else b"") + bytes_of(concrete(fill), dtype)
+        fill = framework.constant(np.frombuffer(element, dtype.replace("bfloat16", "float32"))[0], dtype, keys)
+    values, *rest = tracer.bind(
+        "unique_counts" if name in ("unique_values", "unique_counts") else "unique_all", keys, size=size
+    )
+    values = framework.xp.where(rest[-1] > 0, values, fill)
+    return values if name == "unique_values" else (values, rest[1]) if name == "unique_inverse" else (values, *rest)
+
+
+def reduce_by_key(tracer: Tracer, keys: Any, values: Any) -> Any:
+    labels = tracer.keys(keys, "keys")
+    terms = tracer.array(values, "values") if tracer.options["op"] == "sum" else tracer.keys(values, "values")
+    if terms.shape != labels.shape:
+        raise ValueError(f"values has shape {tuple(terms.shape)}, but keys has shape {tuple(labels.shape)}")
+    return tracer.bind("reduce_by_key", flat(labels), flat(terms), size=tracer.framework.count_distinct(keys))

@@ -8,13 +8,23 @@ from pathlib import Path
 import numpy as np
 import pytest
 from reference import KEY_TYPES, assert_same
-from traced_cases import assert_all_same, batches, case_of, documented, each_case, model_data, model_loss
+from traced_cases import (
+    assert_all_same,
+    batches,
+    case_of,
+    documented,
+    each_case,
+    each_differentiable_case,
+    model_data,
+    model_loss,
+)
 
 import lanesort as ls
 
 jax = pytest.importorskip("jax")
 jnp, P = jax.numpy, jax.P
 jax.config.update("jax_num_cpu_devices", 2)
+jax.config.update("jax_disable_most_optimizations", jax.default_backend() == "cpu")  # It halves the time to compile.
 
 
 @pytest.fixture(params=sorted({"cpu", jax.default_backend()}))
@@ -34,14 +44,20 @@ def x64():
 @each_case
 def test_jit_and_vmap(case, device, x64):
     function, inputs = case_of(case)
-    results = jax.jit(function)(*inputs)
-    assert_all_same(results, function(*inputs))
-    assert all(each.devices() == {device} for each in results)
-    for axes, inputs, expected in batches(case):
-        assert_all_same(jax.jit(jax.vmap(function, axes))(*inputs), expected)
+    axes, mapped, expected = zip(*batches(case), strict=True)
+
+    @jax.jit
+    def every_way(inputs, mapped):
+        return function(*inputs), [jax.vmap(function, a)(*arrays) for a, arrays in zip(axes, mapped, strict=True)]
+
+    plain, batched = every_way(inputs, mapped)
+    assert_all_same(plain, function(*inputs))
+    assert all(each.devices() == {device} for each in plain)
+    for ours, theirs in zip(batched, expected, strict=True):
+        assert_all_same(ours, theirs)
 
 
-@each_case
+@each_differentiable_case
 def test_gradients(case, device, x64):
     """Both modes and the second order, in one direction, against finite differences of the calls on NumPy's arrays."""
     function, inputs = case_of(case)
@@ -49,7 +65,7 @@ def test_gradients(case, device, x64):
     directions = [rng.random(x.shape) if x.dtype.kind in "fc" else None for x in inputs]
 
     def loss(t):
-        moved = [x if d is None else x + t * d for x, d in zip(inputs, directions, strict=True)]
+        moved = [x if d is None else x + (t + t * t) * d for x, d in zip(inputs, directions, strict=True)]
         inexact = [each.reshape(-1) for each in function(*moved) if each.dtype.kind in "fc"]
         return sum(((abs(each) ** 2 * (np.arange(len(each)) + 1)).sum() for each in inexact), 0 * t)
 
@@ -71,8 +87,42 @@ def test_gradients_without_jit(device):
         3,
     ]
     assert jax.grad(lambda x: ls.cumulative_sum(x, dtype="float32").sum())(x).tolist() == [5, 4, 3, 2, 1]
+    assert jax.grad(lambda x: x[ls.argsort(x)[0]] + ls.searchsorted(x[3:], x[0]))(x).tolist() == [0, 0, 0, 1, 0]
     with jax.disable_jit():
         assert jax.vmap(ls.argsort)(x[None]).tolist() == [[3, 4, 0, 2, 1]]
+
+
+def test_lengths_that_depend_on_the_data(device):
+    keys, values = jnp.array([5, 0, 5, 5, 0]), jnp.array([1.0, 2.0, 1.0, 4.0, -3.0])
+    assert jax.grad(lambda x: ls.unique_values(x) @ jnp.arange(1.0, 5.0))(values).tolist() == [2, 3, 0, 4, 1]
+    for op, own in [("sum", jax.ops.segment_sum), ("min", jax.ops.segment_min)]:
+
+        def ours(values, op=op):
+            return ls.reduce_by_key(keys, values, op=op)[1]
+
+        assert_same(jax.jit(ours)(values), own(values, keys // 5, 2))
+        assert_same(jax.jit(jax.jacrev(ours))(values), jax.jacrev(own)(values, keys // 5, 2))
+    for function in [jax.jit(ls.unique_counts), jax.vmap(ls.unique_values), jax.jit(lambda x: ls.reduce_by_key(x, x))]:
+        with pytest.raises(TypeError, match="depends on keys that are being traced"):
+            function(keys)
+
+
+def test_unique_pads_as_jax_does(device):
+    x = jnp.array([3, 1, 3, 2])
+    for size in [2, 5]:
+        for fill in [None, -7]:
+            ours = jax.jit(lambda x, fill, size=size: ls.unique_all(x, size=size, fill_value=fill))(x, fill)
+            assert_all_same(ours, jnp.unique_all(x, size=size, fill_value=fill))
+
+
+def test_quantiles_without_x64(device):
+    """In float32, 0.58 * 50 would be 29."""
+    x = jnp.arange(51.0)
+    for skip_nan in [False, True]:
+        gradient = jax.jit(jax.grad(lambda x, skip=skip_nan: ls.quantile(x, 0.58, method="lower", skip_nan=skip)))(x)
+        assert gradient.tolist() == (x == 28).tolist()
+    assert jax.jit(jax.value_and_grad(ls.quantile, 1))(2 * x, 0.25) == (25, 100)
+    assert jax.jit(ls.median)(jnp.array([1, 2])).dtype == "float32"
 
 
 def test_every_type_and_option(device, x64):
@@ -152,6 +202,7 @@ def test_results_stay_on_the_inputs_device():
         x = jax.device_put(np.array([2, 0, 1], "i4"), device)
         results = [*ls.top_k(x, 2), ls.searchsorted(ls.sort(x), [0.5]), ls.cumulative_sum(x, include_initial=True)]
         assert [each.tolist() for each in results] == [[2, 1], [0, 2], [1], [0, 2, 2, 3]]
+        results += [*ls.unique_counts(x), *ls.reduce_by_key(x, x), ls.median(x)]
         assert all(each.devices() == {device} for each in results)
         assert ls.sort(x, device="sim").tolist() == [0, 1, 2]
 

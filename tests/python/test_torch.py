@@ -6,7 +6,17 @@ import sys
 
 import numpy as np
 import pytest
-from traced_cases import CASES, assert_all_same, batches, case_of, documented, each_case, model_data, model_loss
+from traced_cases import (
+    CASES,
+    assert_all_same,
+    batches,
+    case_of,
+    documented,
+    each_case,
+    each_differentiable_case,
+    model_data,
+    model_loss,
+)
 
 import lanesort as ls
 
@@ -41,14 +51,6 @@ def loss_of(function):
     return loss
 
 
-def has_gradient(case):
-    function, inputs = case_of(case)
-    return any(each.dtype.kind in "fc" and each.size for each in function(*inputs))
-
-
-each_differentiable_case = pytest.mark.parametrize("case", [*filter(has_gradient, CASES)])
-
-
 @each_case
 def test_results_are_the_same_with_gradients(case, device):
     function, inputs = case_of(case)
@@ -79,7 +81,7 @@ def test_transforms_nest(case):
     at = next(i for i, x in enumerate(inputs) if x.is_floating_point() or x.is_complex())
 
     def of_one(x):
-        return loss(*inputs[:at], x.to(inputs[at].dtype), *inputs[at + 1 :])
+        return loss(*inputs[:at], (x + x.nan_to_num() ** 3 / 9).to(inputs[at].dtype), *inputs[at + 1 :])
 
     x = inputs[at].real.clone()
     gradient = torch.autograd.functional.jacobian(of_one, x)
@@ -109,7 +111,9 @@ def test_every_operator_passes_opcheck(device):
         for case in reversed(CASES):
             function, inputs = case_of(case)
             function(*tensors(inputs, device))
-    assert {each.name() for each in recorder.calls} == {f"lanesort::{call.__name__}" for call in ls._CALLS}
+        x = torch.tensor([2.0, 1.0, 2.5], device=device)
+        ls.unique_values(x), ls.unique_inverse(x), ls.reduce_by_key(x.floor(), x)
+    assert {each.name() for each in recorder.calls} >= {f"lanesort::{call.__name__}" for call in ls._CALLS}
 
     def with_gradient(x):
         return x.clone().requires_grad_(x.is_floating_point())
@@ -164,6 +168,58 @@ def test_a_trace_replays_on_other_data_and_has_gradients(tracer, device):
         for each in [lambda *groups: traced(list(groups)), function]
     )
     torch.testing.assert_close(ours, eager)
+
+
+@pytest.mark.parametrize("op", ["sum", "min", "max"])
+def test_reduce_by_key_has_the_gradients_of_scatter_reduce(op, device):
+    keys = torch.tensor([5, 0, 5, 5, 0, 9], device=device)
+    values = torch.tensor([1.0, 2.0, 1.0, 4.0, -3.0, 7.0], device=device)
+
+    def own(values):
+        how = {"sum": "sum", "min": "amin", "max": "amax"}[op]
+        return values.new_zeros(3).scatter_reduce(0, keys // 4, values, how, include_self=False)
+
+    for mode in [torch.func.jacrev, torch.func.jacfwd]:
+        found = mode(lambda values: ls.reduce_by_key(keys, values, op=op)[1])(values)
+        assert torch.equal(found, torch.func.jacrev(own)(values))
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_lengths_that_depend_on_the_data_are_compiled(whole):
+    def function(x):
+        values, counts = ls.unique_counts(x)
+        keys, sums = ls.reduce_by_key(x.floor(), x * x)
+        return (values * counts).sum() + (keys * sums).sum()
+
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=whole):
+        compiled = torch.compile(function, backend="aot_eager", fullgraph=whole)
+        for numbers, total, gradient in [([2.5, 1, 2.5], 32, [12, 3, 10]), ([1.0, 2, 3], 42, [3, 9, 19])]:
+            x = torch.tensor(numbers, requires_grad=True)
+            result = compiled(x)
+            assert (result.item(), torch.autograd.grad(result, x)[0].tolist()) == (total, gradient)
+    with pytest.raises(TypeError, match="give size"):
+        torch.vmap(ls.unique_values)(torch.ones(2, 2))
+
+
+@pytest.mark.parametrize("method", ["linear", "lower", "higher", "nearest", "midpoint"])
+def test_a_quantile_has_the_gradients_of_pytorchs(method, device):
+    """With `q` traced, and known beforehand."""
+    x = torch.tensor([[3.0, 1.0, float("nan"), 7.0, 4.0], [5.0, 0.0, 2.0, 9.0, 8.5]], device=device)
+    q = torch.tensor([0.1, 0.55, 1.0], device=device)
+
+    def found(quantile, *arguments):
+        return quantile(*arguments), torch.func.jacrev(quantile, tuple(range(len(arguments))))(*arguments)
+
+    own, own_jacobians = found(lambda x, q: torch.nanquantile(x, q, 1, interpolation=method), x, q)
+    options = {"axis": 1, "method": method, "skip_nan": True}
+    torch.testing.assert_close(found(lambda x: ls.quantile(x, [0.1, 0.55, 1], **options), x), (own, own_jacobians[:1]))
+    torch.testing.assert_close(found(lambda x, q: ls.quantile(x, q, **options), x, q), (own, own_jacobians))
+
+
+def test_a_product_with_zeros_has_a_gradient():
+    x = torch.tensor([2.0, 0.0, 3.0, 0.0, 5.0], requires_grad=True)
+    for segments, expected in [(None, [1, 8, 0, 0, 0]), ([0, 2, 5], [1, 2, 1, 18, 0])]:
+        assert torch.autograd.grad(ls.cumulative_prod(x, segments=segments).sum(), x)[0].tolist() == expected
 
 
 def test_jit_trace():
@@ -310,6 +366,14 @@ def test_what_no_operator_covers_is_refused():
         lambda x: ls.searchsorted(x, x.T),
         lambda x: ls.cumulative_sum(x),
         lambda x: ls.cumulative_sum(x, axis=0, out=torch.empty(2, 3, dtype=torch.int64)),
+        lambda x: ls.merge(x, x[0]),
+        lambda x: ls.merge(x, x.long()),
+        lambda x: ls.partition(x, 3),
+        lambda x: ls.quantile(x, 1.5),
+        lambda x: ls.median(x, axis=(0, -2)),
+        lambda x: ls.unique_values(x, size=-1),
+        lambda x: ls.unique_values(x, fill_value=0),
+        lambda x: ls.reduce_by_key(x, x, op="mean"),
         lambda x: ls.take(x, [2], axis=0),
         lambda x: ls.take(x, [True], axis=0),
         lambda x: ls.take_along_axis(x, [[0], [0], [0]]),

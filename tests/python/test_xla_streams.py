@@ -102,6 +102,14 @@ def test_segments_follow_the_stream():
     assert not xla.errors and sums.read().tolist() == [1, 2, 1, 2, 3]
 
 
+def test_a_composed_call_borrows_its_temporaries_and_does_not_wait():
+    xla = Xla()
+    values, counts = xla.call("unique_counts", [np.array([7, 2, 7], "i4")], [((3,), "int32")] * 2)
+    assert not xla.errors and not xla.card.is_idle(xla.card.stream), "the call waited"
+    assert len(xla.lent) > 1 and sorted(xla.freed) == sorted(xla.lent)
+    assert (values.read().tolist(), counts.read().tolist()) == ([2, 7, 2], [1, 2, 0])
+
+
 @pytest.mark.parametrize(
     ("xla", "code", "message"),
     [({"has_memory": False}, 8, "lanesort.sort: the pool is empty"), ({"ordinal": 7}, 12, "cuda:7")],

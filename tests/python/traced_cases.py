@@ -23,6 +23,14 @@ def ascending(make):
     return lambda rng: np.sort(make(rng))
 
 
+def with_nans(make):
+    def some_replaced(rng):
+        x = make(rng)
+        return np.where(x > 1.2, np.nan, x)
+
+    return some_replaced
+
+
 def complexes(*shape):
     return lambda rng: floats(*shape)(rng) + 1j * floats(*shape)(rng)
 
@@ -60,6 +68,32 @@ CASES = {
     "cumulative_sum_bounds": (lambda x: ls.cumulative_sum(x, segments=BOUNDS), floats(8)),
     "take": (lambda x, at: ls.take(x, at, axis=1), floats(2, 3, 2), integers(-3, 3, 2, 2, dtype="i2")),
     "take_along_axis": (lambda x, at: ls.take_along_axis(x, at, axis=1), floats(1, 3, 2), integers(-3, 3, 2, 4, 1)),
+    "sort_with_indices": (lambda x: ls.sort(x, axis=0, return_indices=True), floats(3, 2)),
+    "top_k_unsorted": (lambda x: ls.top_k(x, 3, sorted=False), floats(2, 5)),
+    "top_k_segments": (lambda x, at: ls.top_k(x, 3, segments=at), floats(7), OFFSETS),
+    "searchsorted_scalar": (lambda a: ls.searchsorted(a, 0.3), ascending(floats(2, 4))),
+    "merge": (lambda a, b: ls.merge(a, b), ascending(floats(2, 3)), ascending(integers(0, 3, 2, 2))),
+    "merge_with_indices": (
+        lambda a, b: ls.merge(-a, -b, descending=True, return_indices=True),
+        *[ascending(floats(3))] * 2,
+    ),
+    "partition": (lambda x: ls.partition(x, [-2, 1], axis=0), floats(6, 2)),
+    "argpartition": (lambda x: ls.argpartition(x, 2, axis=None), floats(2, 3)),
+    "quantile": (lambda x: ls.quantile(x, [[0.3], [1]], axis=(0, 2), keepdims=True), floats(2, 2, 3)),
+    "quantile_lower": (lambda x: ls.quantile(x, [0.58, 0.1], method="lower"), floats(51)),  # 0.58 * 50 is below 29.
+    "quantile_segments": (lambda x: ls.quantile(x, [0.2, 0.9], segments=BOUNDS), floats(8)),
+    "quantile_skip_nan": (lambda x: ls.quantile(x, 0.4, axis=1, skip_nan=True), with_nans(floats(2, 6))),
+    "median": (lambda x: ls.median(x, axis=0), floats(4, 2)),
+    "median_integers": (lambda x: ls.median(x, method="higher"), integers(0, 99, 2, 3)),
+    "cumulative_sum_complex": (lambda x: ls.cumulative_sum(x), complexes(4)),
+    "cumulative_prod": (lambda x: ls.cumulative_prod(x, axis=0, include_initial=True), floats(4, 2)),
+    "cumulative_prod_segments": (lambda x, at: ls.cumulative_prod(x, segments=at), floats(7), OFFSETS),
+    "isin": (lambda a, b: ls.isin(a, b, invert=True), integers(0, 6, 2, 3), integers(0, 6, 3, dtype="i2")),
+    "isin_numbers": (lambda a: ls.isin(a, [1, 2.5, 3.0]), integers(0, 4, 6)),
+    "unique_values": (lambda x: ls.unique_values(x, size=8, fill_value=-9), floats(2, 3)),
+    "unique_counts": (lambda x: ls.unique_counts(x, size=3), integers(0, 5, 7)),
+    "unique_inverse": (lambda x: ls.unique_inverse(x, size=6), floats(2, 2)),
+    "unique_all": (lambda x: ls.unique_all(x, size=5, fill_value=-1), integers(0, 3, 2, 3)),
 }
 each_case = pytest.mark.parametrize("case", CASES)
 
@@ -74,6 +108,14 @@ def case_of(name, seed=0):
 
     rng = np.random.default_rng(seed)
     return function, [np.asarray(make(rng)) for make in makers]
+
+
+def has_gradient(case):
+    function, inputs = case_of(case)
+    return any(each.dtype.kind in "fc" and each.size for each in function(*inputs))
+
+
+each_differentiable_case = pytest.mark.parametrize("case", [*filter(has_gradient, CASES)])
 
 
 def assert_all_same(actual, expected):
