@@ -7,13 +7,11 @@
 
 namespace lanesort {
 
-// A compaction is a scan of its marks, and starts from the scan's tile.
 CompactChoice choose_compaction(const CompactTraits& traits, const DeviceFacts& facts, const Tuning& tuning) {
-  tuning::Lookup rows({.element_words = traits.element_words, .length = traits.length, .slices = 1}, facts, tuning);
-  const tuning::Row& row = rows.find(tuning::scan_tiles);
-  GroupShape shape = row.block_size == 1 ? GroupShape{64, 16} : GroupShape{row.block_size, row.items_per_thread};
-  shape.items = std::clamp(std::bit_floor(32 / traits.element_words), 1U, std::min(shape.items, 16U));
-  shape.threads = std::min(shape.threads, std::bit_floor(facts.max_group_size));
+  tuning::Lookup rows({.element_words = traits.element_words, .length = traits.length}, facts, tuning);
+  const tuning::Row& row = rows.find(tuning::compact_tiles);
+  GroupShape shape{std::min(row.block_size, std::bit_floor(facts.max_group_size)),
+                   std::clamp(std::bit_floor(32 / traits.element_words), 1U, row.items_per_thread)};
   const auto local_words = [&] {
     const std::uint64_t subgroups = shape.threads / (shape.threads < facts.subgroup_width ? 1 : facts.subgroup_width);
     const std::uint64_t stages = std::uint64_t{shape.tile()} * traits.staged_words;

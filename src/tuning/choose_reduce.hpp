@@ -9,13 +9,13 @@ namespace lanesort {
 
 struct CompactTraits {
   std::int64_t length = 0;
-  std::uint32_t element_words = 0;  // Of the widest array that threads hold in registers.
+  std::uint32_t element_words = 0;  // That a thread holds in registers for each item: a key and a value.
   std::uint32_t staged_words = 0;   // Of local memory, for each element of a tile.
   std::uint32_t aggregate_words = 0;
 };
 
 struct CompactChoice {
-  GroupShape shape;  // Both sizes are powers of two, and there are at most 16 items.
+  GroupShape shape;  // Both sizes are powers of two, and there are at most 32 items.
   ScanChoice::Carries carries = ScanChoice::Carries::none;
   Rationale rationale;
 };

@@ -166,6 +166,17 @@ constexpr Row rows[] = {
     {scan_runs, cpu, {}, {4,    1,     8192,  16384}, unmeasured},
     {scan_runs, any, {}, {1024, 128,   32,    128},   unmeasured},
 
+    // Small tiles put more blocks on a compute unit, so that some load while others look back.
+    //                             items block
+    {compact_tiles, cpu, {},       {16,  64},  unmeasured},
+    {compact_tiles, xe,  words(2), {4,   512}, unmeasured},
+    {compact_tiles, xe,  words(8), {2,   256}, unmeasured},
+    {compact_tiles, any, words(1), {16,  128}, modelled},
+    {compact_tiles, any, words(2), {8,   256}, modelled},
+    {compact_tiles, any, words(4), {8,   128}, unmeasured},
+    {compact_tiles, any, words(8), {4,   128}, unmeasured},
+    {compact_tiles, any, {},       {1,   128}, unmeasured},
+
     // Many short slices get a subgroup each. Few slices get wider blocks, the more of them is left to the last round.
     // Intel's compiler spills the filter even at 4 items.
     //                                               block  items  skip    unsplit up to

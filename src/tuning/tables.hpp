@@ -95,6 +95,12 @@ inline constexpr Table scan_runs{"scan_runs", {
     {"unsplit_up_to", &Parameters::unsplit_up_to, Kind::threshold,    {32, 1 << 20}},
 }, scan_conditions};
 
+/// A block's tile in `copy_if` and the calls on runs. The element's words are those of a key and its value together.
+inline constexpr Table compact_tiles{"compact_tiles", {
+    {"items_per_thread", &Parameters::items_per_thread, Kind::power_of_two, {1, 32}},
+    {"block_size",       &Parameters::block_size,       Kind::power_of_two, {64, 1024}},
+}, scan_conditions, {128, 16384}};
+
 /// `top_k` by filter select, for slices longer than `skip_up_to` and a k that fits local memory. Those longer than
 /// `unsplit_up_to` are shared among blocks, which takes another launch.
 inline constexpr Table filter_selects{"filter_selects", {

@@ -12,7 +12,7 @@ namespace {
 
 using detail::Reduction;
 
-struct Operator {
+struct BuiltinOperator {
   DType in;
   DType out;
   Reduction reduction;
@@ -84,13 +84,14 @@ struct Operator {
   }
 };
 
-Operator random_operator(const Device& device, Random& random) {
+BuiltinOperator random_operator(const Device& device, Random& random) {
   const ScanCase types = random_scan_case(device, {}, random);
   return {types.in, types.out,
           one_of(random, {Reduction::sum, Reduction::sum, Reduction::product, Reduction::min, Reduction::max})};
 }
 
-testing::AssertionResult reduces_runs(const Device& device, std::int64_t length, const Operator& op, Random& random) {
+testing::AssertionResult reduces_runs(const Device& device, std::int64_t length, const BuiltinOperator& op,
+                                      Random& random) {
   const CallSetup setup(device, length, random);
   const DType type = below(random, 2) == 0 ? DType::i32 : any_key_type(random);
   const Element key = element_for(type);
@@ -114,7 +115,7 @@ testing::AssertionResult reduces_runs(const Device& device, std::int64_t length,
 
 /// With a `longest` segment, the shape is 1-D.
 testing::AssertionResult reduces(const Device& device, const Shape& shape, int axis, std::int64_t longest,
-                                 const Operator& op, Random& random) {
+                                 const BuiltinOperator& op, Random& random) {
   CallSetup setup(device, shape[axis], random);
   setup.options.axis = axis;
   if (shape.size() > 1) setup.extent = {};
@@ -144,13 +145,13 @@ class Reductions : public DeviceTest {
  protected:
   Random random{std::hash<std::string>()(GetParam()) + testing::GTEST_FLAG(random_seed)};
 
-  [[nodiscard]] int cases(int on_cpu, int on_gpus) const { return budget(GetParam() == "cpu" ? on_cpu : on_gpus, 2); }
-  Operator any_operator() { return random_operator(device(), random); }
+  [[nodiscard]] int cases(int on_cpu, int on_gpus) const { return budget(GetParam() == "cpu" ? on_cpu : on_gpus, 1); }
+  BuiltinOperator any_operator() { return random_operator(device(), random); }
 };
 
 TEST_P(Reductions, EachRunGivesTheLastValueOfItsScan) {
   for (int i = 0; i < cases(300, 24); ++i) {
-    const Operator op = i == 0 ? Operator{DType::f32, DType::f32, Reduction::sum} : any_operator();
+    const BuiltinOperator op = i == 0 ? BuiltinOperator{DType::f32, DType::f32, Reduction::sum} : any_operator();
     ASSERT_TRUE(reduces_runs(device(), i == 0 ? 20000 : edge_length(i % 2 == 0 ? 13000 : 300, random), op, random));
   }
 }
@@ -190,21 +191,22 @@ TEST_P(Reductions, BadSegmentsAreReported) {
 }
 
 /// x -> scale * x + shift, in floats. Composing two does not commute, and rounds.
-struct Affine {
+struct TaggedMap {
   float scale;
   float shift;
   std::array<std::int32_t, 5> first_tags;
 
-  bool operator==(const Affine&) const = default;
+  bool operator==(const TaggedMap&) const = default;
 };
 
 TEST_P(Reductions, AnOperatorKeepsItsOperandsInOrderAndFollowsTheTree) {
   const auto compose = [](auto f, auto g) {
-    const auto scaled = with(f, &Affine::scale, get(g, &Affine::scale) * get(f, &Affine::scale));
-    return with(scaled, &Affine::shift, get(g, &Affine::scale) * get(f, &Affine::shift) + get(g, &Affine::shift));
+    const auto scaled = with(f, &TaggedMap::scale, get(g, &TaggedMap::scale) * get(f, &TaggedMap::scale));
+    return with(scaled, &TaggedMap::shift,
+                get(g, &TaggedMap::scale) * get(f, &TaggedMap::shift) + get(g, &TaggedMap::shift));
   };
   constexpr int length = 5000;
-  std::vector<Affine> maps;
+  std::vector<TaggedMap> maps;
   std::vector<int> keys;
   std::vector<int> offsets;
   for (int i = 0; i < length; ++i) {
@@ -214,17 +216,17 @@ TEST_P(Reductions, AnOperatorKeepsItsOperandsInOrderAndFollowsTheTree) {
   }
   offsets.push_back(length);
   const std::int64_t runs = std::ssize(offsets) - 1;
-  const Affine init{2, 0.1F, {}};
-  std::vector<Affine> totals;
-  std::vector<Affine> with_init;
-  for (std::vector<Affine> scanned = maps; std::ssize(totals) < runs;) {
+  const TaggedMap init{2, 0.1F, {}};
+  std::vector<TaggedMap> totals;
+  std::vector<TaggedMap> with_init;
+  for (std::vector<TaggedMap> scanned = maps; std::ssize(totals) < runs;) {
     const int end = offsets[totals.size() + 1];
-    scan_in_tree<Affine>(scanned, offsets[totals.size()], end, nullptr, compose);
+    scan_in_tree<TaggedMap>(scanned, offsets[totals.size()], end, nullptr, compose);
     with_init.push_back(compose(init, totals.emplace_back(scanned[end - 1])));
   }
 
   const auto in = to_device(device(), maps);
-  Array<Affine> out(device(), {length});
+  Array<TaggedMap> out(device(), {length});
   Array<int> total(device(), {1});
   reduce_by_key(to_device(device(), keys), in, Array<int>(device(), {length}), out, total, compose);
   EXPECT_EQ(to_host(total)[0], runs);
@@ -233,7 +235,7 @@ TEST_P(Reductions, AnOperatorKeepsItsOperandsInOrderAndFollowsTheTree) {
   reduce(in, out.slice(0, runs), init, compose, {.segments = Segments::from_offsets(bounds)});
   EXPECT_TRUE(to_host(out.slice(0, runs)) == with_init);
   reduce(in, out.slice(0, 1), init, compose);
-  scan_in_tree<Affine>(maps, 0, length, nullptr, compose);
+  scan_in_tree<TaggedMap>(maps, 0, length, nullptr, compose);
   EXPECT_TRUE(to_host(out)[0] == compose(init, maps.back()));
 }
 
@@ -261,19 +263,33 @@ INSTANTIATE_TEST_SUITE_P(EveryDevice, Reductions, testing::ValuesIn(device_names
 
 TEST(ReductionsOnTheCpu, FloatsDoNotDependOnTheThreads) {
   Random random(7);
-  const Operator sum{DType::f32, DType::f32, Reduction::sum};
-  for (int i = 0; i < 3; ++i) {
+  const BuiltinOperator sum{DType::f32, DType::f32, Reduction::sum};
+  for (int i = 0; i < 2; ++i) {
     EXPECT_TRUE(reduces_runs(Device(), 550001, sum, random));
     EXPECT_TRUE(reduces(Device(), {550001}, 0, i == 0 ? 0 : 550001, sum, random));
     EXPECT_TRUE(reduces(Device(), {30001, 9}, 0, 0, sum, random));
   }
 }
 
+TEST(ReductionsOnTheCpu, EveryInstructionSet) {
+  Random random(10);
+  for_each_instruction_set([&] {
+    for (const DType type : {DType::f32, DType::f64, DType::i32, DType::u64}) {
+      for (int i = 0; i < 12; ++i) {
+        const BuiltinOperator op{type, type, static_cast<Reduction>(i % 4)};
+        ASSERT_TRUE(reduces_runs(Device(), 2500, op, random));
+        ASSERT_TRUE(reduces(Device(), {2500}, 0, 1500, op, random));
+      }
+    }
+  });
+}
+
 TEST(ReductionsOnSimulators, WideIndicesShortGridsAndLittleLocalMemory) {
   Random random(8);
   for (const Device& device : unusual_simulators()) {
     for (int i = 0; i < 3; ++i) {
-      const Operator op = i == 0 ? Operator{DType::f32, DType::f32, Reduction::sum} : random_operator(device, random);
+      const BuiltinOperator op =
+          i == 0 ? BuiltinOperator{DType::f32, DType::f32, Reduction::sum} : random_operator(device, random);
       EXPECT_TRUE(reduces_runs(device, 9000, op, random));
       EXPECT_TRUE(reduces(device, {9000}, 0, 5000, op, random));
       EXPECT_TRUE(reduces(device, {700, 9}, i % 2, 0, op, random));

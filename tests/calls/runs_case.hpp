@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <hwy/targets.h>
 
 #include <cmath>
 #include <cstring>
@@ -74,8 +75,8 @@ struct CallSetup {
       : device(device), length(length), random(random) {
     if (below(random, 4) == 0) extent.count = below(random, length + 3) - 1;
     if (below(random, 4) == 0) strides = Strides::scrambled;
-    way = one_of(random, {Way::direct, Way::plan});
-    options.threads = 1 + static_cast<int>(below(random, 4));
+    way = one_of(random, {Way::direct, Way::plan, Way::longer_plan});
+    options.threads = 2 + static_cast<int>(below(random, 3));  // A short array gets only one.
   }
 
   /// How many elements the call takes.
@@ -114,6 +115,16 @@ struct CallSetup {
   Way way = Way::direct;
   SortOptions options;
 };
+
+template <class Body>
+void for_each_instruction_set(const Body& body) {
+  for (const std::int64_t set : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(set);
+    SCOPED_TRACE(hwy::TargetName(set));
+    body();
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
 
 /// Simulators that take the paths which few devices do: 64-bit indices, short grids, unfair schedules, narrow
 /// subgroups, little local memory, and the shapes of a driver that runs on the CPU.

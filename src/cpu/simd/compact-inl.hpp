@@ -17,6 +17,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace lanesort::cpu::HWY_NAMESPACE {
 
+/// How far loops over the vectors of 64 elements are unrolled.
+constexpr int word_unrolling = is_fallback ? 1 : 8;
+
 /// Prefetches the 64 elements that lie one block after `word`, since each block takes several passes.
 template <class T>
 HWY_INLINE void prefetch_next_block(const T* word) {
@@ -33,7 +36,7 @@ HWY_INLINE void mark_where(const T* elements, std::size_t size, std::size_t skip
     if constexpr (sizeof(T) <= 8) {
       if (skipped == 0 && size - begin >= 64) {
         std::uint64_t failed = 0;
-#pragma GCC unroll 8
+#pragma GCC unroll word_unrolling
         for (std::size_t i = 0; i < 64; i += lanes<T>) {
           std::uint64_t bits = 0;
           hn::StoreMaskBits(Tag<T>(), test.fails(word + i), reinterpret_cast<std::uint8_t*>(&bits));
@@ -43,9 +46,9 @@ HWY_INLINE void mark_where(const T* elements, std::size_t size, std::size_t skip
         continue;
       }
     }
-    std::uint64_t bits = skipped;
-    for (std::size_t i = skipped, end = std::min<std::size_t>(size - begin, 64); i < end; ++i) {
-      bits |= std::uint64_t{test(word + i)} << i;
+    std::uint64_t bits = 0;
+    for (std::size_t i = std::min<std::size_t>(size - begin, 64); i-- > 0;) {
+      bits = 2 * bits + (i < skipped || test(word + i) ? 1 : 0);
     }
     mask[begin / 64] |= bits;
   }
@@ -147,7 +150,7 @@ HWY_INLINE void compress_word(const T* in, std::uint64_t bits, T* out) {
   using Lane = CompressedLane<T>;
   const Tag<Lane> wide;
   const hn::Rebind<T, Tag<Lane>> d;
-#pragma GCC unroll 8
+#pragma GCC unroll word_unrolling
   for (std::size_t i = 0; i < 64; i += lanes<Lane>, bits >>= lanes<Lane>) {
     const std::uint64_t own = bits & ((1U << lanes<Lane>)-1);
     const auto pack = [own](Vec<Lane> v) HWY_ATTR {

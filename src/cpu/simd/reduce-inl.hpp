@@ -28,7 +28,7 @@ struct IntegerTotals {
     return op == Reduction::min ? std::min(a, b) : std::max(a, b);
   }
 
-  static T total(const T* terms, std::size_t /*position*/, std::size_t size) {
+  HWY_NOINLINE static T total(const T* terms, std::size_t /*position*/, std::size_t size) {
     T total = terms[size - 1];
     for (std::size_t i = 0; i + 1 < size; ++i) total = apply(total, terms[i]);
     return total;
@@ -54,7 +54,7 @@ struct IntegerTotals {
 
 /// The total of the leaves from `first` to `last`, by the scan's tree.
 template <class Totals, class T>
-T total_in_tree(const T* leaves, std::size_t first, std::size_t last) {
+HWY_NOINLINE T total_in_tree(const T* leaves, std::size_t first, std::size_t last) {
   if (first == last) return leaves[first];
   if (first + 1 == last) return Totals::apply(leaves[first], leaves[last]);
   const std::size_t middle = tree_middle(first, last);
@@ -105,48 +105,56 @@ struct FloatTotals {
     }
   }
 
-  /// Adds the remaining levels of a word.
-  template <unsigned level>
+  template <unsigned level, unsigned end>
   HWY_INLINE static T fold_lanes(Vec<T> v) {
-    if constexpr (level == 6) {
+    if constexpr (level == end) {
       return hn::GetLane(canonical(v));
     } else {
       const Vec<Bits> other = xor_lanes<Bits, 1U << level % lane_bits<T>>(hn::BitCast(Tag<Bits>(), v));
-      return fold_lanes<level + 1>(apply(v, hn::BitCast(Tag<T>(), other)));
+      return fold_lanes<level + 1, end>(apply(v, hn::BitCast(Tag<T>(), other)));
     }
   }
 
-  template <class Load>
-  HWY_INLINE static T fold_word(const Load& vector_at) {
-    return fold_lanes<6 - lane_bits<T>>(fold_vectors<6 - lane_bits<T>>(vector_at, 0));
+  /// The total of 2^`levels` vectors.
+  template <unsigned levels, class Load>
+  HWY_INLINE static T fold(const Load& vector_at, std::size_t first) {
+    return fold_lanes<levels, levels + lane_bits<T>>(fold_vectors<levels>(vector_at, first));
   }
 
-  static T word_total(const T* terms) {
-    return fold_word([terms](std::size_t i) HWY_ATTR { return load(terms + i); });
+  HWY_NOINLINE static T word_total(const T* terms) {
+    if constexpr (lanes<T> == 1) {
+      return total_in_tree<FloatTotals>(terms, 0, 63);
+    } else {
+      return fold<6 - lane_bits<T>>([terms](std::size_t i) HWY_ATTR { return load(terms + i); }, 0);
+    }
   }
 
   /// Of `size` terms that start at place `first` of a word.
-  static T part_total(const T* terms, std::size_t first, std::size_t size) {
-#if HWY_MEM_OPS_MIGHT_FAULT
-    std::array<T, 64> word;
-    word.fill(identity);
-    std::copy_n(terms, size, word.data() + first);
-    return word_total(word.data());
-#else
-    const std::uint64_t used = ~std::uint64_t{0} >> (64 - size) << first;
-    return fold_word([word = terms - first, used](std::size_t i) HWY_ATTR {
-      const Mask<T> mask = lanes_of(used >> i);
-      return hn::IfThenElse(mask, hn::MaskedLoad(mask, Tag<T>(), word + i), splat(identity));
-    });
-#endif
+  HWY_NOINLINE static T part_total(const T* terms, std::size_t first, std::size_t size) {
+    if constexpr (has_masked_memory<T>) {
+      const std::uint64_t used = ~std::uint64_t{0} >> (64 - size) << first;
+      const auto vector_at = [word = terms - first, used](std::size_t i) HWY_ATTR {
+        const Mask<T> mask = lanes_of(used >> i);
+        return hn::IfThenElse(mask, hn::MaskedLoad(mask, Tag<T>(), word + i), splat(identity));
+      };
+      if ((first ^ (first + size - 1)) >= 2 * lanes<T>) return fold<6 - lane_bits<T>>(vector_at, 0);
+      return fold<1>(vector_at, first - first % (2 * lanes<T>));
+    } else {
+      std::array<T, 64> word;
+      word.fill(identity);
+      std::copy_n(terms, size, word.data() + first);
+      return word_total(word.data());
+    }
   }
 
-  static T total(const T* terms, std::size_t position, std::size_t size) {
+  HWY_NOINLINE static T total(const T* terms, std::size_t position, std::size_t size) {
+    if (size < 64 - position % 64) return part_total(terms, position % 64, size);
     position %= compact_block;
     std::array<T, compact_block / 64> totals;
     for (std::size_t done = 0, part = 0; done < size; done += part) {
       const std::size_t at = position + done;
       part = std::min(64 - at % 64, size - done);
+      prefetch_next_block(terms + done);
       totals[at / 64] = part == 64 ? word_total(terms + done) : part_total(terms + done, at % 64, part);
     }
     return total_in_tree<FloatTotals>(totals.data(), position / 64, (position + size - 1) / 64);
@@ -172,7 +180,7 @@ struct FloatTotals {
     const Vec<Bits> lane = hn::Iota(Tag<Bits>(), 0);
     Vectors<T, 6> rights;  // For each level that spans vectors: the first total of the latest right half.
     for (Vec<T>& right : rights) right = splat(identity);
-#pragma GCC unroll 16
+#pragma GCC unroll word_unrolling
     for (std::size_t done = 0; done < 64; done += lanes<T>) {
       const std::size_t i = 64 - lanes<T> - done;
       Vec<T> v = load(terms + i);

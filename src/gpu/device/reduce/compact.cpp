@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "core/arithmetic.hpp"
-#include "gpu/block/exchange.hpp"
+#include "gpu/block/blocked_tile.hpp"
 #include "gpu/block/look_back.hpp"
 #include "gpu/device/reduce/marker.hpp"
 #include "gpu/device/reduce/reduce_operator.hpp"
@@ -73,7 +73,6 @@ class RunTotals {
  public:
   RunTotals(const ReduceOperator& op, const Table& values, U32 heads)
       : op_(op),
-        heads_(heads),
         totals_(Table::generate(op.words, values.rows(), [&](U32 i) { return op.term(values.get(i)); })),
         first_(filled(op.words, 0)),
         has_first_(U32((heads & 1U) == 0)) {
@@ -86,54 +85,34 @@ class RunTotals {
         totals_.set(item, select(is_cut_off, totals_.get(item), op.apply(totals_.get(middle - 1), totals_.get(item))));
       });
     }
-    for_later_heads([&](U32 item) { first_.set(totals_.get(item - 1)); }, heads & (0U - heads));
+    const U32 first_head = heads & (0U - heads);
+    unrolled(items, [&](U32 i) { first_.set(select((first_head & U32(1) << i) != 0, before(i), first())); });
   }
 
+  /// Of the run that ends before a head. That of the thread's first head lacks its carries, or is meaningless.
+  [[nodiscard]] Words before(U32 head) const { return totals_.get(max(head, 1U) - 1); }
   /// From the last head on.
   [[nodiscard]] Words last() const { return totals_.get(totals_.rows() - 1); }
   /// Of the run that ends before the first head, with the carries so far.
   [[nodiscard]] Words first() const { return first_.get(); }
 
-  /// The carries come from right to left, so the run is complete after one that has a head.
-  void add(const MarkAggregate& carry) {
-    const Words extended = select(has_first_ != 0, op_.apply(carry.total, first()), carry.total);
-    first_.set(select(is_open_ != 0, extended, first()));
+  /// Carries come from right to left, so the run `is_open` until one of them has had a head.
+  void add(const Words& carry, Bool is_open) {
+    first_.set(select(is_open, select(has_first_ != 0, op_.apply(carry, first()), carry), first()));
     has_first_ = 1;
-    is_open_ = select(carry.marked != 0, 0U, is_open_);
-  }
-
-  /// Writes each total to row `rank - 1` of `stage`, by its head's rank in the tile. That of rank 0 still lacks the
-  /// carries of earlier tiles, and is left out.
-  void stage(const Table& stage, U32 first_rank) const {
-    if_(heads_ != 0 && first_rank != 0, [&] { stage.set(swizzle(first_rank - 1), first()); });
-    Var<std::uint32_t> row = first_rank;
-    const auto put = [&](U32 item) {
-      stage.set(swizzle(row), totals_.get(item - 1));
-      row += 1;
-    };
-    for_later_heads(put, heads_ & (heads_ - 1));
   }
 
  private:
-  /// `body(item)` for the items after the first whose bits are set in `heads`.
-  void for_later_heads(const PerItem<void>& body, U32 heads) const {
-    if (totals_.rows() == 1) return;
-    unrolled(totals_.rows() - 1, [&](U32 i) { if_((heads & U32(2) << i) != 0, [&] { body(i + 1); }); });
-  }
-
   const ReduceOperator& op_;
-  U32 heads_;
   Table totals_;  // Of each item's run, from its head or this thread's first item up to that item.
   WordsVar first_;
   Var<std::uint32_t> has_first_;
-  Var<std::uint32_t> is_open_ = 1;
 };
 
 /// Packs the marked items in local memory: the thread's first in row `rank`.
 Table stage_marked(const Group& g, std::uint32_t items, std::uint32_t words, U32 marks, U32 rank,
                    const PerItem<Words>& item) {
   Table stage = Table::in_local(g, words, g.size() * items);
-  if (words == 0) return stage;
   Var<std::uint32_t> row = rank;
   unrolled(items, [&](U32 i) {
     if_((marks & U32(1) << i) != 0, [&] {
@@ -149,10 +128,6 @@ Table stage_marked(const Group& g, std::uint32_t items, std::uint32_t words, U32
 void for_each_output(const Group& g, const Index& base, U32 count, const std::function<void(U32 row)>& body) {
   const U32 skipped = base.low() % g.subgroup().width();
   for_(select(g.thread() < skipped, g.thread() + g.size(), g.thread()) - skipped, count, g.size(), body);
-}
-
-Table load_blocked(const Group& g, std::uint32_t items, U32 size, const Cursor& tile) {
-  return striped_to_blocked(g, block_load(striped(g, items).guarded_unless_full(size, g.size() * items), tile));
 }
 
 Aggregates tile_aggregates(const WordSpan& tile_states, std::uint32_t words) {
@@ -184,9 +159,10 @@ void compact_tiles(const Group& g, std::uint32_t items, CompactStep step, Length
     // Load the tile, and mark it.
     const Cursor tested = (arrays.flags.exists() ? arrays.flags : arrays.in).slice(0);
     const Words predecessor = marker.load_predecessor(g, tested, offset, size, items);
-    const Table keys = load_blocked(g, items, size, tested.from(offset));
-    const Table elements = arrays.flags.exists() && stages_elements ? load_blocked(g, items, size, in) : keys;
-    const Table values = op.words != 0 ? load_blocked(g, items, size, arrays.values.slice(0).from(offset)) : Table();
+    const BlockedTile blocked_tile{g, items, size};
+    const Table keys = blocked_tile.load(tested.from(offset));
+    const Table elements = arrays.flags.exists() && stages_elements ? blocked_tile.load(in) : keys;
+    const Table values = op.words != 0 ? blocked_tile.load(arrays.values.slice(0).from(offset)) : Table();
     const U32 marks = marker.marks(g, keys, predecessor, offset, size);
     const U32 heads = marks | select(size / items == g.thread(), U32(1) << size % items, 0U);
     std::optional<RunTotals> runs;
@@ -196,8 +172,8 @@ void compact_tiles(const Group& g, std::uint32_t items, CompactStep step, Length
     Var<std::uint32_t> rank = 0;
     const Words own = concat(runs ? runs->last() : Words(), {popcount(marks)});
     Words aggregate = block_scan(g, combine_marked(op), own, [&](const Words& carry) {
+      if (runs) runs->add(MarkAggregate(op, carry).total, rank == 0);
       rank += carry.back();
-      if (runs) runs->add({op, carry});
     });
     const U32 kept = aggregate.back();
     aggregate.resize(op.words + length.words(), U32(0));
@@ -205,18 +181,24 @@ void compact_tiles(const Group& g, std::uint32_t items, CompactStep step, Length
       return if_(g.thread() == 0, [&] { tile_aggregates(*tile_states, aggregate.size()).store(tile, aggregate); });
     }
     const bool stages_slots = !stages_elements || arrays.offsets.exists();
-    const Table staged = stage_marked(g, items, stages_elements ? in.words() : 0, marks, rank, elements);
-    const Table slots =
-        stage_marked(g, items, stages_slots ? 1 : 0, marks, rank, [&](U32 i) { return Words{g.thread() * items + i}; });
-    const Table totals = Table::in_local(g, op.words, capacity);
-    if (runs) runs->stage(totals, rank);
+    const std::uint32_t element_words = stages_elements ? in.words() : 0;
+    const Table stage = stage_marked(
+        g, items, op.words + element_words + (stages_slots ? 1 : 0), runs ? heads : marks, rank, [&](U32 i) {
+          Words row = concat(runs ? runs->before(i) : Words(), stages_elements ? elements.get(i) : Words());
+          if (stages_slots) row.push_back(g.thread() * items + i);
+          return row;
+        });
+    const Table totals = stage.columns(0, op.words);
+    const Table staged = stage.columns(op.words, op.words + element_words);
+    const Table slots = stage.columns(op.words + element_words, stage.words());
+    if (runs) if_(heads != 0, [&] { totals.set(swizzle(rank), runs->first()); });
 
     // Learn of the earlier tiles. Each way has a barrier, after which the stages can be read.
     const IndexVar earlier(Index(0).wide_as(length));
     const AddCarry add = [&](const Words& words) {
       const MarkAggregate carry(op, words);
+      if (runs) runs->add(carry.total, earlier.get() == 0);  // It matters only to the head of rank 0.
       earlier.set(earlier.get() + carry.marked);
-      if (runs) runs->add(carry);
     };
     if (step == CompactStep::look_back) {
       look_back_in_tree(g, combine_marked(op), tile_states->from(1), tile, aggregate, add);
@@ -236,7 +218,8 @@ void compact_tiles(const Group& g, std::uint32_t items, CompactStep step, Length
       for_each_output(g, base, kept, [&](U32 row) {
         if (stages_elements) out.store(row, staged.get(swizzle(row)));
         if (offsets.exists()) offsets.store(row, to_words(offset + slots.get(swizzle(row))[0]));
-        if (runs) if_(row < complete, [&] { out_values.from(base).store(row, op.output(totals.get(swizzle(row)))); });
+        if (runs)
+          if_(row < complete, [&] { out_values.from(base).store(row, op.output(totals.get(swizzle(row + 1)))); });
       });
     }
     if (!stages_elements) {
@@ -270,7 +253,7 @@ void plan_compaction(Schedule& schedule, const Problem& problem, const MarkSpec&
   const std::uint32_t aggregate_words = op.words() + (schedule.planned().wide ? 2 : 1);
   const CompactChoice choice = choose_compaction(
       {.length = schedule.planned().length,
-       .element_words = std::max({held, words_of(operands.flags), words_of(operands.values), op.words()}),
+       .element_words = std::max(held, words_of(operands.flags)) + std::max(words_of(operands.values), op.words()),
        .staged_words = (stages_elements ? held : 0) + (!stages_elements || operands.offsets ? 1 : 0) + op.words(),
        .aggregate_words = aggregate_words},
       schedule.facts(), schedule.tuning());

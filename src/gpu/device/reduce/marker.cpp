@@ -74,11 +74,12 @@ U32 Marker::marks(const Group& g, const Table& elements, const Words& predecesso
   const std::uint32_t items = elements.rows();
   const Arrangement all = blocked(g, items);
   const Arrangement tested = codec.ordering.callable != nullptr ? all.guarded_unless_full(size, g.size() * items) : all;
-  const Table keys = block_load(tested, key_words(), [&](U32 i) { return key_of(elements.get(i)); });
   Var<std::uint32_t> marks = 0;
   if (rule == MarkRule::nonzero) {
-    unrolled(items, [&](U32 i) { marks |= convert(keys.get(i), key_parts()[0], DType::boolean)[0] << i; });
+    tested.for_each_valid(
+        [&](U32 i) { marks |= convert(key_of(elements.get(i)), key_parts()[0], DType::boolean)[0] << i; });
   } else {
+    const Table keys = block_load(tested, key_words(), [&](U32 i) { return key_of(elements.get(i)); });
     Words from_lane_below = keys.get(items - 1);
     for (U32& word : from_lane_below) word = g.subgroup().shuffle_up(word, 1);
     const Bool starts_array = offset + all.first == 0;
@@ -90,7 +91,7 @@ U32 Marker::marks(const Group& g, const Table& elements, const Words& predecesso
       before.set(keys.get(i));
     });
   }
-  return marks & ((U32(1) << min(size - min(all.first, size), items)) - 1);
+  return select(all.first < size, marks & ~0U >> (32 - min(size - all.first, items)) % 32, 0U);
 }
 
 }  // namespace lanesort::gpu

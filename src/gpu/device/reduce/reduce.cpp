@@ -45,6 +45,18 @@ Table terms_of(const ReduceOperator& op, const Table& elements) {
   return Table::generate(op.words, elements.rows(), [&](U32 i) { return op.term(elements.get(i)); });
 }
 
+/// The first `size` of a thread's own `items`, by vectors if it has all and they are aligned.
+Table load_consecutive(const Cursor& own, std::uint32_t items, U32 size) {
+  const std::uint32_t each = own.per_vector();
+  if (each == 0 || items % each != 0) return block_load(consecutive(items).guarded_unless_full(size, items), own);
+  Table loaded = Table::in_registers(own.words(), items);
+  if_(
+      size == items && own.misalignment() == 0,
+      [&] { unrolled(items / each, [&](U32 v) { own.load_vector(v * each, loaded.from(v * each)); }); },
+      [&] { loaded.assign(block_load(consecutive(items).guarded(size), own)); });
+  return loaded;
+}
+
 /// A *team* of 2^`team_bits` lanes takes one piece, with `items` consecutive entries for each lane. An entry stands for
 /// 2^`entry_bits` elements of the input.
 void reduce_pieces(const Group& g, std::uint32_t items, LevelForm form, const ReduceOperator& op,
@@ -61,7 +73,7 @@ void reduce_pieces(const Group& g, std::uint32_t items, LevelForm form, const Re
   const Index first = ((piece.wide_as(length) << team_bits) + member) * items;
   const U32 size = select(has_piece && first < length, min(length - first, items).low(), 0U);
 
-  const Table entries = block_load(consecutive(items).guarded_unless_full(size, items), in.slice(slice).from(first));
+  const Table entries = load_consecutive(in.slice(slice).from(first), items, size);
   const WordsVar total(pairwise_total(op, form.is_first ? terms_of(op, entries) : entries, 0, size - 1));
   for_(team_bits, [&](U32 level) {
     Words right = total.get();
