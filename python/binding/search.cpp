@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <limits>
 
 #include <lanesort/error.hpp>
 
@@ -18,11 +20,37 @@ using nb::handle;
 
 Side parse_side(handle side) { return static_cast<Side>(parse_word(side, "side", {"left", "right"})); }
 
+/// Of times on the host, with at most one axis.
+bool is_nat(const ArrayRef& times, std::int64_t i) {
+  const auto* const first = reinterpret_cast<const std::int64_t*>(static_cast<std::byte*>(times.memory) + times.offset);
+  return first[times.shape.size() == 0 ? 0 : i * times.strides[0]] == std::numeric_limits<std::int64_t>::min();
+}
+
+/// Cuts the NaTs off the end of ascending times, which saves shifting them all. False if a needle is NaT.
+bool try_drop_nats(Operand& sorted, const Operand& needles) {
+  if (!sorted.on_host() || !needles.on_host() || sorted.view.shape.size() != 1 || needles.view.shape.size() > 1)
+    return false;
+  for (std::int64_t i = 0; i < needles.view.size(); ++i) {
+    if (is_nat(needles.view, i)) return false;
+  }
+  std::int64_t present = 0;
+  for (std::int64_t end = sorted.view.size(); present < end;) {
+    const std::int64_t middle = present + (end - present) / 2;
+    if (is_nat(sorted.view, middle)) {
+      end = middle;
+    } else {
+      present = middle + 1;
+    }
+  }
+  sorted.view.shape[0] = present;
+  return true;
+}
+
 /// Returns None, for Python to handle, if the types differ. The result is of the library of `like`, which is on the
 /// device of `x1`.
 nb::object searchsorted(handle x1, handle x2, handle like, handle side, handle descending, handle nans,
                         handle signed_zeros, handle out, handle device, handle index_dtype) {
-  const Operand sorted = read_keys(x1, "x1");
+  Operand sorted = read_keys(x1, "x1");
   const std::optional<Operand> other = like.is(x1) ? std::nullopt : std::optional(read(like, "x1"));
   const Operand& model = other ? *other : sorted;
   detail::Call call{.operation = Operation::searchsorted, .side = parse_side(side)};
@@ -38,7 +66,7 @@ nb::object searchsorted(handle x1, handle x2, handle like, handle side, handle d
   if (!numpy::same_type(sorted.type, needles.type)) return nb::none();
   if (scalar && scalar->side != call.side && !narrows_numbers(model)) call.side = scalar->side;
 
-  const bool shifted = must_shift(sorted, options);
+  const bool shifted = must_shift(sorted, options) && (options.descending || !try_drop_nats(sorted, needles));
   const std::optional<Operand> given = parse_out(out);
   const Type type = index_type(index_dtype, given, model);
   if (needles.view.shape.size() != 0 || sorted.view.shape.size() < 2) {

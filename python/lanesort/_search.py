@@ -18,6 +18,10 @@ Host = npt.NDArray[Any]
 # Searching costs about as much for one needle as converting this many sorted elements does.
 ELEMENTS_A_NEEDLE = 16
 
+# Few needles are looked for in samples, each of this many elements for each needle, to save a pass over the array.
+SAMPLE_SIZE = 256
+ELEMENTS_A_SAMPLED_NEEDLE = 8 * SAMPLE_SIZE
+
 
 class Facts(NamedTuple):
     type: str  # Empty if NumPy alone has it.
@@ -50,6 +54,10 @@ def are_arrow_scalars(needles: Any) -> bool:
     return all(is_a(each, "pyarrow", "Scalar") for each in items)
 
 
+def has_times(array: Any) -> bool:
+    return isinstance(array, np.ndarray) and array.dtype.kind in "mM"
+
+
 def narrow(needles: Host, dtype: str) -> Any:
     """Rounds Python's numbers to `dtype` if it is a float type, as PyTorch, JAX and Polars do before they compare."""
     return _core.neighbours(numbers_on_host(needles), dtype, "left", False, "last")[0] if "float" in dtype else needles
@@ -77,8 +85,8 @@ def common_type(a: str, b: str) -> str | None:
     return None if rounds else str(common.name)
 
 
-def gather(array: Any, sorter: Any) -> Any:
-    """`array` in the order of `sorter` along the last axis, on its device."""
+def check_sorter(array: Any, sorter: Any) -> None:
+    """All but its values."""
     data, order = facts(array, "x1"), facts(sorter, "sorter")
     if "int" not in order.type:
         raise TypeError("sorter must hold integers")
@@ -86,14 +94,27 @@ def gather(array: Any, sorter: Any) -> Any:
         raise ValueError(f"sorter has shape {order.shape} and x1 has {data.shape}; they must have the same axes")
     if order.device not in (data.device, "cpu"):
         raise ValueError(f"sorter is on {order.device}, but x1 is on {data.device}")
-    if order.device == "cpu":
-        positions = _core.to_numpy(sorter)
-        if positions.size and not 0 <= positions.min() <= positions.max() < data.shape[-1]:
-            raise ValueError(f"sorter has a position outside 0 to {data.shape[-1] - 1}")
+
+
+def check_positions(positions: Host, length: int) -> None:
+    """Of a whole sorter, or of a sample of a 1-D one."""
+    if positions.size and not 0 <= positions.min() <= positions.max() < length:
+        raise ValueError(f"sorter has a position outside 0 to {length - 1}")
+    if positions.shape[-1] < length:
+        repeats = not np.diff(np.sort(positions)).all()
+    else:
         seen = np.zeros(positions.shape, bool)
         np.put_along_axis(seen, positions.astype(np.intp, copy=False), True, -1)
-        if not seen.all():
-            raise ValueError("sorter repeats a position, so it is not an argsort of x1")
+        repeats = not seen.all()
+    if repeats:
+        raise ValueError("sorter repeats a position, so it is not an argsort of x1")
+
+
+def gather(array: Any, sorter: Any) -> Any:
+    """`array` in the order of `sorter` along the last axis, on its device."""
+    check_sorter(array, sorter)
+    if facts(sorter, "sorter").device == "cpu":
+        check_positions(_core.to_numpy(sorter), facts(array, "x1").shape[-1])
     else:
         _core.check_sorter(sorter)
     return _core.take_along_axis(array, sorter, -1, None)
@@ -133,8 +154,41 @@ class Search:
         if (library := library_of(haystack)) and library.narrows_numbers and are_python_numbers(x2):
             needles = narrow(needles, facts(haystack, "x1").type)
         if sorter is not None:
-            haystack = gather(haystack, as_array(sorter, "sorter"))
-        if isinstance(haystack, np.ndarray) and haystack.dtype.kind in "mM":
+            sorter = as_array(sorter, "sorter")
+        if (sorter is not None or has_times(haystack)) and self.has_few(needles):
+            return self.search_samples(needles, sorter)
+        return self.search_any_type(haystack if sorter is None else gather(haystack, sorter), needles)
+
+    def has_few(self, needles: Any) -> bool:
+        have, want = facts(self.x1, "x1"), facts(needles, "x2")
+        on_host = have.device == want.device == "cpu" and self.device is None
+        return (
+            on_host and len(have.shape) == 1 and 0 < math.prod(want.shape) <= have.shape[0] // ELEMENTS_A_SAMPLED_NEEDLE
+        )
+
+    def search_samples(self, needles: Any, sorter: Any) -> Any:
+        """Each round finds the block that holds each answer, among the last elements of ever shorter blocks."""
+        (length,) = facts(self.x1, "x1").shape
+        if sorter is not None:
+            check_sorter(self.x1, sorter)
+            sorter = _core.to_numpy(sorter)
+        inner, starts, block = self.without_out(), np.zeros((), np.int64), length
+        while block > 1:
+            step = -(-block // SAMPLE_SIZE)
+            ends = np.unique(starts[..., None] + np.arange(step, block + 1, step))
+            ends = ends[ends <= length]
+            positions = ends - 1
+            if sorter is not None:
+                check_positions(positions := sorter[positions], length)
+            sample = _core.take_along_axis(self.x1, positions, -1, None)
+            found = _core.to_numpy(inner.search_any_type(sample, needles))
+            starts, block = np.maximum(starts, np.append(0, ends)[found]), step
+        if length > np.iinfo(found.dtype).max:
+            raise ValueError(f"x1 has {length} elements, whose positions do not fit {found.dtype}")
+        return _core.deliver(np.asarray(starts, found.dtype), self.x1, self.out)
+
+    def search_any_type(self, haystack: Any, needles: Any) -> Any:
+        if has_times(haystack):
             haystack, needles = in_one_unit(haystack, _core.to_numpy(needles))
         if (found := self.search(haystack, needles, self.side, self.out)) is not None:
             return found

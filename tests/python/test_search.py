@@ -109,6 +109,37 @@ def test_sorter(where):
             ls.searchsorted(ls.asarray(x, device=where), needles, sorter=bad)
 
 
+@pytest.mark.parametrize("length", [2047, 2048, 256**2, 256**2 + 1, 100_003])
+def test_few_needles_with_a_sorter(length):
+    x = np.random.default_rng(length).integers(0, length // 3, length)
+    sorter = np.argsort(x)
+    for side, needles in itertools.product(["left", "right"], [-1, 0, 7.5, x.max(), 10**9, x[:30].reshape(5, 6), []]):
+        expected = np.searchsorted(x, needles, side, sorter)
+        assert_same(ls.searchsorted(x, needles, side=side, sorter=sorter), expected)
+        opposite = {"side": "left" if side == "right" else "right", "descending": True}
+        assert_same(ls.searchsorted(x, needles, sorter=sorter[::-1].astype("u4"), **opposite), length - expected)
+    out = np.zeros(1, "i4")
+    assert ls.searchsorted(x, [99], sorter=sorter, out=out) is out
+    assert out[0] == np.count_nonzero(x < 99)
+    for bad in [sorter[1:], sorter + length, sorter - length, sorter * 0]:
+        with pytest.raises(ValueError, match="sorter"):
+            ls.searchsorted(x, 99, sorter=bad)
+
+
+@pytest.mark.parametrize("missing", [0, 1, 9000, 20_000])
+def test_few_needles_in_times(missing):
+    x = np.arange(-5000, 15_000).astype("M8[s]")
+    x[len(x) - missing :] = "NaT"
+    for side, unit in itertools.product(["left", "right"], ["s", "ms", "m"]):
+        needles = np.array([-(10**9), -7, 0, 2500, 10**9, "NaT"], f"M8[{unit}]")
+        for some in [needles, needles[:-1], needles[-2::-2], *needles]:
+            expected = np.searchsorted(x, some, side)
+            assert_same(ls.searchsorted(x, some, side=side), expected)
+            assert_same(ls.searchsorted(x.repeat(2)[::2], some, side=side, nans="largest"), expected)
+            opposite = {"side": "left" if side == "right" else "right", "descending": True, "nans": "largest"}
+            assert_same(ls.searchsorted(x[::-1], some, **opposite), len(x) - expected)
+
+
 def test_times():
     days = np.array(["2020-01-01", "2020-01-03", "NaT"], "M8[D]")
     assert_same(ls.searchsorted(days, np.array(["2020-01-01T01", "NaT"], "M8[h]")), [1, 2])
