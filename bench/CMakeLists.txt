@@ -31,6 +31,13 @@ file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/launcher.txt "${launcher}")
 
 bench_module(standard peers/standard.cpp)
 
+find_path(LANESORT_IPS4O_INCLUDE ips4o.hpp)
+if(LANESORT_IPS4O_INCLUDE)
+  bench_module(ips4o peers/ips4o.cpp)
+  target_include_directories(bench_ips4o SYSTEM PRIVATE ${LANESORT_IPS4O_INCLUDE})
+  target_compile_options(bench_ips4o PRIVATE -O3)
+endif()
+
 set(LANESORT_VQSORT_PREFIX "" CACHE PATH "Where Highway 1.2 or later is installed, as a peer for the benchmarks")
 if(LANESORT_VQSORT_PREFIX AND EXISTS ${LANESORT_VQSORT_PREFIX}/lib/libhwy_contrib.so)
   bench_module(vqsort peers/vqsort.cpp)

@@ -10,14 +10,15 @@ import sys
 import time
 from pathlib import Path
 
-from bench import avx2, binding, counted, cpu, files, gpu, opencl, programs
+from bench import avx2, binding, calls, counted, cpu, files, gpu, opencl, programs
 from bench.native import Build
 from bench.race import pace, rows_of
 from bench.results import HEADER, BadResults, Results, is_named, markdown, read_json, resumed, write_json
 
 # What `--report` runs: the cases that have a target in docs/performance.md, and those of its plots.
-REPORTED = ["cpu", "avx2", "opencl/sort", "opencl/grid", "counted", "plan", "python/short", "file", "mpi"]
+REPORTED = ["cpu", "calls", "avx2", "opencl/sort", "opencl/grid", "counted", "plan", "python/short", "file", "mpi"]
 REPORTED += [f"gpu/{part}" for part in ["large", "small", "other", "slices", "top_k", "segments", "vulkan", "opencl"]]
+PYTHON_PEERS = {"numpy", "torch", "polars"}
 SECONDS_A_REPORTED_RACE = 0.2
 SECONDS_BETWEEN_SAVES = 5
 
@@ -29,7 +30,7 @@ def make_parser() -> argparse.ArgumentParser:
         nargs="*",
         metavar="NAME",
         help="the start of the cases' names, with * for any text: cpu, cpu/sort/uint32, 'cpu/*/zipf'; the suites are "
-        "cpu, avx2, opencl, counted, plan, file, mpi, gpu and python. With no name, the quick set runs",
+        "cpu, calls, avx2, opencl, counted, plan, file, mpi, gpu and python. With no name, the quick set runs",
     )
     parser.add_argument("--quick", action="store_true", help="of the named cases, only those in the quick set")
     parser.add_argument("--all", action="store_true", help="every case")
@@ -60,6 +61,7 @@ def main() -> int:
     build = Build(arguments.build, finished=bool(arguments.on_behalf_of))
     cases = [
         *cpu.cases(build),
+        *calls.cases(build),
         *opencl.cases(build, arguments.opencl, arguments.max_size),
         *programs.grid_cases(build, "opencl", arguments.opencl),
         *counted.cases(build),
@@ -103,7 +105,7 @@ def main() -> int:
     today = datetime.datetime.now(datetime.UTC).date().isoformat()
     hardware = {"system": f"{platform.system()} {platform.machine()}", **devices}
     software = build.versions()
-    software |= {p.name: p.version for p in importlib.metadata.distributions() if p.name in {"numpy", "torch"}}
+    software |= {p.name: p.version for p in importlib.metadata.distributions() if p.name in PYTHON_PEERS}
     command = arguments.on_behalf_of.split() if arguments.on_behalf_of else command_line(sys.argv[1:])
     results = Results(command, today, hardware, software, [])
     if arguments.resume and arguments.json.exists():

@@ -1,4 +1,4 @@
-"""The CPU beside NumPy, vqsort, PyTorch and the standard library. One thread, unless a case's name says otherwise."""
+"""The CPU beside other libraries. One thread, unless a case's name says otherwise."""
 
 import dataclasses
 import itertools
@@ -11,7 +11,7 @@ import numpy as np
 from bench import jobs
 from bench.jobs import Job, Operation, graph_job, power
 from bench.native import Array, Build
-from bench.python_peers import numpy_peer, torch_peer
+from bench.python_peers import numpy_peer, polars_peer, torch_peer
 from bench.race import Contestant, Match, count_once, lanesort, module_peer, time_once
 from bench.results import Case, Row, judged
 
@@ -30,6 +30,8 @@ NUMPY = numpy_peer()
 NUMPY_STABLE = numpy_peer("stable")
 TORCH = torch_peer("cpu")
 VQSORT = module_peer("vqsort", "vqsort")
+IPS4O = module_peer("IPS4o", "ips4o")
+POLARS = polars_peer()
 STD_SORT = module_peer("std::sort", "standard", "sort")
 STD_STABLE_SORT = module_peer("std::stable_sort", "standard", "stable_sort")
 
@@ -51,6 +53,8 @@ def sort_peers(dtype: str, distribution: str = "", size: int = 0) -> list[Contes
         peers.append(NUMPY_STABLE)
     if dtype not in {"float16", "uint8"}:
         peers.append(VQSORT)
+    if width >= 4 and size >= 10**6:
+        peers += [IPS4O, POLARS]
     return peers if longest or dtype == "float16" else [*peers, STD_SORT]
 
 
@@ -82,7 +86,7 @@ def sorts_with_positions(build: Build, suite: str) -> Iterator[Case]:
         headline, quick = is_headline(distribution, size), (distribution, label) == ("uniform", "1e6")
         reported = size < 10**7 or distribution == "uniform"
         for dtype in ["float32", "float64", "int32", "int64"]:
-            match = Match(OURS, [NUMPY, TORCH], ELSEWHERE)
+            match = Match(OURS, [NUMPY, TORCH, *([POLARS] if size >= 10**6 else [])], ELSEWHERE)
             if headline and "float" in dtype:
                 match = Match(OURS, [NUMPY], 12)
             elif headline:

@@ -136,6 +136,11 @@ double run(const Request& request, Reply& counts) {
   } else if (operation == "sort_span") {  // As a program would write it, so that wrapping the range is timed too.
     return time_each_run(request, static_cast<float*>(request.arrays[0].data),
                          [](float* first, float* last) { sort(std::span(first, last)); });
+  } else if (std::string_view(request.algorithm) == "structs") {  // Each key is beside its value.
+    if (!request.arrays[0].holds("uint32")) refuse(request);
+    return time_pairs<Pair>(request, [](Pair* first, Pair* last) {
+      lanesort::sort(std::span(first, last), by([](const Pair& pair) { return pair.key; }));
+    });
   } else {
     return time_calls(request, counts);
   }

@@ -20,6 +20,7 @@ Array = npt.NDArray[Any]
 # Why a module may be absent.
 NEEDS = {
     "vqsort": "Highway 1.2 or later",
+    "ips4o": "IPS4o's headers",
     "boost_compute": "Boost and OpenCL's development files",
     "cub": "nvcc and CCCL 3.5",
 }

@@ -1,7 +1,9 @@
-"""NumPy and PyTorch as contestants. Each takes a job's calls as one batch, so that Python's own cost is left out."""
+"""NumPy, PyTorch and Polars as contestants. Each takes a job's calls as one batch, to leave out Python's own cost."""
 
+import importlib
+import os
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -9,6 +11,26 @@ from bench.jobs import Job
 from bench.native import Array
 from bench.race import Contestant, timed
 from bench.results import Unavailable
+
+
+def import_peer(module: str, name: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except (ImportError, OSError):
+        raise Unavailable(f"no {name}") from None
+
+
+def import_torch() -> Any:
+    """With one thread on the CPU."""
+    torch = import_peer("torch", "PyTorch")
+    torch.set_num_threads(1)
+    return torch
+
+
+def import_polars() -> Any:
+    """With one thread, which can be set only before the import."""
+    os.environ["POLARS_MAX_THREADS"] = "1"
+    return import_peer("polars", "Polars")
 
 
 def numpy_results(job: Job, arrays: list[Array], kind: Literal["stable"] | None) -> list[Array]:
@@ -36,20 +58,27 @@ def numpy_peer(kind: Literal["stable"] | None = None) -> Contestant:
     return Contestant(f"NumPy {kind}" if kind else "NumPy", run, essential=False)
 
 
+def polars_peer() -> Contestant:
+    """For `sort` and `argsort` of one whole array. Its sorts allocate their results."""
+
+    def run(job: Job) -> tuple[float, list[Array]]:
+        column = import_polars().Series(job.keys[0].copy())
+        seconds, result = timed(column.sort if job.operation == "sort" else column.arg_sort)
+        return seconds, [result.to_numpy().astype(job.keys.dtype if job.operation == "sort" else np.int64)[None]]
+
+    return Contestant("Polars", run, essential=False)
+
+
 def torch_peer(device: str) -> Contestant:
     """For `sort`, `argsort` and `top_k`, on one CPU thread or on a CUDA device."""
 
     def run(job: Job) -> tuple[float, list[Array]]:
-        try:
-            import torch
-        except (ImportError, OSError):
-            raise Unavailable("no PyTorch") from None
+        torch = import_torch()
         if device != "cpu" and not (device.startswith("cuda") and torch.cuda.is_available()):
             raise Unavailable(f"PyTorch does not run on {device}")
 
         def seconds_of(work: Callable[[], None]) -> float:
             if device == "cpu":
-                torch.set_num_threads(1)
                 return timed(work)[0]
             events = [torch.cuda.Event(enable_timing=True) for _ in range(2)]
             work()  # Wakes the clocks, as for the other contestants.

@@ -7,7 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, Protocol, TypeVar
 
 from bench.jobs import Job
 from bench.native import Array, Reply
@@ -30,10 +30,23 @@ class Pace:
 pace = Pace()
 
 
+class Work(Protocol):
+    """What a race needs of a job. `Job` says what each means."""
+
+    @property
+    def size(self) -> int: ...
+    @property
+    def elements(self) -> int: ...
+    @property
+    def calls(self) -> int: ...
+    def is_exact(self, results: list[Array]) -> bool: ...
+    def is_right(self, results: list[Array]) -> bool: ...
+
+
 @dataclass(frozen=True)
 class Contestant:
     name: str
-    run: Callable[[Job], tuple[float, list[Array]]]  # Gives the seconds and the results, from `job.fresh_arrays()`.
+    run: Callable[[Any], tuple[float, list[Array]]]  # Takes its kind of `Work`, and gives the seconds and the results.
     exact: bool = False  # Its results must be the reference's bits, and a wrong one fails the benchmark.
     checked: bool = True  # Not so for a yardstick that does other work, such as a copy.
     essential: bool = True  # If not, it is a peer with nothing to compile, and may sit out rounds when it is slow.
@@ -69,7 +82,7 @@ class WrongResult(Exception):
 FAULTS = (WrongResult, RuntimeError, MemoryError, OSError, subprocess.CalledProcessError)
 
 
-def time_once(contestant: Contestant, job: Job) -> float:
+def time_once(contestant: Contestant, job: Work) -> float:
     seconds, results = contestant.run(job)
     if contestant.checked and not (job.is_exact if contestant.exact else job.is_right)(results):
         raise WrongResult(f"{contestant.name} gave a wrong result")
@@ -94,7 +107,7 @@ def shuffled(runners: list[Contestant], last: Contestant, shuffler: random.Rando
     return min((shuffler.sample(runners, len(runners)) for _ in range(20)), key=repeats)
 
 
-def race(job: Job, contestants: Sequence[Contestant], plotted: bool) -> tuple[dict[str, list[float]], list[str]]:
+def race(job: Work, contestants: Sequence[Contestant], plotted: bool) -> tuple[dict[str, list[float]], list[str]]:
     """Each contestant's seconds, and why any peer is left out."""
     first, notes = {}, []
     for contestant in contestants:  # In this round kernels compile and pools grow, so it counts only for slow peers.
@@ -146,7 +159,7 @@ class Match:
     at_most: float | None = None
     plotted: bool = False  # Every contestant's own time is wanted, so outclassed peers keep running.
 
-    def row(self, name: str, job: Job) -> Row:
+    def row(self, name: str, job: Work) -> Row:
         seconds, notes = race(job, [self.ours, *self.peers, *self.others], self.plotted)
         calls = job.calls
         scale = {"ns an element": 1e9 / job.elements, "ns a call": 1e9 / calls, "µs a call": 1e6 / calls}[self.unit]
@@ -154,10 +167,10 @@ class Match:
         peers = [peer.name for peer in self.peers]
         return compared(name, self.unit, samples, peers, self.at_least, self.at_most, job.elements // calls, notes)
 
-    def case(self, name: str, job: Job, quick: bool = False, reported: bool = True) -> Case:
+    def case(self, name: str, job: Work, quick: bool = False, reported: bool = True) -> Case:
         return Case(name, lambda _: [self.row(name, job)], job.size, quick, reported, lambda: self._warm_up(job))
 
-    def _warm_up(self, job: Job) -> None:
+    def _warm_up(self, job: Work) -> None:
         """Errors are left for the race, which gives them a row."""
         for contestant in [self.ours, *self.peers]:
             with contextlib.suppress(Unavailable, *FAULTS):

@@ -78,12 +78,19 @@ double time_each_run(const Request& request, T* data, const Sort& sort) {
   });
 }
 
-/// The same for a peer that wants each key beside its value, in a `Pair`. Putting them so is not timed.
-template <class Pair, class Sort>
+struct Pair {
+  std::uint32_t key;
+  std::uint32_t value;
+};
+
+inline constexpr auto has_lesser_key = [](Pair a, Pair b) { return a.key < b.key; };
+
+/// The same for a contestant that wants each key beside its value, in a `Record`. Putting them so is not timed.
+template <class Record, class Sort>
 double time_pairs(const Request& request, const Sort& sort) {
-  auto* keys = static_cast<decltype(Pair::key)*>(request.arrays[0].data);
-  auto* values = static_cast<decltype(Pair::value)*>(request.arrays[1].data);
-  std::vector<Pair> pairs(request.calls * request.arrays[0].size());
+  auto* keys = static_cast<decltype(Record::key)*>(request.arrays[0].data);
+  auto* values = static_cast<decltype(Record::value)*>(request.arrays[1].data);
+  std::vector<Record> pairs(request.calls * request.arrays[0].size());
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     pairs[i].key = keys[i];
     pairs[i].value = values[i];

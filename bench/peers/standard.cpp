@@ -8,19 +8,20 @@
 namespace lanesort::bench {
 namespace {
 
+/// Calls `time(sort)` with the sort that the request names.
+template <class Less, class Time>
+double with_sort(const Request& request, Less less, const Time& time) {
+  if (std::string_view(request.algorithm) == "stable_sort") {
+    return time([less](auto* first, auto* last) { std::stable_sort(first, last, less); });
+  }
+  return time([less](auto* first, auto* last) { std::sort(first, last, less); });
+}
+
 template <class T, class Less = std::less<>>
 double time_sort(const Request& request, Less less = {}) {
   auto* keys = static_cast<T*>(request.arrays[0].data);
-  if (std::string_view(request.algorithm) == "stable_sort") {
-    return time_each_run(request, keys, [less](T* first, T* last) { std::stable_sort(first, last, less); });
-  }
-  return time_each_run(request, keys, [less](T* first, T* last) { std::sort(first, last, less); });
+  return with_sort(request, less, [&](const auto& sort) { return time_each_run(request, keys, sort); });
 }
-
-struct Pair {
-  std::uint32_t key;
-  std::uint32_t value;
-};
 
 }  // namespace
 
@@ -28,8 +29,7 @@ double run(const Request& request, Reply& /*counts*/) {
   const HostArray& keys = request.arrays[0];
   if (std::string_view(request.operation) == "sort_by_key") {
     if (!keys.holds("uint32")) refuse(request);
-    return time_pairs<Pair>(
-        request, [](Pair* first, Pair* last) { std::sort(first, last, [](Pair a, Pair b) { return a.key < b.key; }); });
+    return with_sort(request, has_lesser_key, [&](const auto& sort) { return time_pairs<Pair>(request, sort); });
   }
   if (keys.holds("uint8")) return time_sort<std::uint8_t>(request);
   if (keys.holds("int16")) return time_sort<std::int16_t>(request);

@@ -1,31 +1,48 @@
-"""Draws the plots of docs/figures, and rewrites the marked parts of docs/performance.md and README.md.
+"""Draws the plots of docs/figures, and rewrites the marked parts of README.md and of the pages in docs.
 
-The pages are left as they are if no case has a target, as in a file from `lanesort bench`.
+The pages are left as they are if no case has a target, as in a file from `lanesort bench`. The table of the
+`calls` suite and the other parts are each rewritten only if the files have such cases.
 """
 
 import argparse
+import dataclasses
 import sys
 from pathlib import Path
 
 from bench.report import plots, tables
 from bench.report.curves import figures_of
-from bench.results import BadResults, Results, read_json, replace_file
+from bench.results import BadResults, Results, is_named, read_json, replace_file
 
 ROOT = Path(__file__).resolve().parents[2]
+PERFORMANCE = "docs/performance.md"
+
+
+def part_of(runs: list[Results], of_calls: bool) -> list[Results]:
+    """The runs that have cases of the `calls` suite, or of the others, with only those."""
+    parts = ([row for row in run.rows if is_named(row.name, "calls") == of_calls] for run in runs)
+    return [dataclasses.replace(run, rows=rows) for run, rows in zip(runs, parts, strict=True) if rows]
+
+
+def has_targets(runs: list[Results]) -> bool:
+    return any(row.verdict in {"met", "missed"} for row in tables.latest_rows(runs))
 
 
 def files_for(runs: list[Results]) -> dict[str, bytes]:
-    rows = tables.latest_rows(runs)
-    figures = figures_of(rows)
+    figures = figures_of(tables.latest_rows(runs))
     files = {f"docs/figures/{figure.name}.svg": plots.draw(figure) for figure in figures}
-    if any(row.verdict in {"met", "missed"} for row in rows):
+    pages: dict[str, dict[str, list[str]]] = {}
+    if has_targets(others := part_of(runs, of_calls=False)):
         descriptions = {figure.name: figure.description for figure in figures}
-        for name, parts_of in [("docs/performance.md", tables.performance_parts), ("README.md", tables.readme_parts)]:
-            parts = parts_of(runs, descriptions)
-            try:
-                files[name] = tables.with_parts((ROOT / name).read_text("utf-8"), parts).encode(errors="replace")
-            except LookupError as error:
-                raise BadResults(f"cannot rewrite {name}: {error}") from error
+        pages[PERFORMANCE] = tables.performance_parts(others, descriptions)
+        pages["docs/benchmarks.md"] = tables.counted_parts(others)
+        pages["README.md"] = tables.readme_parts(others, descriptions)
+    if has_targets(calls := part_of(runs, of_calls=True)):
+        pages[PERFORMANCE] = pages.get(PERFORMANCE, {}) | tables.calls_parts(calls)
+    for name, parts in pages.items():
+        try:
+            files[name] = tables.with_parts((ROOT / name).read_text("utf-8"), parts).encode(errors="replace")
+        except LookupError as error:
+            raise BadResults(f"cannot rewrite {name}: {error}") from error
     if not files:
         raise BadResults("there is nothing to report: no measured case has a target, or is a 1-D one to plot")
     return files

@@ -1,4 +1,4 @@
-"""The generated parts of docs/performance.md and README.md, in Markdown."""
+"""The generated parts of docs/performance.md, docs/benchmarks.md and README.md, in Markdown."""
 
 import collections
 import re
@@ -19,8 +19,7 @@ WHOLE_ARRAYS = ["sort", "argsort", "pairs", "comparator", "top_k", "lexsort"]
 
 CPU_NOTE = """\
 Unless a line says otherwise, one thread works on uniform and normal keys, 1e6 or more. In the last two columns lanesort
-and the peers are all limited to AVX2, on fewer cases. lanesort's sorts are stable, and vqsort's pairs are not. IPS4o
-was not measured."""
+and the peers are all limited to AVX2, on fewer cases. lanesort's sorts are stable, and vqsort's pairs are not."""
 PATTERNS_NOTE = """\
 Each cell is the worst of the sizes that ran. The first five columns are ratios to the fastest peer (to NumPy's default
 sort for 1e6 sorted or reversed keys). The last four are ratios to lanesort's own time on uniform keys."""
@@ -184,13 +183,12 @@ def performance_parts(runs: list[Results], figures: dict[str, str]) -> dict[str,
     """The paragraphs of each part. `figures` has each plot's description by its name."""
     rows = latest_rows(runs)
     timed_on_gpu = any(is_named(row.name, "gpu") and row.ours is not None for row in rows)
-    counted = target_lines(targets.COUNTED, ["counted"], rows) + target_lines(targets.PLAN, ["plan"], rows)
     large = target_lines(targets.FILES, ["file"], rows) + target_lines(targets.MPI, ["mpi"], rows)
-    warning = "**Nothing has been timed on a GPU.** For GPUs there are only counts."
+    warning = "**Nothing has been timed on a GPU.**"
     return {
         "run": [*([] if timed_on_gpu else [warning]), *headers(runs)],
         "cpu": cpu(rows, figures),
-        "counted": [worst_only(counted, "Worst")],
+        "plan": [worst_only(target_lines(targets.PLAN, ["plan"], rows), "Worst")],
         "opencl": [worst_only(target_lines(targets.OPENCL, ["opencl"], rows), "Ratio")],
         "large": [table(HEADING, 2, large)],
         "gpu": [table(HEADING, 2, target_lines(targets.GPU, ["gpu"], rows))],
@@ -198,12 +196,14 @@ def performance_parts(runs: list[Results], figures: dict[str, str]) -> dict[str,
     }
 
 
-def gpu_headline(rows: dict[str, Row]) -> list[str]:
-    launches, traffic = (rows.get(f"counted/sort/uint32/2^20/{figure}") for figure in ["launches", "bytes"])
-    if launches is None or traffic is None:
-        return []
-    counts = f"{number(launches.ours)} launches and {number(traffic.ours)} bytes of traffic a key"
-    return [f"On a GPU, by count: 2^20 uint32 keys take {counts}."]
+def counted_parts(runs: list[Results]) -> dict[str, list[str]]:
+    return {"counted": [worst_only(target_lines(targets.COUNTED, ["counted"], latest_rows(runs)), "Worst")]}
+
+
+def calls_parts(runs: list[Results]) -> dict[str, list[str]]:
+    """The `calls` suite has its own header, so that it can be measured apart from the others."""
+    rows = latest_rows(runs)
+    return {"calls": [*headers(runs), table(HEADING, 2, target_lines(targets.CALLS, ["calls"], rows)), *misses(rows)]}
 
 
 def readme_parts(runs: list[Results], figures: dict[str, str]) -> dict[str, list[str]]:
@@ -223,7 +223,6 @@ def readme_parts(runs: list[Results], figures: dict[str, str]) -> dict[str, list
             *image(figures, "headline", "docs/figures"),
             f"Measured on {plain(machine)}. One thread works unless stated:",
             table(["Work", "ns an element", "Peer", "Speed-up"], 1, lines),
-            *gpu_headline(rows),
             tally(list(rows.values())) + " [All figures](docs/performance.md), misses included.",
         ]
     }

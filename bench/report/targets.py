@@ -62,6 +62,36 @@ CPU = [
 ]
 PYTHON = [Target("A call on 8 elements from Python", "short", "numpy.sort", 1)]
 
+CALLS = [
+    Target("`median`", "median", "NumPy", 3, goal="10"),
+    Target("`quantile`, five at once", "quantile", "NumPy", 3, goal="10"),
+    Target("`partition`", "partition", "NumPy", 1, goal="2"),
+    Target("`argpartition`", "argpartition", "NumPy", 1, goal="2"),
+    Target("`unique_values`", "unique_values", "NumPy", 0.9),
+    Target("`unique_counts`", "unique_counts", "NumPy", 1.2, goal="2"),
+    Target("`unique_inverse`", "unique_inverse", "NumPy", 4, goal="10"),
+    Target("`unique_all`", "unique_all", "NumPy", 4, goal="10"),
+    Target("`isin`, in a quarter as many", "isin", "NumPy", 4, goal="10"),
+    Target(
+        "`reduce_by_key` in any order, 10^5 groups, beside a sorted `group_by`", "reduce_by_key", "Polars", 1, goal="2"
+    ),
+    Target("`merge`, beside a stable sort of both", "merge", "NumPy", 2, goal="5"),
+    Target("`sort` and `argsort` of a sorted array with 1% appended", "appended", "NumPy stable", 1),
+    Target("`sort` of float32 rounded to whole numbers, with both zeros", "both-zeros", "NumPy", 0.9),
+    Target("`searchsorted` with sorted needles", "sorted-needles", "NumPy", 2),
+    Target("`searchsorted` in 256 edges", "edges", "PyTorch", 5),
+    Target("`searchsorted` with one needle", "one-needle", "NumPy", 0.7),
+    Target("The same in `datetime64`, or with a `sorter`: µs", "no-pass", at_most=1000),
+    Target("`cumulative_sum` of shape (10^6, 4), along either axis", "sums", "NumPy, PyTorch", 1.2),
+    Target("`top_k`, k = 5, rows of 1,000", "top_k/rows", "PyTorch", 3),
+    Target("`top_k`, a tenth of one row, unsorted, beside `argpartition`", "top_k/tenth", "NumPy", 1),
+    Target("`top_k` of a 1\N{MULTIPLICATION SIGN}64 tensor", "top_k/tensor", "PyTorch", 0.7),
+    Target("C++: 10^6 uint32 pairs with Zipf keys", "zipf-pairs", "vqsort", 0.9),
+    Target("C++: 8 structs with `by`", "structs", "std::stable_sort", 0.8),
+    Target("C++: uniform uint32 and float64 keys", "beside-ips4o", "IPS4o", 0.9),
+    Target("The same", "beside-polars", "Polars", 0.9),
+]
+
 COUNTED = [
     Target("Up to 2^12 keys or pairs: launches", "*/2^12/launches", at_most=2),
     Target("32-bit keys or pairs: launches", "sort/*32/*/launches pairs/*/launches", at_most=6),

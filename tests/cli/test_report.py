@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 SAMPLES = Path(__file__).parent / "results"
 sys.path.insert(0, str(ROOT))
 
-from bench import cpu, gpu  # noqa: E402
+from bench import calls, cpu, gpu  # noqa: E402
 from bench.native import Build  # noqa: E402
 from bench.race import Match  # noqa: E402
 from bench.report import curves, tables, targets  # noqa: E402
@@ -30,7 +30,7 @@ def results_of(*rows):
 
 
 def part(name, *runs):
-    return "\n".join(tables.performance_parts(list(runs), {})[name])
+    return "\n".join((tables.performance_parts(list(runs), {}) | tables.counted_parts(list(runs)))[name])
 
 
 def test_a_file_reads_back_and_the_command_reads_it_too(lanesort):
@@ -98,6 +98,7 @@ def test_the_reported_cases_cover_every_target_and_each_counts_for_one(monkeypat
     build = Build(Path())
     for suite, cases, some in [
         ("cpu", cpu.cases(build), targets.CPU),
+        ("calls", calls.cases(build), targets.CALLS),
         ("avx2", cpu.cases(build, "avx2"), targets.CPU),
         ("gpu", [*gpu.cases(build, "cuda"), *gpu.cases_beside_cuda(build, "vulkan", "vulkan", "cuda")], targets.GPU),
     ]:
@@ -181,6 +182,18 @@ def test_curves_are_keys_a_second_in_order_of_size():
             "sort, int8, zipf, descending": {"lanesort on cuda:0": [(1024, 512)]},
         },
     }
+
+
+def test_the_calls_suite_rewrites_only_its_own_table():
+    pytest.importorskip("matplotlib")
+    from bench.report.__main__ import files_for
+
+    page = (ROOT / "docs/performance.md").read_text("utf-8")
+    files = files_for([results_of(timed("calls/median/float32/normal/1e6", 1, 2, 3))])
+    assert list(files) == ["docs/performance.md"]
+    rewritten = files["docs/performance.md"].decode()
+    assert "| `median` | NumPy | 3 | 10 | **2** ✗ |  |" in rewritten
+    assert tables.with_parts(rewritten, {"calls": []}) == tables.with_parts(page, {"calls": []})
 
 
 def test_the_report_is_the_same_each_time_and_text_stays_text():
