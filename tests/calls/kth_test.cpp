@@ -181,6 +181,7 @@ TEST_P(Kth, AnyAxisOfAnyView) {
     RowsCase c = random_rows_case(is_top_k ? Operation::top_k : Operation::kth, shape,
                                   1 + below(random, is_top_k ? shape[axis] : 3), random);
     c.in.options.axis = axis;
+    if (GetParam() == "cpu" && i % 4 == 0) c.in.way = Way::offloaded;
     c.in.strides = one_of(random, {Strides::row_major, Strides::broadcast});
     ASSERT_TRUE(rows_are_right(device(), c));
   }
@@ -195,6 +196,7 @@ TEST_P(Kth, RanksAndTopKOfSegments) {
                                   one_of(random, {1, 3, 3, 50}), random);
     c.sorted = c.operation != Operation::top_k || below(random, 2) == 0;
     c.in.extent = length == 0 ? Extent{.segments = Ranges(3)} : random_segments(length, length, random);
+    if (GetParam() == "cpu" && i % 8 > 5) c.in.way = Way::offloaded;
     if (i % 3 == 1 && c.in.extent.segments->size() > 8) c.in.extent.segments->resize(8);
     c.in.strides = one_of(random, {Strides::row_major, Strides::broadcast});
     ASSERT_TRUE(rows_are_right(device(), c));
@@ -208,6 +210,7 @@ TEST_P(Kth, UnsortedTopKIsInInputOrder) {
     const std::int64_t k =
         one_of<std::int64_t>(random, {1, 5, 60, 300, 1500, length / 10 + 1, length * 3 / 4 + 1, length});
     RowsCase c = random_rows_case(Operation::top_k, {length}, std::min(k, length), random);
+    if (GetParam() == "cpu" && i % 8 == 1) c.in.way = Way::offloaded;
     if (i % 3 == 0) c.in.extent.count = one_of<std::int64_t>(random, {0, k - 1, k + 1, length / 2});
     ASSERT_TRUE(rows_are_right(device(), c));
   }

@@ -124,6 +124,7 @@ TEST_P(Merges, AnyAxisOfAnyView) {
     shape[axis] = below(random, one_of(random, {4, 100, 3000}));
     SortCase c = random_merge_case(shape, random);
     c.options.axis = axis;
+    if (GetParam() == "cpu" && i % 4 == 0) c.way = Way::offloaded;
     c.strides = one_of(random, {Strides::row_major, Strides::scrambled});
     ASSERT_TRUE(merges_right(device(), c, below(random, 2 * shape[axis] + 2)));
   }

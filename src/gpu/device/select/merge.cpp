@@ -2,6 +2,7 @@
 // next a group merges each tile. Where tiles do not pay, a thread for each element of the result searches for it.
 #include "ops/merge.hpp"
 
+#include "core/arithmetic.hpp"
 #include "gpu/block/merge_path.hpp"
 #include "gpu/device/move.hpp"
 #include "gpu/device/reduce/stand_in.hpp"

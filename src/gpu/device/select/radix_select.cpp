@@ -3,6 +3,7 @@
 // It narrows the bucket of the k-th composite until few enough lie in or below it, and then collects these survivors.
 #include "gpu/block/radix_select.hpp"
 
+#include "core/arithmetic.hpp"
 #include "gpu/device/select/select.hpp"
 #include "gpu/runtime/tiling.hpp"
 

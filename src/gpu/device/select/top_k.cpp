@@ -1,6 +1,7 @@
 // top_k: selects from each slice or sorts it, and writes the results.
 #include "ops/top_k.hpp"
 
+#include "core/arithmetic.hpp"
 #include "gpu/device/select/ranks.hpp"
 #include "gpu/device/select/select.hpp"
 #include "gpu/device/sort/job.hpp"
