@@ -54,11 +54,12 @@ inline constexpr Names<Algorithm, 4> algorithm_names{{
 }};
 
 /// The languages of `--emit`, each with the simulated device that stands in for those that speak it.
-inline constexpr Names<std::string_view, 4> dialect_stand_ins{{
+inline constexpr Names<std::string_view, 5> dialect_stand_ins{{
     {"cuda", "sim:nvidia"},
     {"hip", "sim:amd"},
     {"opencl", "sim:minimal"},
     {"glsl", "sim:apple"},
+    {"wgsl", "sim:webgpu"},
 }};
 
 inline constexpr auto type_names = [] {

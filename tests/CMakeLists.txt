@@ -11,7 +11,7 @@ function(lanesort_test name)
     target_compile_options(${name}_test PRIVATE -O0)  # Tests compile three times as fast, and the library does the work.
   endif()
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
-  if(CMAKE_BUILD_TYPE STREQUAL "Sanitize" AND name MATCHES "opencl|cuda|vulkan")  # That preset does not run them.
+  if(CMAKE_BUILD_TYPE STREQUAL "Sanitize" AND name MATCHES "opencl|cuda|vulkan|webgpu")  # That preset does not run them.
     set_target_properties(${name}_test PROPERTIES EXCLUDE_FROM_ALL ON)
   endif()
 endfunction()
@@ -49,6 +49,7 @@ add_subdirectory(tuning)
 add_subdirectory(vulkan)
 add_subdirectory(quirks)
 add_subdirectory(drivers)
+add_subdirectory(webgpu)
 add_subdirectory(cli)
 add_subdirectory(examples)
 add_subdirectory(figures)

@@ -21,9 +21,10 @@ class Device {
   /// The "cpu" device.
   Device() = default;
 
-  /// Opens `cpu`, `cuda[:N]`, `hip[:N]`, `opencl[:N]`, `vulkan[:N]`, `sim[:nvidia|amd|intel|apple|minimal]` or `auto`,
-  /// which is `LANESORT_DEVICE` if that is set, else the best real GPU, else `cpu`. A discrete GPU ranks above an
-  /// integrated one, then one with subgroups above one without, then the vendor's own interface above the others.
+  /// Opens `cpu`, `cuda[:N]`, `hip[:N]`, `opencl[:N]`, `vulkan[:N]`, `webgpu[:N]`, `auto` or
+  /// `sim[:nvidia|amd|intel|apple|minimal|webgpu]`. `auto` is `LANESORT_DEVICE` if that is set, else the best real GPU,
+  /// else `cpu`. A discrete GPU ranks above an integrated one, then one with subgroups above one without, then the
+  /// vendor's own interface above the others.
   ///
   /// Throws `InvalidArgument` for a malformed name, and `Unsupported`, saying what is missing, for an absent device.
   static Device open(std::string_view name = "auto");

@@ -44,6 +44,9 @@ class Describer : ops::Arguments {
     describe_count();
     describe_columns();
     lay_out(op.shape_rule(*this));
+    if (const Backend* backend = backend_of(result_.device); backend != nullptr && backend->facts().max_bindings != 0) {
+      name_absent_memory();
+    }
   }
 
  private:
@@ -244,6 +247,26 @@ class Describer : ops::Arguments {
       lay_out_along(layout);
     }
     if (result_.in_place) checked_.operands[1] = checked_.operands[0];
+  }
+
+  /// A plan may be made with no memory. Kernels with bindings depend on which arrays share a buffer, so each such
+  /// array gets a handle of its own: its address in the call.
+  void name_absent_memory() {
+    const auto name = [](Operand& operand, const ArrayRef& array) {
+      if (operand && operand.memory == nullptr && array.size() != 0) operand.memory = const_cast<ArrayRef*>(&array);
+    };
+    for (std::size_t i = 0; i < call.arrays.size(); ++i) name(checked_.operands[i], call.arrays[i]);
+    for (std::size_t i = 0; i < call.columns.size(); ++i) name(result_.columns[i].keys, call.columns[i].keys());
+    if (options.count) {
+      name(problem_.count, *options.count);
+      name(result_.counted.count, *options.count);
+    }
+    if (const auto& begins = options.segments.begins()) {
+      for (SegmentBounds* segments : {&problem_.segments, &result_.counted.from}) {
+        name(segments->begins, *begins);
+        name(segments->ends, options.segments.ends() ? *options.segments.ends() : *begins);
+      }
+    }
   }
 
   void lay_out_flat(const ops::Layout& layout) {

@@ -115,8 +115,11 @@ Device open_auto() {
 
   for (const std::string& name : inherited_gpus()) warn_once(refusal_after_fork(name));
   std::optional<Device> best;
+  std::set<std::string_view> working;
   for (const Driver& driver : backends::drivers()) {
+    if (working.contains(driver.runs_on)) continue;
     for (const Device& device : open_all(driver)) {
+      working.insert(driver.prefix);
       if (!detail::Access::runtime(device)->facts().is_real_gpu) continue;
       if (!best || merit(device) > merit(*best)) best = device;
     }

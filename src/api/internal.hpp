@@ -112,7 +112,7 @@ void show_compile_progress();
 
 // Streams of CUDA and HIP devices, shared with another library. None of these waits.
 
-/// Adds a folder to the search for NVRTC and hiprtc: one that holds them, or an entry of Python's `sys.path` under
+/// Adds a folder to the search for NVRTC, hiprtc and wgpu-native: one that holds them, or an entry of `sys.path` under
 /// which wheels have put them. It opens nothing, so it is safe before a fork.
 void add_compiler_folder(const std::string& folder);
 

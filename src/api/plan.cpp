@@ -224,7 +224,7 @@ std::shared_ptr<const Prepared> prepare(const Call& call, const SortOptions& opt
       array.memory = &arrays;
       array.offset = 0;
     }
-    if (!together) arrays[1].offset = 256;
+    if (!together) arrays[1].memory = &arrays[1];
     Call other = call;
     other.arrays = arrays;
     return other;

@@ -8,5 +8,6 @@ function(lanesort_backend_part name)
 endfunction()
 
 lanesort_backend_part(drivers FOLDERS . cuda opencl INTEROP cuda opencl)
+lanesort_backend_part(webgpu FOLDERS webgpu INTEROP webgpu)
 lanesort_part(sim HOT sim)
 add_subdirectory(vulkan)

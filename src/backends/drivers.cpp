@@ -8,6 +8,7 @@
 #include "backends/opencl/backend.hpp"
 #include "backends/sim/sim.hpp"
 #include "backends/vulkan/driver.hpp"
+#include "backends/webgpu/backend.hpp"
 #include "core/process.hpp"
 
 namespace lanesort::backends {
@@ -48,11 +49,23 @@ constexpr Driver cuda_driver(std::string_view prefix) {
 }  // namespace
 
 std::span<const Driver> drivers() {
+#if defined(__APPLE__) || defined(_WIN32)
+  constexpr std::string_view under_webgpu;
+#else
+  constexpr std::string_view under_webgpu = "vulkan";
+#endif
+  constexpr Driver webgpu_driver{"webgpu", list_unless_inherited<webgpu::list>, webgpu::open, nullptr, under_webgpu};
   static constexpr Driver all[] = {
+#ifdef __APPLE__
+      webgpu_driver,  // Apple has deprecated OpenCL, and Vulkan needs MoltenVK.
+#endif
       cuda_driver<cuda::Vendor::cuda>("cuda"),
       cuda_driver<cuda::Vendor::hip>("hip"),
       {"opencl", list_unless_inherited<opencl::list>, opencl::open},
       {"vulkan", list_unless_inherited<vulkan::list>, vulkan::open},
+#ifndef __APPLE__
+      webgpu_driver,
+#endif
       {"sim", sim::profile_names, [](std::string_view which) { return sim::make(sim::profile(which)); }},
   };
   return all;

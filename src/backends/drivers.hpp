@@ -23,6 +23,9 @@ struct Driver {
 
   /// For each GPU that is present but that `list` leaves out, why, and what to install. May be null.
   std::vector<std::string> (*passed_over)() = nullptr;
+
+  /// The prefix of an earlier driver that this one runs on. If that has a device, `auto` does not load this one.
+  std::string_view runs_on;
 };
 
 /// In the order in which `devices()` lists them. The vendors' own interfaces come first, which breaks ties for `auto`.

@@ -17,6 +17,7 @@ namespace {
 
 #ifdef _WIN32
 bool is_loaded(const std::string& file) { return GetModuleHandleA(file.c_str()) != nullptr; }
+void* open_program() { return GetModuleHandleA(nullptr); }
 void* open_file(const std::string& file) { return LoadLibraryA(file.c_str()); }
 void* find_symbol(void* library, const std::string& symbol) {
   return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(library), symbol.c_str()));
@@ -29,6 +30,7 @@ std::filesystem::path path_of(void* library, const std::string& /*symbol*/) {
 std::string why_not(const std::string& file) { return fmt::format("{}: error {}", file, GetLastError()); }
 #else
 bool is_loaded(const std::string& file) { return dlopen(file.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr; }
+void* open_program() { return dlopen(nullptr, RTLD_LAZY); }
 void* open_file(const std::string& file) { return dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL); }
 void* find_symbol(void* library, const std::string& symbol) { return dlsym(library, symbol.c_str()); }
 std::filesystem::path path_of(void* library, const std::string& symbol) {
@@ -64,6 +66,15 @@ SharedLibrary::SharedLibrary(std::string_view what, std::span<const std::string>
     if (first_reason.empty()) first_reason = reason;
   }
   throw Unsupported(fmt::format("{} is not installed ({})", what, first_reason));
+}
+
+std::optional<SharedLibrary> SharedLibrary::already_open(std::span<const std::string> files,
+                                                         const std::string& symbol) {
+  SharedLibrary program;
+  program.handle_ = open_program();
+  if (program.find(symbol) != nullptr) return program;
+  if (std::ranges::none_of(files, is_loaded)) return std::nullopt;
+  return SharedLibrary(symbol, files);
 }
 
 std::filesystem::path SharedLibrary::folder(const std::string& symbol) const {

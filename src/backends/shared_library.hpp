@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,11 +16,17 @@ class SharedLibrary {
   /// share memory, or else the first that loads. Throws `Unsupported`, naming `what`.
   SharedLibrary(std::string_view what, std::span<const std::string> files);
 
+  /// The process's global symbols if `symbol` is among them, or else one of `files` that it has loaded. Loads nothing.
+  static std::optional<SharedLibrary> already_open(std::span<const std::string> files, const std::string& symbol);
+
   /// Which of `files` was opened.
   [[nodiscard]] const std::string& file() const { return file_; }
 
   /// The folder of the library that defines `symbol`, which `file()` need not name. Empty if the system does not say.
   [[nodiscard]] std::filesystem::path folder(const std::string& symbol) const;
+
+  /// Null if the library lacks `symbol`.
+  [[nodiscard]] void* find(const std::string& symbol) const;
 
   /// Sets `function` to null if the library lacks `symbol`.
   template <class Function>
@@ -35,7 +42,7 @@ class SharedLibrary {
   }
 
  private:
-  [[nodiscard]] void* find(const std::string& symbol) const;
+  SharedLibrary() = default;
   [[noreturn]] void refuse(const std::string& symbol) const;
 
   void* handle_ = nullptr;

@@ -6,6 +6,7 @@
 #include <lanesort/error.hpp>
 
 #include "core/log.hpp"
+#include "kernel/fit.hpp"
 #include "kernel/tracer.hpp"
 
 namespace lanesort::backends {
@@ -47,12 +48,16 @@ bool subgroups_work(Backend& backend, std::uint32_t width) {
   if (threads == 0) return false;
   std::vector<std::uint32_t> verdicts(threads);
   try {
-    const std::unique_ptr<Program> program = backend.compile(trace_probe(threads, width));
+    const ir::Kernel kernel =
+        ir::fit_to_device(trace_probe(threads, width), backend.facts(), std::array{ir::BufferPlace{}});
+    const std::vector<std::uint32_t> binding_offsets(kernel.scalar_count);
+    const std::unique_ptr<Program> program = backend.compile(kernel);
     const auto release = [&](void* memory) { backend.release(memory); };
     const std::unique_ptr<void, decltype(release)> memory(backend.allocate(4 * threads), release);
     const Buffer buffer{memory.get(), 0, 4 * threads};
     backend.zero(backend.own_queue(), buffer);
-    backend.launch(backend.own_queue(), {.program = program.get(), .buffers = {&buffer, 1}});
+    backend.launch(backend.own_queue(),
+                   {.program = program.get(), .buffers = {&buffer, 1}, .scalars = binding_offsets});
     backend.download(backend.own_queue(), verdicts.data(), buffer);
   } catch (const OutOfMemory&) {
     throw;  // Do not record a lack of memory as a lack of subgroups: the result is kept for good.

@@ -54,6 +54,10 @@ struct DeviceFacts {
   std::uint64_t max_narrow_index = 0xffffffff;  // Past this, kernels index in 64 bits. Only tests lower it.
   /// A launch whose arguments take more (8 bytes a buffer, 4 a scalar) needs `Launch::argument_room`. 0 means no limit.
   std::uint32_t carried_argument_bytes = 0;
+  /// If not 0, a kernel reaches memory through at most this many bindings, and its barriers must be provably uniform.
+  /// It is fully lowered, and a launch's buffers are the ranges to bind: see gpu/runtime/bindings.hpp.
+  std::uint32_t max_bindings = 0;
+  bool subgroup_barriers = true;  // Without them, which takes bindings, the whole group's barrier stands in.
 };
 
 /// A range of device memory. The offset is aligned for every type that the kernel gives the buffer.

@@ -61,7 +61,8 @@ std::vector<Rule> with_c_rules(std::vector<Rule> rules) {
 }
 
 const Dialect* find_dialect(std::string_view name) {
-  for (const Dialect* dialect : {&cuda_dialect(), &glsl_dialect(), &hip_dialect(), &opencl_dialect()}) {
+  for (const Dialect* dialect :
+       {&cuda_dialect(), &glsl_dialect(), &hip_dialect(), &opencl_dialect(), &wgsl_dialect()}) {
     if (dialect->name == name) return dialect;
   }
   return nullptr;

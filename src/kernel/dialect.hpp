@@ -8,7 +8,8 @@
 //                $T the result's type      $U the unsigned type of that width
 //                $i the immediate          $x the immediate as x, y, z or w
 //   memories     $m the name               $T the element's type        $B its bytes          $p $n place and count
-//                $a $b the indices of an element
+//                $a $b the indices of an element                        $q its place plus 1
+//                $K the type of its words  $M its access mode
 //   parameters   $i the number
 //   the opening  $P the parameters         $A the attributes
 #pragma once
@@ -43,6 +44,7 @@ struct When {
   TypeSet operand = any_type;  // The type of a.
   std::optional<Space> space;
   std::optional<std::uint64_t> immediate;
+  bool atomic_words = false;  // Only where some atomic operation of the kernel uses the same buffer, or the arena.
 };
 
 inline constexpr When device_scope{.immediate = static_cast<std::uint64_t>(Scope::device)};
@@ -50,7 +52,7 @@ inline constexpr When device_scope{.immediate = static_cast<std::uint64_t>(Scope
 struct Rule {
   Op op;
   /// An expression if the instruction has a value, else whole statements. A constant's is printed at each use, so it
-  /// must bind as tightly as a name. That of `for_begin` declares $v.
+  /// must bind as tightly as a name. A text that has $v is whole statements, which declare it.
   std::string_view text;
   When when;
   /// Definitions that the text needs. Each is printed once, before the kernel.
@@ -77,6 +79,12 @@ struct Dialect {
   std::array<TypeSpelling, 13> types;  // In the order of `Type`.
   /// The type that holds a boolean in a kernel with barriers.
   TypeSpelling boolean_near_barriers;
+  std::string_view value_keyword;  // Declares a value, in place of its type.
+
+  /// Whether kernels must come from `bind_buffers` and `make_barriers_uniform`. Only then are the next two used.
+  bool has_bindings = false;
+  std::array<std::string_view, 2> word_types;    // Plain, then with `When::atomic_words`.
+  std::array<std::string_view, 2> access_modes;  // Read-only, then writable.
 
   std::string_view opening;  // Up to and with the brace that starts the body.
   std::string_view buffer_parameter;
@@ -101,6 +109,10 @@ struct Dialect {
   std::array<MemorySpelling, 3> memories;  // In the order of `Space`.
 
   std::vector<Rule> rules;  // The first that matches wins.
+
+  /// For a language that cannot ask for unrolling: the printer repeats the loop's body, and this opens each copy. $i is
+  /// the value of $v there.
+  Rule unrolled_iteration{Op::for_begin};
 };
 
 /// `rules`, then those that the languages descended from C share.
@@ -110,5 +122,6 @@ const Dialect& cuda_dialect();
 const Dialect& glsl_dialect();
 const Dialect& hip_dialect();
 const Dialect& opencl_dialect();
+const Dialect& wgsl_dialect();
 
 }  // namespace lanesort::ir

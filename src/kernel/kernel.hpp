@@ -11,6 +11,8 @@
 
 namespace lanesort::ir {
 
+enum class Access : std::uint8_t { none, read, write };
+
 struct Kernel {
   std::string name;  // An identifier in every dialect.
   std::array<std::uint32_t, 3> group_shape{1, 1, 1};
@@ -21,6 +23,7 @@ struct Kernel {
   std::uint32_t local_words = 0;      // The group's whole local memory (the arena), in which arrays may overlay.
   std::vector<Memory> memories;       // Several may view one buffer, each with its own type.
   std::vector<Instruction> code;
+  std::vector<Access> bindings;  // After `bind_buffers`, how each buffer is bound. Empty if buffers are addresses.
 
   [[nodiscard]] std::uint32_t group_size() const { return group_shape[0] * group_shape[1] * group_shape[2]; }
 };
@@ -38,7 +41,10 @@ constexpr bool is_signed(Type type) {
 constexpr bool is_atomic(Op op) { return op >= Op::atomic_load && op <= Op::atomic_compare_exchange; }
 constexpr bool is_access(Op op) { return op >= Op::load && op <= Op::atomic_compare_exchange; }
 constexpr bool is_vector_access(Op op) { return op == Op::load_vector || op == Op::store_vector; }
-constexpr bool only_reads(Op op) { return op == Op::load || op == Op::load_vector || op == Op::atomic_load; }
+constexpr bool only_reads(Op op) {
+  return op == Op::load || op == Op::load_vector || op == Op::uniform_load || op == Op::atomic_load;
+}
+constexpr bool is_group_barrier(Op op) { return op == Op::barrier || op == Op::uniform_load; }
 constexpr bool is_subgroup_exchange(Op op) { return op >= Op::shuffle && op <= Op::match; }
 constexpr bool opens_block(Op op) { return op == Op::if_begin || op == Op::for_begin || op == Op::loop_begin; }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <utility>
 
 #include <fmt/core.h>
@@ -26,6 +27,7 @@ class Printer {
       : kernel_(kernel), dialect_(dialect), names_(kernel.code.size()), used_(kernel.code.size()) {
     for (const Instruction& instruction : kernel.code) {
       has_barriers_ |= instruction.op == Op::barrier || instruction.op == Op::subgroup_barrier;
+      if (is_atomic(instruction.op)) atomic_storage_.insert(storage_of(instruction.memory));
       for (const Id operand : {instruction.a, instruction.b, instruction.c, instruction.d}) {
         if (operand != no_id) used_[operand] = true;
       }
@@ -48,6 +50,15 @@ class Printer {
   }
 
  private:
+  using Storage = std::pair<Space, std::uint32_t>;
+
+  /// A buffer, or the arena.
+  [[nodiscard]] Storage storage_of(Id id) const {
+    const Memory& memory = kernel_.memories[id];
+    return {memory.space, memory.space == Space::global ? memory.place : 0};
+  }
+  [[nodiscard]] bool has_atomic_words(Id memory) const { return atomic_storage_.contains(storage_of(memory)); }
+
   [[nodiscard]] std::string kernel_letter(char letter) const {
     switch (letter) {
       case 'N':
@@ -113,7 +124,7 @@ class Printer {
         parameters += expand(pattern, [&](char c) { return c == 'i' ? std::optional(number(i)) : std::nullopt; });
       }
     };
-    add(dialect_.buffer_parameter, kernel_.buffer_count);
+    if (!dialect_.has_bindings) add(dialect_.buffer_parameter, kernel_.buffer_count);
     add(dialect_.scalar_parameter, kernel_.scalar_count);
     if (parameters.empty()) parameters = dialect_.no_parameters;
 
@@ -153,6 +164,12 @@ class Printer {
           return number(bit_width(memory.type) / 8);
         case 'p':
           return number(memory.place);
+        case 'q':
+          return number(memory.place + 1);
+        case 'K':
+          return std::string(dialect_.word_types[has_atomic_words(id) ? 1 : 0]);
+        case 'M':
+          return std::string(dialect_.access_modes[kernel_.bindings.at(memory.place) == Access::write ? 1 : 0]);
         case 'n':
           return number(memory.count);
         case 'a':
@@ -181,7 +198,8 @@ class Printer {
       const When& when = rule.when;
       if (rule.op == instruction.op && (when.result & set_of(instruction.type)) != 0 &&
           (when.operand & set_of(operand)) != 0 && (!when.immediate || *when.immediate == instruction.immediate) &&
-          (!when.space || *when.space == kernel_.memories[instruction.memory].space)) {
+          (!when.space || *when.space == kernel_.memories[instruction.memory].space) &&
+          (!when.atomic_words || has_atomic_words(instruction.memory))) {
         return rule;
       }
     }
@@ -189,9 +207,7 @@ class Printer {
                                   static_cast<int>(instruction.op), kernel_.name));
   }
 
-  std::string spell(Id id) {
-    const Instruction& instruction = kernel_.code[id];
-    const Rule& rule = rule_for(instruction);
+  std::string spell(Id id, const Instruction& instruction, const Rule& rule) {
     need(expand(rule.support));
     return expand(rule.text, [&](char letter) -> std::optional<std::string> {
       switch (letter) {
@@ -221,20 +237,54 @@ class Printer {
   void print_instruction(Id id) {
     const Instruction& instruction = kernel_.code[id];
     const Op op = instruction.op;
-    names_[id] = op == Op::constant ? spell(id) : fmt::format("v{}", value_count_);
+    const Rule& rule = rule_for(instruction);
+    const auto text = [&] { return spell(id, instruction, rule); };
+    names_[id] = op == Op::constant ? text() : fmt::format("v{}", value_count_);
     if (op == Op::constant) return;
     if (instruction.type != Type::none) ++value_count_;
 
     if (op == Op::else_begin || op == Op::end) --depth_;
-    if (instruction.type == Type::none || op == Op::for_begin) {
-      print_lines(spell(id));
+    if (op == Op::end && is_repeated(blocks_.back().opener)) {
+      repeat_body(blocks_.back(), text());
+    } else if (is_repeated(id)) {
+      // Each copy is opened at the loop's end.
+    } else if (instruction.type == Type::none || rule.text.find("$v") != std::string_view::npos) {
+      print_lines(text());
     } else if (used_[id]) {
       const std::string type = type_name(instruction.type);
-      print_lines(fmt::format("{} {} = {};", type, names_[id], spell(id)));
+      const std::string_view keyword = dialect_.value_keyword.empty() ? type : dialect_.value_keyword;
+      print_lines(fmt::format("{} {} = {};", keyword, names_[id], text()));
     } else {
-      print_lines(spell(id) + ";");
+      print_lines(text() + ";");
     }
+    if (op == Op::end) blocks_.pop_back();
+    if (opens_block(op)) blocks_.push_back({id, body_.size()});
     if (op == Op::else_begin || opens_block(op)) ++depth_;
+  }
+
+  struct Block {
+    Id opener;
+    std::size_t body_start;  // In `body_`.
+  };
+
+  /// Whether this opens a loop that the printer unrolls.
+  [[nodiscard]] bool is_repeated(Id id) const {
+    const Instruction& i = kernel_.code[id];
+    const auto is_constant = [&](Id bound) { return kernel_.code[bound].op == Op::constant; };
+    return i.op == Op::for_begin && i.immediate == 1 && !dialect_.unrolled_iteration.text.empty() &&
+           std::ranges::all_of(std::array{i.a, i.b, i.c}, is_constant);
+  }
+
+  void repeat_body(const Block& loop, const std::string& closing) {
+    const std::string body = body_.substr(loop.body_start);
+    body_.resize(loop.body_start);
+    Instruction copy = kernel_.code[loop.opener];
+    const auto bound = [&](Id id) { return kernel_.code[id].immediate; };
+    for (copy.immediate = bound(copy.a); copy.immediate < bound(copy.b); copy.immediate += bound(copy.c)) {
+      print_lines(spell(loop.opener, copy, dialect_.unrolled_iteration));
+      body_ += body;
+      print_lines(closing);
+    }
   }
 
   const Kernel& kernel_;
@@ -242,6 +292,8 @@ class Printer {
   std::vector<std::string> names_;
   std::vector<bool> used_;
   bool has_barriers_ = false;
+  std::set<Storage> atomic_storage_;
+  std::vector<Block> blocks_;
   std::vector<std::string> supports_;
   std::string body_;
   std::size_t depth_ = 1;
@@ -256,6 +308,11 @@ std::string print(const Kernel& kernel, const Dialect& dialect) {
     throw Unsupported(fmt::format("kernel {} is planned for subgroups of {} lanes, and those of {} have from {} to {}",
                                   kernel.name, width, dialect.name, dialect.min_subgroup_width,
                                   dialect.max_subgroup_width));
+  }
+  if (dialect.has_bindings == kernel.bindings.empty() && kernel.buffer_count > 0) {
+    const auto way = [](bool bindings) { return bindings ? "bindings" : "addresses"; };
+    throw Unsupported(fmt::format("kernel {} is planned for a device that reaches memory through {}, and {} has {}",
+                                  kernel.name, way(!dialect.has_bindings), dialect.name, way(dialect.has_bindings)));
   }
   return Printer(kernel, dialect).print();
 }

@@ -14,7 +14,7 @@ namespace lanesort::ir {
 inline std::string entry_point(const Kernel& kernel) { return "lanesort_" + kernel.name; }
 
 /// One complete source file. The kernel must be verified.
-/// Throws `Unsupported` if the dialect has no subgroups of the kernel's width.
+/// Throws `Unsupported` if the dialect has no subgroups of the kernel's width, or needs bindings that it lacks.
 std::string print(const Kernel& kernel, const Dialect& dialect);
 
 /// The dialect with this `name`, or null.

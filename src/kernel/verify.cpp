@@ -66,6 +66,7 @@ class Verifier {
     const std::uint32_t width = kernel_.subgroup_width;
     require(std::has_single_bit(width) && width <= 128, "the subgroup width must be a power of two up to 128");
     require(kernel_.group_size() % width == 0, "the subgroup width must divide the group's size");
+    require(kernel_.bindings.empty() || kernel_.bindings.size() == kernel_.buffer_count, "a buffer has no binding");
   }
 
   void check_memory(const Memory& memory) const {
@@ -204,6 +205,10 @@ class Verifier {
 
   void check_access(const Instruction& i) const {
     const Memory& memory = memory_of(i);
+    if (memory.space == Space::global && !kernel_.bindings.empty()) {
+      const Access needed = only_reads(i.op) && !is_atomic(i.op) ? Access::read : Access::write;
+      require(kernel_.bindings[memory.place] >= needed, "a binding does not allow an access");
+    }
     const Type a = index_type_of(i.a);
     const Type b = index_type_of(i.b);
     if (is_atomic(i.op)) {
@@ -211,7 +216,8 @@ class Verifier {
               "an atomic needs a u32 in global or local memory");
       check_scope(i);
     }
-    if (i.op == Op::load || i.op == Op::atomic_load) return expect(memory.type, a, b);
+    if (i.op == Op::uniform_load) require(memory.space == Space::local, "a uniform load needs local memory");
+    if (only_reads(i.op)) return expect(memory.type, a, b);
     if (i.op == Op::store || i.op == Op::atomic_store) return expect(Type::none, a, b, memory.type);
     expect(Type::u32, a, b, Type::u32, i.op == Op::atomic_compare_exchange ? Type::u32 : Type::none);
   }

@@ -15,6 +15,7 @@
 #include "backends/drivers.hpp"
 #include "backends/opencl/backend.hpp"
 #include "backends/rig.hpp"
+#include "backends/webgpu/backend.hpp"
 #include "kernel/tracer.hpp"
 
 namespace lanesort::test {
@@ -38,6 +39,8 @@ std::vector<Target> targets() {
       for (const std::string& which : driver.list()) {
         found.push_back({std::string(driver.prefix) + "_" + which, [&driver, which] { return driver.open(which); }});
       }
+      if (driver.prefix == "webgpu")
+        found.push_back({"webgpu_standard", [] { return backends::webgpu::open_standard("0"); }});
       if (driver.prefix != "opencl") continue;
       // The others are tried only if the device's choice passed its probe.
       if (backends::opencl::open("0")->facts().subgroup_width == 1) continue;
@@ -250,7 +253,7 @@ TEST_P(Conformance, AtomicsLoseNoUpdateInLocalOrGlobalMemory) {
   if_(g.thread() < cells, [&] { local.atomic(g.thread()).store(select(g.thread() == 1 || g.thread() == 3, ~0U, 0U)); });
   g.barrier();
   update(local);
-  g.device_fence();
+  if (facts.max_bindings == 0) g.device_fence();  // WGSL has none, and only devices with forward progress need one.
   update(out);
   g.global_barrier();
   if_(g.thread() < cells, [&] { out.from((g.id() + 1) * cells).atomic(g.thread()).store(local[g.thread()]); });

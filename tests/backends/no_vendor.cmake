@@ -1,5 +1,5 @@
 # The algorithms in FOLDER name no vendor, API or driver: what differs between devices reaches them as facts and tuning.
-set(names "nvidia|amd|intel|apple|mali|adreno|cuda|hip|rocm|opencl|vulkan|metal|moltenvk|pocl|lavapipe")
+set(names "nvidia|amd|intel|apple|mali|adreno|cuda|hip|rocm|opencl|vulkan|webgpu|wgpu|wgsl|metal|moltenvk|pocl|lavapipe")
 file(GLOB_RECURSE files ${FOLDER}/*.cpp ${FOLDER}/*.hpp)
 if(NOT files)
   message(FATAL_ERROR "There are no sources in ${FOLDER}")

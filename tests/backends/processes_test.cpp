@@ -7,6 +7,7 @@
 #include <lanesort/lanesort.hpp>
 
 #include "backends/cuda/search.hpp"
+#include "backends/search_folders.hpp"
 #include "backends/surroundings.hpp"
 
 namespace lanesort::test {
@@ -105,8 +106,8 @@ TEST(Drivers, NvrtcIsFoundWherePythonsWheelsPutIt) {
     std::filesystem::create_directories(packages.path() / below);
     std::ofstream(expected.emplace_back(packages.path() / below / "libwanted.so")) << "library";
   }
-  backends::cuda::add_search_folder(packages.path());
-  backends::cuda::add_search_folder(std::filesystem::relative(packages.path()));
+  backends::add_search_folder(packages.path());
+  backends::add_search_folder(std::filesystem::relative(packages.path()));
   EXPECT_EQ(backends::cuda::candidate_files(backends::cuda::Vendor::cuda, {expected.data(), 1}), expected);
 }
 

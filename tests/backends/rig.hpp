@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "core/backend.hpp"
-#include "kernel/passes.hpp"
+#include "gpu/runtime/bindings.hpp"
+#include "kernel/fit.hpp"
 
 namespace lanesort::test {
 
@@ -37,11 +38,17 @@ class Rig {
     return values;
   }
 
-  void run(const ir::Kernel& kernel, std::array<std::uint32_t, 3> groups, const std::vector<Buffer>& buffers,
-           const std::vector<std::uint32_t>& scalars = {}) {
+  void run(const ir::Kernel& kernel, std::array<std::uint32_t, 3> groups, std::vector<Buffer> buffers,
+           std::vector<std::uint32_t> scalars = {}) {
     const DeviceFacts& facts = backend_.facts();
-    ir::verify(kernel);
-    const auto program = backend_.compile(ir::lower(kernel, {!facts.narrow_integers, !facts.wide_integers}));
+    gpu::Bindings bindings;
+    if (facts.max_bindings != 0) {
+      bindings.reset(facts.max_buffer_bytes);
+      for (const Buffer& buffer : buffers) bindings.add(buffer, buffer.memory);
+      buffers.assign(bindings.ranges().begin(), bindings.ranges().end());
+      bindings.append_offsets(scalars);
+    }
+    const auto program = backend_.compile(ir::fit_to_device(kernel, facts, bindings.places()));
     backend_.launch(backend_.own_queue(), {program.get(), groups, buffers, scalars});
     backend_.wait(backend_.own_queue());
   }

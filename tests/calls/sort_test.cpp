@@ -77,7 +77,8 @@ TEST_P(Sorts, SlicesAndSegmentsByDigitsWithinATile) {
     options.seed = random();
     options.facts.compute_units = 1;
   });
-  const std::uint32_t items = GetParam() == "sim:minimal" ? 32 : 2;  // Each subgroup needs its own counters.
+  // Each subgroup needs its own counters.
+  const std::uint32_t items = detail::Access::runtime(tuned)->facts().subgroup_width == 1 ? 32 : 2;
   detail::Access::runtime(tuned)->retune({{{tuning::radix_tiles, {}, {64, items}}, {tuning::tiles, {}, {64, 4}}}});
   for (const std::int64_t length : {65, 128, 129, 191, 192, 193, 255, 256}) {
     SortCase c = random_sort_case({3, length}, random);

@@ -87,7 +87,7 @@ def test_stats_describe_one_call(lanesort, assert_same_bits, device):
 def test_the_list_of_devices(lanesort):
     names = [device["name"] for device in json.loads(lanesort.output("devices", "--json"))]
     assert names[0] == "cpu"
-    assert names[-5:] == [f"sim:{profile}" for profile in ["nvidia", "amd", "intel", "apple", "minimal"]]
+    assert names[-6:] == [f"sim:{profile}" for profile in ["nvidia", "amd", "intel", "apple", "minimal", "webgpu"]]
     assert [line.split()[0] for line in lanesort.output("devices").splitlines()] == names
 
 

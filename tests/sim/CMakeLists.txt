@@ -1,1 +1,1 @@
-lanesort_test(sim checks_test.cpp device_test.cpp)
+lanesort_test(sim bindings_test.cpp checks_test.cpp device_test.cpp)

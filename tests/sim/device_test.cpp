@@ -15,7 +15,7 @@ TEST(Simulator, IsADriverWithFiveProfiles) {
   const auto all = backends::drivers();
   const auto driver = std::ranges::find(all, "sim", &backends::Driver::prefix);
   ASSERT_NE(driver, all.end());
-  EXPECT_EQ(driver->list(), (std::vector<std::string>{"nvidia", "amd", "intel", "apple", "minimal"}));
+  EXPECT_EQ(driver->list(), (std::vector<std::string>{"nvidia", "amd", "intel", "apple", "minimal", "webgpu"}));
   EXPECT_EQ(driver->open("amd")->facts().name, "sim:amd");
   EXPECT_TRUE(mentions(message_of<InvalidArgument>([] { sim::profile("arm"); }), {"'arm'", "minimal"}));
   EXPECT_FALSE(sim::take_counters(nullptr));

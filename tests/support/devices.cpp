@@ -8,6 +8,7 @@
 
 #include "api/devices.hpp"
 #include "backends/opencl/backend.hpp"
+#include "backends/webgpu/backend.hpp"
 
 namespace lanesort::test {
 
@@ -17,21 +18,24 @@ std::vector<std::string> device_names() {
     std::istringstream stream(listed);
     for (std::string name; std::getline(stream, name, ',');) names.push_back(name);
   } else {
-    for (const Device& device : devices()) names.push_back(device.name());
+    for (const Device& device : devices()) {
+      if (device.name().find("webgpu") == std::string::npos || is_real_gpu(device)) names.push_back(device.name());
+    }
   }
   return names;
 }
 
 Device open_device(const std::string& name) {
-  constexpr std::string_view prefix = "opencl:";
   const std::size_t at = name.find('@');
-  if (!name.starts_with(prefix) || at == std::string::npos) return Device::open(name);
+  if (at == std::string::npos) return Device::open(name);
 
   static std::mutex mutex;
   static auto& opened = *new std::map<std::string, Device>;  // The driver may be gone when static objects are.
   const std::lock_guard lock(mutex);
   if (!opened.contains(name)) {
-    opened[name] = as_intel_gpu(name.substr(prefix.size(), at - prefix.size()), std::stoul(name.substr(at + 1)));
+    const std::string which = name.substr(0, at).substr(name.find(':') + 1);
+    opened[name] = name.starts_with("webgpu:") ? detail::adopt(backends::webgpu::open_standard(which))
+                                               : as_intel_gpu(which, std::stoul(name.substr(at + 1)));
   }
   return opened[name];
 }

@@ -13,10 +13,12 @@
 
 namespace lanesort::test {
 
-/// Those in `LANESORT_TEST_DEVICES`, separated by commas, or else all that are present.
+/// Those in `LANESORT_TEST_DEVICES`, separated by commas, or else all that are present but for WebGPU in software,
+/// which has runs of its own.
 std::vector<std::string> device_names();
 
-/// Opens one of `device_names()`. Beyond the library's names, `opencl:0@16` is `as_intel_gpu("0", 16)`.
+/// Opens one of `device_names()`. Beyond the library's names, `opencl:0@16` is `as_intel_gpu("0", 16)`, and
+/// `webgpu:0@standard` is `webgpu::open_standard("0")`.
 Device open_device(const std::string& name);
 
 /// An OpenCL device with subgroups of this width. A driver on the CPU gets the kernels of Intel's GPUs in place of its

@@ -1,4 +1,5 @@
-// Every call gives the same bits on Vulkan as on the CPU, for each file in LANESORT_TEST_DATA.
+// Every call gives the same bits on Vulkan, or on the one device in LANESORT_TEST_DEVICES, as on the CPU, for each
+// file in LANESORT_TEST_DATA.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -77,7 +78,8 @@ std::vector<std::vector<char>> run_on(const Device& device, const RealCall& call
 TEST(RealData, EveryCallGivesTheBitsOfTheCpu) {
   const char* const folder = std::getenv("LANESORT_TEST_DATA");
   if (folder == nullptr) GTEST_SKIP() << "LANESORT_TEST_DATA is not set";
-  const Device vulkan = Device::open("vulkan");
+  const char* const other = std::getenv("LANESORT_TEST_DEVICES");
+  const Device gpu = Device::open(other != nullptr ? other : "vulkan");
   int files = 0;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
     const std::filesystem::path& path = entry.path();
@@ -123,7 +125,7 @@ TEST(RealData, EveryCallGivesTheBitsOfTheCpu) {
     }
 
     for (const RealCall& call : calls) {
-      EXPECT_TRUE(run_on(vulkan, call) == run_on(Device(), call))
+      EXPECT_TRUE(run_on(gpu, call) == run_on(Device(), call))
           << detail::name_of(call.operation) << " of " << path.filename() << " along axis " << call.axis
           << (call.offsets ? ", in segments" : "");
     }

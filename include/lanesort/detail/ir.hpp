@@ -54,6 +54,7 @@ enum class Op : std::uint8_t {
   load_vector,
   store,         // These two store c.
   store_vector,  //
+  uniform_load,  // A barrier, a load of one word of local memory by every thread, and another barrier.
 
   // Relaxed, on u32 in global or local memory; `immediate` is a Scope. All but the store give the old value.
   atomic_load,

@@ -287,6 +287,7 @@ class SharedAccess : Site {
   void check_written(std::uint32_t lane, std::uint64_t index) const {
     const bool needs_value = reads() && (!is_atomic || step.used || step.op != Op::atomic_exchange);
     if constexpr (local) {
+      if (step.memory == execution.program.uniform_word) return;
       ir::Id& writer = group_.writers[memory.place + index];
       if (needs_value && writer != step.memory) {
         fail(lane, index, "read of unwritten memory",

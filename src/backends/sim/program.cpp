@@ -97,8 +97,10 @@ class Decoder {
     for (Id id = 0; id < code_.size(); ++id) {
       if (is_preset(code_[id].op)) {
         add_preset(id);
+      } else if (code_[id].op == Op::uniform_load) {
+        add_uniform_load(id);
       } else {
-        add_step(id);
+        add_step(id, code_[id]);
       }
       for (const Id value : dying_[id]) free_rows(code_[value].type).push_back(rows_[value]);
     }
@@ -134,8 +136,16 @@ class Decoder {
     uniform_[id] = true;
   }
 
-  void add_step(Id id) {
-    const ir::Instruction& i = code_[id];
+  void add_uniform_load(Id id) {
+    ir::Instruction load = code_[id];
+    load.op = Op::load;
+    program_.uniform_word = load.memory;
+    program_.steps.push_back({.id = id, .op = Op::barrier});
+    add_step(id, load);
+    program_.steps.push_back({.id = id, .op = Op::barrier});
+  }
+
+  void add_step(Id id, const ir::Instruction& i) {
     const auto row = [&](Id value) { return value == no_id ? no_row : rows_[value]; };
     const auto type = [&](Id value) { return value == no_id ? ir::Type::none : code_[value].type; };
     const auto uniform = [&](Id value) { return value == no_id || uniform_[value]; };

@@ -57,6 +57,7 @@ struct Decoded final : Program {
   std::uint32_t wide_row_words = 0;
   std::uint32_t register_elements = 0;
   bool has_fences = false;
+  ir::Id uniform_word = ir::no_id;  // The memory of uniform loads. It may borrow a word of another, written or not.
   std::vector<Step> steps;
   std::vector<Preset> presets;
   std::vector<RegisterArray> registers;  // These two are by memory.

@@ -13,6 +13,7 @@
 #include <lanesort/error.hpp>
 
 #include "backends/sim/allocation.hpp"
+#include "backends/sim/binding_rules.hpp"
 #include "backends/sim/execution.hpp"
 #include "backends/sim/program.hpp"
 #include "kernel/passes.hpp"
@@ -154,6 +155,7 @@ class Simulator final : public Backend {
                                     kernel.subgroup_width, facts().name, facts().subgroup_width));
     }
     for (const ir::Instruction& instruction : kernel.code) require_type(kernel, instruction.type);
+    if (facts().max_bindings != 0) check_kernel_with_bindings(kernel, facts());
     return decode(std::move(kernel), facts().subgroup_width);
   }
 
@@ -174,6 +176,7 @@ class Simulator final : public Backend {
       require_within(kernel, "bytes in one buffer", buffer.bytes, facts().max_buffer_bytes);
       if (buffer.bytes > 0) find(buffer, kernel.name);
     }
+    if (facts().max_bindings != 0) check_bound_ranges(kernel, launch.buffers, facts());
     Execution execution(*program, launch, options_, random_);
     count(kernel.name, execution.run());
     count_lines(*program, execution.waste);

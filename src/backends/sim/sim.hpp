@@ -47,7 +47,7 @@ struct Options {
   std::optional<GridKind> grid;
 };
 
-/// "nvidia", "amd", "intel", "apple" and "minimal".
+/// "nvidia", "amd", "intel", "apple", "minimal" and "webgpu".
 std::vector<std::string> profile_names();
 
 /// Throws `InvalidArgument` for a name that is none of those.

@@ -9,9 +9,9 @@
 
 #include <lanesort/error.hpp>
 
+#include "backends/loop_check.hpp"
 #include "backends/subgroup_probe.hpp"
 #include "backends/vulkan/driver.hpp"
-#include "backends/vulkan/loop_check.hpp"
 #include "backends/vulkan/recorder.hpp"
 #include "backends/vulkan/timeline.hpp"
 #include "core/shortage.hpp"
@@ -181,10 +181,7 @@ class OwnBackend final : public Backend {
     auto& failed = static_cast<LoopCheck*>(loop_check_.mapped)->failed;
     if (failed == 0) return;
     failed = 0;
-    throw DeviceError(fmt::format(
-        "a kernel's results on {} are wrong: one of its threads passed the driver's limit of 65535 loop iterations. "
-        "Use larger groups, or a newer lavapipe",
-        facts().name));
+    throw_loop_failure(facts().name);
   }
 
  private:

@@ -11,7 +11,7 @@
 #include <lanesort/error.hpp>
 
 #include "core/arithmetic.hpp"
-#include "kernel/passes.hpp"
+#include "kernel/fit.hpp"
 
 namespace lanesort::gpu {
 namespace {
@@ -22,6 +22,11 @@ char zeroed_marker;
 /// their first group as an argument.
 constexpr std::uint32_t ample_groups = 0x7fffffff;
 
+/// With bindings, the scratch is cut into windows of this size, and no binding has parts of two.
+std::uint64_t window_bytes(const DeviceFacts& facts) {
+  return facts.max_buffer_bytes - facts.max_buffer_bytes % scratch_alignment;
+}
+
 /// An upper bound on any index into the operand, or into scratch of up to 8 words for each of its elements.
 double largest_index(const Operand& operand, const Slices& slices, std::int64_t length) {
   if (!operand) return 0;
@@ -30,25 +35,6 @@ double largest_index(const Operand& operand, const Slices& slices, std::int64_t 
     span += static_cast<double>(std::abs(operand.slice_strides[d]) * (slices.shape[d] - 1));
   const double elements = static_cast<double>(slices.count()) * static_cast<double>(length);
   return std::max(span * operand.element.bytes, elements * std::max(operand.element.bytes, 8U));
-}
-
-/// Verifies a traced kernel, checks it against the device's limits, and lowers integer types that the device lacks.
-ir::Kernel fit_to_device(ir::Kernel kernel, const DeviceFacts& facts) {
-  ir::verify(kernel);
-  if (kernel.group_size() > facts.max_group_size) {
-    throw InvalidArgument(fmt::format("{} has groups of {} threads, and {} allows {}", kernel.name, kernel.group_size(),
-                                      facts.name, facts.max_group_size));
-  }
-  if (4ULL * kernel.local_words > facts.local_bytes) {
-    throw InvalidArgument(fmt::format("{} needs {} bytes of local memory, and {} has {}", kernel.name,
-                                      4ULL * kernel.local_words, facts.name, facts.local_bytes));
-  }
-  if (!facts.doubles &&
-      std::ranges::any_of(kernel.code, [](const ir::Instruction& i) { return i.type == ir::Type::f64; })) {
-    throw Unsupported(fmt::format("{} computes in float64, which {} does not have", kernel.name, facts.name));
-  }
-  if (facts.narrow_integers && facts.wide_integers) return kernel;
-  return ir::lower(kernel, {.narrow_integers = !facts.narrow_integers, .wide_integers = !facts.wide_integers});
 }
 
 }  // namespace
@@ -149,6 +135,10 @@ void Schedule::reset(const DeviceFacts& facts, const Tuning& tuning, KernelStore
 }
 
 Buffer Schedule::scratch(std::uint64_t bytes) {
+  if (facts_->max_bindings != 0) {
+    const std::uint64_t window_end = round_up(scratch_in_use_, window_bytes(*facts_));
+    if (scratch_in_use_ + bytes > window_end) scratch_in_use_ = window_end;
+  }
   const Buffer part{in_scratch, scratch_in_use_, round_up<std::uint64_t>(bytes, 4)};
   scratch_in_use_ += round_up(bytes, scratch_alignment);
   scratch_bytes_ = std::max(scratch_bytes_, scratch_in_use_);
@@ -167,13 +157,17 @@ Operand Schedule::scratch_array(const Slices& slices, Element element) {
 }
 
 Buffer Schedule::zeroed_words(std::uint64_t words) {
+  if (facts_->max_bindings != 0) zeroed_bytes_ = std::max(zeroed_bytes_, binding_alignment);  // See `check_words`.
   const Buffer part{&zeroed_marker, zeroed_bytes_, 4 * words};
   zeroed_bytes_ += round_up<std::uint64_t>(part.bytes, 32);
   return part;
 }
 
 const CheckWords& Schedule::check_words() {
-  if (!check_words_) check_words_ = {zeroed_words(2), zeroed_words(BadInputCounts().size())};
+  if (check_words_) return *check_words_;
+  // `report_to` replaces the counts, so they need a binding of their own. They come before all other zeroed parts.
+  const Buffer first{&zeroed_marker, 0, sizeof(BadInputCounts)};
+  check_words_ = {zeroed_words(2), facts_->max_bindings != 0 ? first : zeroed_words(BadInputCounts().size())};
   return *check_words_;
 }
 
@@ -209,7 +203,40 @@ Binder Schedule::begin_launch(std::string_view name, const Grid& grid) {
   return noter;
 }
 
+/// The zeroed parts have a binding of their own, since their place is not yet known. Most atomics are there, and one
+/// atomic operation makes a whole binding atomic.
+void Schedule::join_into_bindings() {
+  const std::size_t first = steps_.back().first_buffer;
+  bindings_.reset(facts_->max_buffer_bytes);
+  for (Buffer buffer : std::span(buffers_).subspan(first)) {
+    if (buffer.memory == in_scratch) {
+      // A buffer that is never used may lie past the end.
+      buffer.bytes = std::min(buffer.bytes, scratch_bytes_ - std::min(buffer.offset, scratch_bytes_));
+      bindings_.add(buffer, in_scratch, buffer.offset / window_bytes(*facts_));
+    } else if (buffer.memory == &zeroed_marker) {
+      bindings_.add(buffer, in_scratch, buffer.offset < binding_alignment ? 0 : 1);
+    } else {
+      bindings_.add(buffer, buffer.memory);
+    }
+  }
+  buffers_.resize(first);
+  std::ranges::copy(bindings_.ranges(), std::back_inserter(buffers_));
+  bindings_.append_offsets(scalars_);
+  Binder noter(*this, nullptr);
+  for (const ir::BufferPlace& place : bindings_.places()) noter.setting(place);
+}
+
+void Schedule::check_bindings(const Buffer& scratch) const {
+  for (const Step& step : steps_) {
+    check_ranges(std::span(buffers_).subspan(step.first_buffer, step.buffer_count), step.name, *facts_);
+  }
+  if (scratch.bytes > 0 && std::ranges::count(buffers_, scratch.memory, &Buffer::memory) > 0) {
+    throw InvalidArgument(fmt::format("on {}, scratch may not share a buffer with the call's arrays", facts_->name));
+  }
+}
+
 bool Schedule::find_program() {
+  if (facts_->max_bindings != 0) join_into_bindings();
   Step& step = steps_.back();
   step.buffer_count = buffers_.size() - step.first_buffer;
   step.scalar_count = scalars_.size() - step.first_scalar;
@@ -229,7 +256,7 @@ bool Schedule::find_program() {
 
 void Schedule::add_program(ir::Kernel kernel) {
   kernel.resident_groups = steps_.back().grid.resident_groups;
-  new_kernels_.push_back({key_, fit_to_device(std::move(kernel), *facts_)});
+  new_kernels_.push_back({key_, ir::fit_to_device(std::move(kernel), *facts_, bindings_.places())});
 }
 
 void Schedule::compile() {
@@ -259,6 +286,7 @@ std::string Schedule::describe_steps() const {
 }
 
 void Schedule::enqueue(Backend& backend, QueueHandle queue, const Buffer& scratch) const {
+  if (facts_->max_bindings != 0) check_bindings(scratch);
   for (Buffer& buffer : buffers_) {
     if (buffer.memory != in_scratch && buffer.memory != &zeroed_marker) continue;
     buffer.offset += scratch.offset + (buffer.memory == in_scratch ? 0 : scratch_bytes_);

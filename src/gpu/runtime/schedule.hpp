@@ -12,6 +12,7 @@
 
 #include "core/backend.hpp"
 #include "core/problem.hpp"
+#include "gpu/runtime/bindings.hpp"
 #include "gpu/runtime/index.hpp"
 #include "kernel/tracer.hpp"
 #include "tuning/choose.hpp"
@@ -266,6 +267,8 @@ class Schedule {
   U32 first_group(Binder& binder) const;
   void trace(ir::Tracer& tracer, const KernelBody& body);
   bool end_recorded_launch(const RecordedKernel& recorded);
+  void join_into_bindings();
+  void check_bindings(const Buffer& scratch) const;
   bool find_program();
   void add_program(ir::Kernel kernel);
   void end_launch();
@@ -278,12 +281,13 @@ class Schedule {
   std::vector<Step> steps_;
   std::vector<NewKernel> new_kernels_;
   std::string key_;
+  Bindings bindings_;  // Of the latest launch, if the device has them.
   std::optional<CheckWords> check_words_;
   std::uint64_t scratch_in_use_ = 0;
   std::uint64_t scratch_bytes_ = 0;
   std::uint64_t zeroed_bytes_ = 0;    // The zeroed parts follow the others in the scratch,
   std::uint64_t argument_bytes_ = 0;  // and arguments that are too large to pass directly come last.
-  // `enqueue` fills in the scratch's place and each launch's first group.
+  // `enqueue` fills in the scratch's place and each launch's first group. With bindings, the buffers are their ranges.
   mutable std::vector<Buffer> buffers_;
   mutable std::vector<std::uint32_t> scalars_;
 };

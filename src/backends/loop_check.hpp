@@ -3,10 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "kernel/kernel.hpp"
 
-namespace lanesort::backends::vulkan {
+namespace lanesort::backends {
 
 /// What the buffer that `add_loop_check` adds must hold.
 struct LoopCheck {
@@ -17,4 +18,7 @@ struct LoopCheck {
 /// Gives the kernel one more buffer, and a last loop of two iterations that sets `failed` if only one runs.
 void add_loop_check(ir::Kernel& kernel);
 
-}  // namespace lanesort::backends::vulkan
+/// Throws the `DeviceError` for a check that has failed.
+[[noreturn]] void throw_loop_failure(std::string_view device);
+
+}  // namespace lanesort::backends

@@ -1,8 +1,12 @@
-#include "backends/vulkan/loop_check.hpp"
+#include "backends/loop_check.hpp"
 
 #include <algorithm>
 
-namespace lanesort::backends::vulkan {
+#include <fmt/core.h>
+
+#include <lanesort/error.hpp>
+
+namespace lanesort::backends {
 
 void add_loop_check(ir::Kernel& kernel) {
   using enum ir::Op;
@@ -31,4 +35,11 @@ void add_loop_check(ir::Kernel& kernel) {
   append({.op = end});
 }
 
-}  // namespace lanesort::backends::vulkan
+void throw_loop_failure(std::string_view device) {
+  throw DeviceError(fmt::format(
+      "a kernel's results on {} are wrong: one of its threads passed the driver's limit of 65535 loop iterations. "
+      "Use larger groups, or a newer lavapipe",
+      device));
+}
+
+}  // namespace lanesort::backends

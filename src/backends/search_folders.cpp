@@ -1,0 +1,47 @@
+#include "backends/search_folders.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+namespace lanesort::backends {
+namespace {
+
+struct AddedFolders {
+  std::mutex mutex;
+  std::vector<std::string> folders;
+};
+
+AddedFolders& added() {
+  static auto& folders = *new AddedFolders;
+  return folders;
+}
+
+}  // namespace
+
+void add_search_folder(const std::string& folder) {
+  const std::lock_guard lock(added().mutex);
+  if (std::ranges::count(added().folders, folder) == 0) added().folders.push_back(folder);
+}
+
+std::vector<std::filesystem::path> added_folders(std::initializer_list<const char*> subfolders) {
+  std::vector<std::filesystem::path> folders;
+  const std::lock_guard lock(added().mutex);
+  for (const std::filesystem::path root : added().folders) {
+    for (const char* below : subfolders) folders.push_back(root / below);
+  }
+  return folders;
+}
+
+std::vector<std::string> files_in(std::span<const std::filesystem::path> folders, std::span<const std::string> names) {
+  std::vector<std::string> files(names.begin(), names.end());
+  for (const std::filesystem::path& folder : folders) {
+    if (!folder.is_absolute()) continue;  // Never load code from the working directory.
+    for (const std::string& name : names) {
+      std::error_code absent;
+      if (std::filesystem::is_regular_file(folder / name, absent)) files.push_back((folder / name).string());
+    }
+  }
+  return files;
+}
+
+}  // namespace lanesort::backends
