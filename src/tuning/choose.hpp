@@ -55,14 +55,18 @@ struct RankShape : GroupShape {
 struct RadixShape : GroupShape {
   std::uint32_t digit_bits = 8;
   std::uint32_t resident_groups = 0;
-  std::uint32_t early_counts = 0;  // See `block_radix_rank_early_counts`.
-  std::uint32_t onesweep = 0;      // Otherwise reduce-then-scan.
+  std::uint32_t early_counts = 0;      // See `block_radix_rank_early_counts`.
+  std::uint32_t spread_histogram = 0;  // See `PlaceCounters`.
+  std::uint32_t onesweep = 0;          // Otherwise reduce-then-scan.
 
   [[nodiscard]] std::uint32_t radix() const { return 1U << digit_bits; }
 };
 
+/// The banks of local memory that a spread histogram is laid out for.
+inline constexpr std::uint32_t local_banks = 32;
+
 /// The halo of the hybrid MSD sort's last kernel: how far to either side a key looks for the rest of its bucket.
-inline constexpr std::uint32_t bucket_reach = 256;
+inline constexpr std::uint32_t bucket_reach = 128;
 
 // Sorts.
 

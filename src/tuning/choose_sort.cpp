@@ -341,6 +341,9 @@ class Chooser {
     shape.onesweep = looks_back && shape.threads > 1 && traits_.length <= max_onesweep_length &&
                      fits(histogram + code_words_ + 8) && tiles * shape.radix() <= 0xffffffff &&
                      owners * histogram <= 0xffffffff;
+    const bool can_spread = shape.digit_bits == 8 && (traits_.code_bits == 32 || traits_.code_bits == 64) &&
+                            fits(local_banks * shape.radix() + code_words_ + 8);
+    shape.spread_histogram = can_spread && shape.onesweep != 0 ? row.spread_histogram : 0;
     return shape;
   }
 
@@ -385,10 +388,11 @@ class Chooser {
 
   /// False if the hybrid MSD sort's last kernel does not fit the device.
   bool choose_window() {
-    GroupShape& window = choice_.window = {std::min(std::bit_floor(facts_.max_group_size), 512U), 8};
-    while (window.items > 1 && !fits(code_words_ * (window.tile() + 2 * bucket_reach + 32))) window.items /= 2;
-    return window.tile() >= 2 * bucket_reach && choice_.tile.tile() > bucket_reach &&
-           fits(code_words_ * (window.tile() + 2 * bucket_reach + 32));
+    GroupShape& window = choice_.window = {std::min(std::bit_floor(facts_.max_group_size), 256U), 8};
+    // Beside the codes, the window has a row of padding and the codes at its multiples of `bucket_reach`.
+    const auto window_fits = [&] { return fits(code_words_ * (window.tile() + 2 * bucket_reach + 32 + 20)); };
+    while (window.items > 1 && !window_fits()) window.items /= 2;
+    return window.tile() >= 2 * bucket_reach && choice_.tile.tile() > bucket_reach && window_fits();
   }
 
   const SortTraits& traits_;

@@ -119,7 +119,7 @@ constexpr Row rows[] = {
 
     // On a CPU, wide digits save launches and passes. They lose where a block has few keys for its many counters, and
     // where it scatters to more places in main memory than the hardware keeps up with.
-    //                                                  bits items  block  resident, early counts
+    //                                                  bits items  block  resident, early counts, spread histogram
     {radix_passes, cpu,    bytes(2, all),               {8,  8192,  1},       on_pocl},
     {radix_passes, cpu,    bytes(all, all, 1 << 12, 1), {11, 8192,  1},       on_pocl},
     {radix_passes, cpu,    bytes(all, all, 1 << 12),    {8,  8192,  1},       on_pocl},
@@ -132,10 +132,10 @@ constexpr Row rows[] = {
     {radix_passes, pascal, bytes(4, 4),                 {8,  18,    256,  2}, for_sm_61},
     {radix_passes, pascal, bytes(8, 0),                 {8,  15,    256,  2}, for_sm_61},
     {radix_passes, pascal, bytes(8, 8),                 {8,  12,    256,  2}, for_sm_61},
-    {radix_passes, hopper, bytes(4, 0),                 {8,  22,    256,  3,  1}, rows_modelled},
-    {radix_passes, hopper, bytes(4, 4),                 {8,  18,    384,  2}, for_sm_90},
-    {radix_passes, hopper, bytes(8, 0),                 {8,  18,    256,  3,  1}, rows_modelled},
-    {radix_passes, hopper, bytes(8, 8),                 {8,  12,    384,  2}, for_sm_90},
+    {radix_passes, hopper, bytes(4, 0),                 {8,  22,    256,  3, 1, 1}, rows_modelled},
+    {radix_passes, hopper, bytes(4, 4),                 {8,  18,    384,  2, 0, 1}, for_sm_90},
+    {radix_passes, hopper, bytes(8, 0),                 {8,  18,    256,  3, 1, 1}, rows_modelled},
+    {radix_passes, hopper, bytes(8, 8),                 {8,  12,    384,  2, 0, 1}, for_sm_90},
     {radix_passes, hopper, {},                          {8,  8,     256},     for_sm_90},
     {radix_passes, rdna3,  bytes(4, 4),                 {8,  16,    256},     for_amd},
     {radix_passes, rdna3,  bytes(8, 8),                 {8,  12,    256},     for_amd},

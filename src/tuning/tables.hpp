@@ -34,7 +34,8 @@ inline constexpr std::array grid_conditions{Condition{"needs_coordinates", &Cond
 
 /// A pass of an LSD radix sort. With a block of 1, the items are the least that a thread takes of the array.
 /// `resident_groups` is the occupancy asked of the compiler, or 0 to leave that to it. With `early_counts`, a tile
-/// counts its digits before it ranks them, which takes fewer registers and more local memory.
+/// counts its digits before it ranks them, which takes fewer registers and more local memory. With `spread_histogram`,
+/// the histogram of a long array takes 32 KiB of local memory, and has no bank conflicts.
 inline constexpr Table radix_passes{"radix_passes", {
     {"digit_bits",       &Parameters::digit_bits,       Kind::number, {4, 11}, {4, 5, 6, 7, 8, 10, 11}},
     {"items_per_thread", &Parameters::items_per_thread, Kind::number, {1, 65536},
@@ -42,6 +43,7 @@ inline constexpr Table radix_passes{"radix_passes", {
     {"block_size",       &Parameters::block_size,       Kind::number, {1, 1024}, {1, 64, 128, 256, 384, 512, 768, 1024}},
     {"resident_groups",  &Parameters::resident_groups,  Kind::optional_number, {0, 4}, {0, 2, 3, 4}},
     {"early_counts",     &Parameters::early_counts,     Kind::optional_number, {0, 1}, {0, 1}},
+    {"spread_histogram", &Parameters::spread_histogram, Kind::optional_number, {0, 1}, {0, 1}},
 }, sort_conditions};
 
 /// The block sort, which takes a whole slice if it fits and otherwise starts a merge sort. Wide elements get fewer
@@ -75,7 +77,7 @@ inline constexpr Table crossovers{"crossovers", {
 }, sort_conditions};
 
 /// The hybrid MSD radix sort of wide keys makes passes until it expects buckets of at most `bucket_goal` keys. Finishing
-/// a bucket is quadratic, so larger ones pay only where the passes cannot fill the device. 0 means plain Onesweep.
+/// a bucket may be quadratic, so larger ones pay only where the passes cannot fill the device. 0 means plain Onesweep.
 inline constexpr Table hybrid_msd{"hybrid_msd", {
     {"bucket_goal", &Parameters::bucket_goal, Kind::number, {0, 256}, {0, 20, 40, 80, 160}},
 }, sort_conditions};

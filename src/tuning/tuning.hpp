@@ -63,6 +63,7 @@ struct Parameters {
   std::uint32_t digit_bits = 0;
   std::uint32_t resident_groups = 0;
   std::uint32_t early_counts = 0;
+  std::uint32_t spread_histogram = 0;
   std::uint32_t merge_up_to = 0;
   std::uint32_t compare_up_to = 0;
   std::uint32_t ways = 0;

@@ -164,6 +164,14 @@ std::vector<Case> all_cases() {
     add("wide keys", 32, sorting({sort, u64, {1 << 18}, {}, {.algorithm = Radix{}}, {}, u32, {}, nine_windows}));
     cases.back().threads = threads;
   }
+  Random random(1);
+  SortCase dense{sort, i64, {1 << 18}, {}, {.algorithm = Radix{}}, {}, u32, {}, {.count = 9 * 512 + 100}};
+  dense.keys.resize(8 << 18);
+  for (std::size_t i = 0; i < dense.keys.size(); i += 8) {  // 49 bits and a sign leave a few keys in each bucket.
+    const std::int64_t key = static_cast<std::int64_t>(random()) >> 14;
+    std::memcpy(&dense.keys[i], &key, 8);
+  }
+  add("wide keys in dense windows", 32, sorting(dense));
   return cases;
 }
 

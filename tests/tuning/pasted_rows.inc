@@ -1,4 +1,4 @@
-    {radix_passes, hopper, {.key_bytes = {3, 4}, .value_bytes = exactly(0), .length = at_least(1048577), .slices = up_to(1)}, {8, 20, 384, 2, 1}, "timed on A Card"},
+    {radix_passes, hopper, {.key_bytes = {3, 4}, .value_bytes = exactly(0), .length = at_least(1048577), .slices = up_to(1)}, {8, 20, 384, 2, 1, 0}, "timed on A Card"},
     {tiles, hopper, {.length = {257, 1024}, .slices = up_to(1)}, {128, 8}, "timed on A Card"},
     {crossovers, hopper, {.key_bits = {17, 32}, .slices = up_to(1)}, {8192}, "timed on A Card"},
     {grids, hopper, {.needs_coordinates = exactly(0)}, {1, 512, 128}, "timed on A Card"},

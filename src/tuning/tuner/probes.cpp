@@ -78,7 +78,9 @@ Row fitted(const Row& row, const Probe& probe, const DeviceFacts& facts, const T
   if (row.table == &tiles) return {tiles, row.when, {choice.tile.threads, choice.tile.items}};
   const RadixShape& pass = choice.radix;
   if (!choice.is_radix()) return row;
-  return {radix_passes, row.when, {pass.digit_bits, pass.items, pass.threads, pass.resident_groups, pass.early_counts}};
+  return {radix_passes,
+          row.when,
+          {pass.digit_bits, pass.items, pass.threads, pass.resident_groups, pass.early_counts, pass.spread_histogram}};
 }
 
 std::string plan_of(const Probe& probe, const DeviceFacts& facts, const Tuning& tuning) {
@@ -101,8 +103,8 @@ std::string plan_of(const Probe& probe, const DeviceFacts& facts, const Tuning& 
       return fmt::format("{} {} {};", choice.rationale.algorithm, tile.threads, tile.items);
     }
     const RadixShape& pass = choice.radix;
-    return fmt::format("radix {} {} {} {} {} {};", pass.threads, pass.items, pass.digit_bits, pass.resident_groups,
-                       pass.early_counts, choice.bucket_goal);
+    return fmt::format("radix {} {} {} {} {} {} {};", pass.threads, pass.items, pass.digit_bits, pass.resident_groups,
+                       pass.early_counts, pass.spread_histogram, choice.bucket_goal);
   }
   if (probe.call == Probe::Call::scan) {
     const ScanChoice choice =

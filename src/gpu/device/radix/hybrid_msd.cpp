@@ -3,12 +3,14 @@
 // 1. From Onesweep's histograms, the device estimates how many top digits will leave short *buckets*: runs of keys that
 //    agree on those digits.
 // 2. Onesweep sorts by those digits alone.
-// 3. `finish_buckets` sorts each short bucket in local memory, by counting inversions.
+// 3. `finish_buckets` sorts each short bucket in local memory: by a local digit where the prefixes are dense (see
+//    dense_window.hpp), and otherwise by counting inversions.
 // 4. Buckets that turn out long are sorted as segments, by the digits that are left.
 //
 // Where the estimate saves nothing, step 2 takes every digit, and the launches of steps 3 and 4 return at once.
 #include "gpu/block/exchange.hpp"
 #include "gpu/block/histogram.hpp"
+#include "gpu/device/radix/dense_window.hpp"
 #include "gpu/device/radix/radix.hpp"
 #include "gpu/device/sort/segment_bins.hpp"
 
@@ -17,6 +19,8 @@ namespace {
 
 /// The number of top digits is odd, so that after the finishing pass the data is in the buffer where an LSD sort ends.
 constexpr std::uint32_t fewest_top_digits = 3;
+/// If buckets are expected to be smaller, no window is tested for being dense.
+constexpr float least_dense_bucket = 2;
 
 /// Estimates the largest bucket as if digits were independent, and leaves only as many top places live as bring it
 /// down to `goal`.
@@ -45,27 +49,64 @@ void choose_top_digits(const Group& g, std::uint32_t places, std::uint32_t radix
     if_(popcount(left) >= 2, [&] {  // Finishing costs a pass, so it must save two.
       control[PassControl::live_word] = taken;
       control[PassControl::stop_word] = 1;
+      control[PassControl::dense_word] = U32(largest >= least_dense_bucket);
     });
   });
 }
 
-/// The codes of a tile and of a halo of `bucket_reach` keys on either side, in local memory. Slots outside the array
-/// have the largest code.
+/// A thread's keys of a window, which is a tile and a halo of `bucket_reach` keys on either side. All are loaded at
+/// once, so that their latencies overlap.
+struct WindowKeys {
+  WindowKeys(const Group& g, const GroupShape& shape, const Tile& tile, const Cursor& array)
+      : size(shape.tile() + 2 * bucket_reach),
+        begin(bucket_reach - min(tile.offset, bucket_reach).low()),
+        end(bucket_reach + min(tile.length - tile.offset, shape.tile() + bucket_reach + 1).low()),
+        of_tile(block_load(striped(g, shape.items).guarded(tile.size), array.from(tile.offset))) {
+    const auto load = [&](U32 slot) {
+      const WordsVar key(filled(array.words(), 0));
+      if_(holds(slot), [&] { key.set(array.load(tile.offset + slot - bucket_reach)); });
+      return key.get();
+    };
+    for (std::uint32_t i = 0; i < shape.items; ++i) {
+      slots.push_back(g.thread() + (bucket_reach + i * g.size()));
+      keys.push_back(of_tile.get(i));
+    }
+    for (std::uint32_t first = 0; first < 2 * bucket_reach; first += g.size()) {
+      const U32 nth = g.thread() + first;
+      keys.push_back(load(slots.emplace_back(select(nth < bucket_reach, nth, nth + shape.tile()))));
+    }
+    mark = load(g.thread() * bucket_reach);
+  }
+
+  [[nodiscard]] Bool holds(U32 slot) const { return slot - begin < end - begin; }
+
+  std::uint32_t size;
+  U32 begin;  // Of the slots that are in the array, up to the one just past the window.
+  U32 end;
+  Table of_tile;            // Striped.
+  std::vector<Words> keys;  // The same, and then those of the halo.
+  std::vector<U32> slots;
+  Words mark;  // At the multiple of `bucket_reach` that has this thread's number.
+};
+
+/// A window's codes in local memory, and the code just past it. Slots outside the array have the largest code.
 class Window {
  public:
-  Window(const Group& g, const GroupShape& shape, const KeyCodec& codec, const Tile& tile, U32 prefix_shift)
-      : codec_(codec),
-        slots_(Table::in_local(g, codec.ordering.code_words(), shape.tile() + 2 * bucket_reach + 32)),
-        begin_(bucket_reach - min(tile.offset, bucket_reach).low()),
-        end_(bucket_reach + min(tile.length - tile.offset, shape.tile() + bucket_reach + 1).low()) {
+  /// A barrier must follow.
+  Window(const Group& g, const KeyCodec& codec, const WindowKeys& loaded, U32 prefix_shift)
+      : loaded_(loaded), slots_(Table::in_local(g, codec.ordering.code_words(), loaded.size + 32)) {
+    const auto put = [&](U32 slot, const Words& key) {
+      slots_.set(swizzle(slot), codec.encode_or_pad(key, holds(slot)));
+    };
+    for (std::size_t i = 0; i < loaded.keys.size(); ++i) put(loaded.slots[i], loaded.keys[i]);
+    if_(g.thread() * bucket_reach == loaded.size, [&] { put(loaded.size, loaded.mark); });
     for (std::uint32_t w = 0; w < slots_.words(); ++w) {
       const U32 below = min(prefix_shift - min(prefix_shift, 32 * w), 32U);
       prefix_mask_.push_back(select(below == 32, 0U, ~0U << (below & 31)));
     }
   }
 
-  [[nodiscard]] Bool holds(U32 slot) const { return slot - begin_ < end_ - begin_; }
-  void put(U32 slot, const Words& key) const { slots_.set(swizzle(slot), codec_.encode_or_pad(key, holds(slot))); }
+  [[nodiscard]] Bool holds(U32 slot) const { return loaded_.holds(slot); }
   [[nodiscard]] Words code(U32 slot) const { return slots_.get(swizzle(slot)); }
 
   [[nodiscard]] Bool same_bucket(const Words& a, const Words& b) const {
@@ -101,10 +142,8 @@ class Window {
   }
 
  private:
-  const KeyCodec& codec_;
+  const WindowKeys& loaded_;
   Table slots_;
-  U32 begin_;
-  U32 end_;
   Words prefix_mask_;
 };
 
@@ -180,9 +219,12 @@ void list_long_bucket(const Window& window, const KeyCodec& codec, const Cursor&
 void finish_buckets(const Group& g, GroupShape shape, std::uint32_t digit_bits, const KeyCodec& codec, TileMap tiles,
                     WordSpan control, SegmentBins::Traced bins, TileList::Traced list, ItemAccessor from,
                     ItemAccessor to) {
-  const U32 sorted_places = broadcast(g, 1, [&] {
-    return Words{select(control[PassControl::stop_word] != 0, control[PassControl::live_word], 0U)};
-  })[0];
+  const Words decided = broadcast(g, 2, [&] {
+    return Words{select(control[PassControl::stop_word] != 0, control[PassControl::live_word], 0U),
+                 control[PassControl::dense_word]};
+  });
+  const U32 sorted_places = decided[0];
+  const Bool expects_dense = decided[1] != 0;
   if_(sorted_places != 0, [&] {
     Tiles(g, tiles).for_each([&](const Tile& tile) {
       const Cursor all_keys = from.keys.slice(0);
@@ -190,33 +232,43 @@ void finish_buckets(const Group& g, GroupShape shape, std::uint32_t digit_bits, 
       const auto position_of = [&](U32 window_slot) { return tile.offset + window_slot - bucket_reach; };
       const Arrangement slot = striped(g, shape.items).guarded(tile.size);
 
-      const Table keys = block_load(slot, source.keys);
-      Table destinations;
-      g.phase([&] {
-        const Window window(g, shape, codec, tile, trailing_zeros(sorted_places) * digit_bits);
-        for_each_striped(g, 2 * bucket_reach + 1, [&](U32 i) {
-          const U32 halo = select(i < bucket_reach, i, i + shape.tile());
-          const WordsVar key(filled(keys.words(), 0));
-          if_(window.holds(halo), [&] { key.set(all_keys.load(position_of(halo))); });
-          window.put(halo, key.get());
-        });
-        unrolled(shape.items, [&](U32 i) { window.put(bucket_reach + slot(i), keys.get(i)); });
-        g.barrier();
-        destinations = find_destinations(
-            window, codec, bucket_reach + g.thread() * shape.items, shape.items, [&](U32 start, const Words& code) {
-              list_long_bucket(window, codec, all_keys, position_of(start), tile.length, code, bins, list);
-            });
-        g.barrier();
-      });
-      const WordSpan destination = exchange(g, destinations, blocked(g, shape.items), slot).plane(0);
+      const U32 prefix_shift = trailing_zeros(sorted_places) * digit_bits;
+      const WindowKeys loaded(g, shape, tile, all_keys);
 
       // The keys are stored first, to free their registers for the values.
-      const Arrangement moved = slot.where([&](U32 i) { return destination[i] != in_long_bucket; });
-      const auto scatter = [&](const Accessor& array, const Table& items) {
-        moved.for_each_valid([&](U32 i) { array.slice(0).from(position_of(destination[i])).store(0, items.get(i)); });
+      const auto move = [&](const Arrangement& moved, const WordSpan& destination, const Table& keys) {
+        const auto scatter = [&](const Accessor& array, const Table& items) {
+          moved.for_each_valid([&](U32 i) { array.slice(0).from(position_of(destination[i])).store(0, items.get(i)); });
+        };
+        scatter(to.keys, keys);
+        scatter(to.values, block_load(moved, source.values));
       };
-      scatter(to.keys, keys);
-      scatter(to.values, block_load(moved, source.values));
+      const auto finish_by_inversions = [&] {
+        Table destinations;
+        g.phase([&] {
+          const Window window(g, codec, loaded, prefix_shift);
+          g.barrier();
+          destinations = find_destinations(
+              window, codec, bucket_reach + g.thread() * shape.items, shape.items, [&](U32 start, const Words& code) {
+                list_long_bucket(window, codec, all_keys, position_of(start), tile.length, code, bins, list);
+              });
+          g.barrier();
+        });
+        const WordSpan destination = exchange(g, destinations, blocked(g, shape.items), slot).plane(0);
+        move(slot.where([&](U32 i) { return destination[i] != in_long_bucket; }), destination, loaded.of_tile);
+      };
+      if (!DenseWindow::serves(codec.ordering)) return finish_by_inversions();
+
+      const DenseWindow dense(g, loaded.size, codec, prefix_shift);
+      const auto finish_by_digit = [&] {
+        const Arrangement all = striped(g, shape.items);
+        const DenseWindow::Sorted sorted = dense.sort(loaded.keys, loaded.slots, shape.items);
+        // Keys that cannot be decoded are loaded again, mostly from the cache. Keeping them would spill registers.
+        move(all, sorted.destinations, codec.ordering.is_invertible() ? sorted.keys : block_load(all, source.keys));
+      };
+      Var<bool> is_dense = false;
+      if_(expects_dense && loaded.holds(0) && loaded.holds(loaded.size), [&] { is_dense = dense.test(loaded.mark); });
+      if_(is_dense, finish_by_digit, finish_by_inversions);
     });
   });
 }
@@ -241,10 +293,10 @@ void plan_hybrid_msd_sort(Schedule& schedule, const SortJob& job, const SortChoi
       SegmentBins::reserve(schedule, length, length / bucket_reach, bucket_reach + 1, choice.tile.tile());
   const TileList list = TileList::reserve(schedule, length, choice.tile.tile(), shape.tile(), length);
   const Tiling windows{job.slices, job.count, choice.window.tile()};
-  // Keys and values this narrow allow an occupancy of two groups, which a compiler must be asked for.
+  // Keys and values this narrow allow an occupancy of four groups, which a compiler must be asked for.
   const bool holds_little =
       job.ordering.callable == nullptr && std::max(job.ordering.key.bytes, job.from.values.element.bytes) <= 8;
-  schedule.launch("finish_buckets", {windows.groups(schedule.facts()), choice.window.threads, holds_little ? 2U : 0U},
+  schedule.launch("finish_buckets", {windows.groups(schedule.facts()), choice.window.threads, holds_little ? 4U : 0U},
                   finish_buckets, Fixed{choice.window}, Fixed{shape.digit_bits}, job.ordering, windows, sort.control,
                   bins, list, job.data(buffers.odd), job.data(job.to));
 

@@ -11,19 +11,78 @@
 namespace lanesort::gpu {
 namespace {
 
+/// A group's counters for every digit of every place, in local memory.
+///
+/// If they are *spread*, each digit has a word in every bank, and the banks are shared equally among the places. A lane
+/// starts at the place of its own bank and goes round, so no two lanes meet in a bank whatever their digits. That is
+/// for codes of one or two whole words.
+class PlaceCounters {
+ public:
+  PlaceCounters(const Group& g, std::uint32_t places, std::uint32_t digit_bits, bool spread)
+      : g_(g),
+        places_(places),
+        digit_bits_(digit_bits),
+        copies_(spread ? local_banks / places : 1),
+        counts_(g.local(bins() * copies_)) {
+    for_each_striped(g, bins() * copies_, [&](U32 word) { counts_[word] = 0; });
+  }
+
+  void count(const Words& code) const {
+    if (copies_ == 1) {
+      unrolled(places_,
+               [&](U32 place) { increment(g_, counts_, digit_of(code, place, digit_bits_) + (place << digit_bits_)); });
+      return;
+    }
+    const Words turned = rotated(code, g_.thread() % local_banks / copies_ * digit_bits_);
+    unrolled(places_, [&](U32 i) {
+      increment(g_, counts_,
+                digit_of(turned, i, digit_bits_) * local_banks | (g_.thread() + i * copies_) % local_banks);
+    });
+  }
+
+  /// Gives `found` each count that is not zero, and clears it.
+  void take(const std::function<void(U32 place, U32 digit, U32 count)>& found) const {
+    for_(g_.thread(), bins(), g_.size(), [&](U32 bin) {
+      // Neighbouring threads start at different copies, which spreads these accesses too.
+      const auto word = [&](std::uint32_t copy) { return bin * copies_ + (bin / places_ + copy) % copies_; };
+      U32 count = 0;
+      for (std::uint32_t copy = 0; copy < copies_; ++copy) count += counts_[word(copy)];
+      if_(count != 0, [&] {
+        copies_ == 1 ? found(bin >> digit_bits_, bin % (1U << digit_bits_), count)
+                     : found(bin % places_, bin / places_, count);
+        for (std::uint32_t copy = 0; copy < copies_; ++copy) counts_[word(copy)] = 0;
+      });
+    });
+  }
+
+ private:
+  [[nodiscard]] std::uint32_t bins() const { return places_ << digit_bits_; }
+
+  /// To the right.
+  static Words rotated(const Words& code, U32 bits) {
+    if (code.size() == 1) return {U32(join(code[0], code[0]) >> bits)};
+    const U32 low = select(bits < 32, code[0], code[1]);
+    const U32 high = select(bits < 32, code[1], code[0]);
+    return {U32(join(low, high) >> (bits & 31)), U32(join(high, low) >> (bits & 31))};
+  }
+
+  const Group& g_;
+  std::uint32_t places_;
+  std::uint32_t digit_bits_;
+  std::uint32_t copies_;
+  WordSpan counts_;
+};
+
 /// Each group counts a span of consecutive tiles in local memory, and adds its counts to the histograms of their
 /// *owner*, a slice or segment, whenever it leaves that. It also finds the live places, and clears the tile states for
 /// the first pass.
-void radix_histogram(const Group& g, RadixShape shape, const KeyCodec& codec, TileMap map, U32 groups, Accessor keys,
-                     WordSpan histograms, WordSpan control, WordSpan state_words) {
+void radix_histogram(const Group& g, RadixShape shape, bool spread, const KeyCodec& codec, TileMap map, U32 groups,
+                     Accessor keys, WordSpan histograms, WordSpan control, WordSpan state_words) {
   const std::uint32_t radix = shape.radix();
   const std::uint32_t code_words = codec.ordering.code_words();
   const std::uint32_t places = ceil_div(codec.ordering.code_bits(), shape.digit_bits);
-  const WordSpan counts = g.local(places * radix);
-  const auto count = [&](const Words& code, U32 /*position*/) {
-    unrolled(places, [&](U32 place) { increment(g, counts, digit_of(code, place, shape.digit_bits) + place * radix); });
-  };
-  for_each_striped(g, places * radix, [&](U32 bin) { counts[bin] = 0; });
+  const PlaceCounters counters(g, places, shape.digit_bits, spread);
+  const auto count = [&](const Words& code, U32 /*position*/) { counters.count(code); };
   g.barrier();
 
   Var<std::uint32_t> live = 0;
@@ -39,13 +98,9 @@ void radix_histogram(const Group& g, RadixShape shape, const KeyCodec& codec, Ti
     if_(id + 1 == end || tile.is_last(), [&] {
       // A place is live if some key's digit differs from the first key's. With over 32 places, `live` is ignored.
       const Words first = broadcast(g, code_words, [&] { return codec.encode(slice.load(0)); });
-      for_(g.thread(), places * radix, g.size(), [&](U32 bin) {
-        const U32 found = counts[bin];
-        if_(found != 0, [&] {
-          histograms.atomic(tile.owner * (places * radix) + bin).add(found);
-          counts[bin] = 0;
-          live |= U32(bin % radix != digit_of(first, bin / radix, shape.digit_bits)) << (bin / radix & 31);
-        });
+      counters.take([&](U32 place, U32 digit, U32 found) {
+        histograms.atomic((tile.owner * places + place) * radix + digit).add(found);
+        live |= U32(digit != digit_of(first, place, shape.digit_bits)) << (place & 31);
       });
       g.barrier();
     });
@@ -165,12 +220,14 @@ void clear_histograms(const Group& g, std::uint32_t words_each, TileList::Traced
   });
 }
 
+/// From here on, each compute unit has many tiles.
+std::int64_t long_length(const Schedule& schedule) { return std::int64_t{schedule.facts().compute_units} << 16; }
+
 Buffer zeroed_histograms(Schedule& schedule, const RadixSort& sort) {
-  // Up to this length, filling all the room costs less than a launch.
-  const std::int64_t longest_filled = std::int64_t{schedule.facts().compute_units} << 16;
   const std::uint32_t words_each = sort.places() * sort.shape.radix();
   const std::uint64_t owners = sort.tiling.owners();
-  if (!sort.tiling.list || schedule.planned().length <= longest_filled)
+  // For a short array, filling all the room costs less than a launch.
+  if (!sort.tiling.list || schedule.planned().length <= long_length(schedule))
     return schedule.zeroed_words(owners * words_each);
   const Buffer histograms = schedule.scratch_words(owners * words_each);
   const auto groups = static_cast<std::uint32_t>(std::min(owners, busy_groups(schedule.facts())));
@@ -186,11 +243,14 @@ OnesweepState plan_onesweep_histogram(Schedule& schedule, const RadixSort& sort)
   OnesweepState state{zeroed_histograms(schedule, sort), schedule.zeroed_words(buffers.passes)};
   for (Buffer& states : state.tile_states) states = schedule.scratch_words(tiling.tiles() * shape.radix());
 
+  // Spread counters take longer to clear and to add up, which only a long slice repays.
+  const bool spread = shape.spread_histogram != 0 && !tiling.list && schedule.planned().length >= long_length(schedule);
   // Each group ends with a global atomic for every counter, so the more counters, the fewer groups.
   const auto groups = static_cast<std::uint32_t>(
       std::min(ceil_div(tiling.tiles(), job.ordering.code_words()), busy_groups(schedule.facts()) / 2));
-  schedule.launch("radix_histogram", {groups, shape.threads}, radix_histogram, Fixed{shape}, job.ordering, tiling,
-                  groups, Data{buffers.input.keys, job.slices}, state.histograms, control, state.tile_states[0]);
+  schedule.launch("radix_histogram", {groups, shape.threads, spread ? 1024 / shape.threads : 0}, radix_histogram,
+                  Fixed{shape}, Fixed{spread}, job.ordering, tiling, groups, Data{buffers.input.keys, job.slices},
+                  state.histograms, control, state.tile_states[0]);
   return state;
 }
 

@@ -26,8 +26,9 @@ struct PassControl {
 
   // The words of `control`, which start as zeros.
   static constexpr std::uint32_t live_word = 0;
-  static constexpr std::uint32_t stop_word = 1;  // 1 if another kernel does the work of the last pass.
-  static constexpr std::uint32_t control_words = 2;
+  static constexpr std::uint32_t stop_word = 1;   // 1 if another kernel does the work of the last pass.
+  static constexpr std::uint32_t dense_word = 2;  // 1 if that kernel should look for dense windows.
+  static constexpr std::uint32_t control_words = 3;
 
   Buffer control;
   std::uint32_t places = 0;
