@@ -25,8 +25,20 @@ struct Code {
   void append(const Code& higher);
 };
 
+/// A `KeyOrder` as a kernel gets it. The direction, and whether NaNs go first or last, are run-time values, so that
+/// they need no kernels of their own. `Nans::by_sign` and `signed_zeros` take other instructions, and are compiled in.
+struct TracedOrder {
+  KeyOrder fixed;  // All but the two below.
+  U32 flip;        // All ones if the order descends, and otherwise zero.
+  U32 nans_last;   // All ones, or zero if they go first. Only where there may be floats.
+
+  static TracedOrder bind(Binder& binder, const KeyOrder& order, bool has_floats);
+  [[nodiscard]] Code encode(const Words& key, DType type) const;
+};
+
 /// For a key with no callable. It is at least 1.
 std::uint32_t code_bits(DType type, const KeyOrder& order);
+/// In an order that is all compiled in.
 Code encode(const Words& key, DType type, const KeyOrder& order);
 
 struct KeyCodec;
@@ -56,7 +68,8 @@ struct Ordering {
 Ordering ordering_of(const Problem& problem, const Operand& keys, const PlannedBounds& planned);
 
 struct KeyCodec {
-  Ordering ordering;
+  Ordering ordering;  // Its order is `order.fixed`, unless there is a comparator.
+  TracedOrder order;
   Words arguments;  // Of the callable.
 
   [[nodiscard]] Words encode(const Words& key) const;

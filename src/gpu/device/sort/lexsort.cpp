@@ -18,7 +18,7 @@ struct Pack {
   struct Column {
     Accessor keys;
     DType type;
-    KeyOrder order;
+    TracedOrder order;
   };
   [[nodiscard]] std::array<Column, max_pack_columns> bind(Binder& binder) const {
     std::array<Column, max_pack_columns> traced{};
@@ -26,7 +26,7 @@ struct Pack {
     for (std::size_t c = 0; c < columns.size(); ++c) {
       const KeyOrder own{.descending = columns[c].descending, .nans = order.nans, .signed_zeros = order.signed_zeros};
       traced[c] = {Data{columns[c].keys, slices}.bind(binder), binder.setting(columns[c].keys.element.type),
-                   binder.setting(own)};
+                   TracedOrder::bind(binder, own, is_float(columns[c].keys.element.type))};
     }
     return traced;
   }
@@ -41,7 +41,7 @@ void pack_columns(const Group& g, Elements::Traced elements, std::array<Pack::Co
                              : clamp_integer(order.slice(slice).load(position), DType::u64, elements.length.limit - 1);
     Code code;
     for (const Pack::Column& column : columns) {
-      if (column.keys.exists()) code.append(encode(column.keys.slice(slice).load(source), column.type, column.order));
+      if (column.keys.exists()) code.append(column.order.encode(column.keys.slice(slice).load(source), column.type));
     }
     codes.slice(slice).store(position, code.words);
   });
