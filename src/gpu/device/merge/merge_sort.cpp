@@ -1,69 +1,11 @@
 // Merge sort: one launch sorts each tile, and then each pass merges neighbouring runs in pairs. In a pass, a group
 // makes one tile of the result, from the parts of the two runs that merge path assigns to it.
 #include "core/arithmetic.hpp"
-#include "gpu/block/exchange.hpp"
 #include "gpu/block/merge_path.hpp"
 #include "gpu/device/sort/double_buffer.hpp"
 
 namespace lanesort::gpu {
 namespace {
-
-/// The input of one tile of a merge: `a_size` elements from position `a` on, and the rest of `size` from `b` on.
-struct MergeInput {
-  Index a;
-  Index b;
-  U32 a_size;
-  U32 size;
-};
-
-/// Gives a blocked table, in which each row is the slot that a key came from, and then its code.
-Table merge_keys(const Group& g, const KeyCodec& codec, const Arrangement& loaded, const Table& keys,
-                 const MergeInput& input) {
-  const std::uint32_t words = codec.ordering.code_words();
-  Table merged = Table::in_registers(1 + words, loaded.items);
-  g.phase([&] {
-    const Table stage = Table::in_local(g, words, g.size() * loaded.items);
-    loaded.for_each_valid([&](U32 i) { stage.set(swizzle(loaded(i)), codec.encode(keys.get(i))); });
-    g.barrier();
-    block_merge(g, {codec, {.code_words = words}}, stage, {0, input.a_size, input.size}, loaded.items,
-                [&](U32 i, const Words& code, U32 source) { merged.set(i, concat({source}, code)); });
-    g.barrier();
-  });
-  return merged;
-}
-
-void merge_tile(const Group& g, const TileShape& shape, const KeyCodec& codec, const ItemCursor& from,
-                const MergeInput& input, const ItemCursor& to) {
-  const Arrangement slot = striped(g, shape.items).guarded(input.size);
-  const auto load = [&](const Cursor& runs) {
-    return block_load(slot, runs.words(), [&](U32 i) {
-      return runs.load(select(slot(i) < input.a_size, input.a, input.b - input.a_size) + slot(i));
-    });
-  };
-
-  // Small values are in flight while the keys are merged. Large ones would take too many registers meanwhile.
-  const bool loads_values_early = from.values.words() * shape.items <= 8;
-  const Table keys = load(from.keys);
-  Table values;
-  if (loads_values_early) values = load(from.values);
-  const Table merged = merge_keys(g, codec, slot, keys, input);
-  if (!loads_values_early) values = load(from.values);
-
-  // Go back to a striped arrangement, with the codes if keys are decoded, and the source slots if anything is gathered.
-  const bool decodes = to.keys.exists() && codec.ordering.is_invertible();
-  const bool gathers = !decodes || to.values.exists();
-  const Table result =
-      exchange(g, merged.columns(gathers ? 0 : 1, decodes ? merged.words() : 1), blocked(g, shape.items), slot);
-  const auto source = [&](U32 i) { return result.plane(0)[i] & (shape.tile() - 1); };
-
-  if (decodes) {
-    const Table codes = result.columns(gathers ? 1 : 0, result.words());
-    block_store(slot, to.keys, [&](U32 i) { return codec.decode(codes.get(i)); });
-  } else if (to.keys.exists()) {
-    block_store(slot, to.keys, exchange(g, keys, slot, source));
-  }
-  if (to.values.exists()) block_store(slot, to.values, exchange(g, values, slot, source));
-}
 
 /// Under an inconsistent comparator, the inputs of two tiles may overlap, which would lose elements. The pass then
 /// writes its number in the slice's word of `failures`. Later passes skip the slice, and `restore_input` makes the
@@ -85,8 +27,14 @@ void merge_pass(const Group& g, TileShape shape, const KeyCodec& codec, TileMap 
       const std::pair<Index, Index> splits = merge_path_partition(g, codec, runs, diagonal, tile.size);
       const Index a_size = splits.second - splits.first;
       const auto merge = [&] {
-        const MergeInput input{splits.first, a_length + diagonal - splits.first, a_size.low(), tile.size};
-        merge_tile(g, shape, codec, source, input, to.at(tile.slice, tile.begin + tile.offset));
+        const Index b_first = a_length + diagonal - splits.second;  // Where slot 0 would be, in the second run.
+        const auto load = [&](const Arrangement& slot, Cursor ItemCursor::*array) {
+          return block_load(slot, (source.*array).words(), [&](U32 i) {
+            return (source.*array).load(select(slot(i) < a_size.low(), splits.first, b_first) + slot(i));
+          });
+        };
+        block_merge_tile(g, shape.items, codec, a_size.low(), tile.size, load,
+                         to.at(tile.slice, tile.begin + tile.offset));
       };
       if_(a_size <= tile.size, merge, [&] {
         if (failures) failures->atomic(tile.owner).store(pass.number);
