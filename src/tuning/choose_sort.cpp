@@ -388,7 +388,8 @@ class Chooser {
 
   /// False if the hybrid MSD sort's last kernel does not fit the device.
   bool choose_window() {
-    GroupShape& window = choice_.window = {std::min(std::bit_floor(facts_.max_group_size), 256U), 8};
+    const std::uint32_t items = std::min(tile_register_words_ / 4, 8U);  // A key takes about four words there.
+    GroupShape& window = choice_.window = {std::min(std::bit_floor(facts_.max_group_size), 256U), items};
     // Beside the codes, the window has a row of padding and the codes at its multiples of `bucket_reach`.
     const auto window_fits = [&] { return fits(code_words_ * (window.tile() + 2 * bucket_reach + 32 + 20)); };
     while (window.items > 1 && !window_fits()) window.items /= 2;
