@@ -15,7 +15,7 @@ CompactChoice choose_compaction(const CompactTraits& traits, const DeviceFacts& 
   const auto local_words = [&] {
     const std::uint64_t subgroups = shape.threads / (shape.threads < facts.subgroup_width ? 1 : facts.subgroup_width);
     const std::uint64_t stages = std::uint64_t{shape.tile()} * traits.staged_words;
-    constexpr std::uint64_t broadcasts = 3;  // A length and a ticket.
+    constexpr std::uint64_t broadcasts = 3;  // A length, and a ticket or a late tile.
     return broadcasts + std::max<std::uint64_t>(stages + (subgroups + most_tile_carries) * traits.aggregate_words,
                                                 shape.tile() * 33 / 32);
   };
@@ -27,11 +27,12 @@ CompactChoice choose_compaction(const CompactTraits& traits, const DeviceFacts& 
   };
   using enum ScanChoice::Carries;
   if (traits.length < shape.tile()) return choice(none, "tile", "the array fits one group's registers");
-  if (!facts.forward_progress) {
-    return choice(reduce_first, "reduce-then-scan", "the device does not promise that waiting groups make progress");
-  }
   if (facts.subgroup_width < 4 || shape.threads < facts.subgroup_width) {
     return choice(reduce_first, "reduce-then-scan", "there is no subgroup to look back with");
+  }
+  if (!facts.forward_progress) {
+    return choice(look_back, "look-back with a fallback",
+                  "the device does not promise that waiting groups make progress, so they reread a late tile's input");
   }
   return choice(look_back, "look-back", "groups make progress while others wait, so one pass is enough");
 }

@@ -168,7 +168,8 @@ constexpr Row rows[] = {
 
     // Small tiles put more blocks on a compute unit, so that some load while others look back.
     //                             items block
-    {compact_tiles, cpu, {},       {16,  64},  unmeasured},
+    {compact_tiles, cpu, words(4), {16,  64},  unmeasured},
+    {compact_tiles, cpu, {},       {1,   64},  unmeasured},
     {compact_tiles, xe,  words(2), {4,   512}, unmeasured},
     {compact_tiles, xe,  words(8), {2,   256}, unmeasured},
     {compact_tiles, any, words(1), {16,  128}, modelled},

@@ -109,6 +109,7 @@ TEST_P(Compactions, ZerosTieAndEachNanStandsAlone) {
 }
 
 TEST_P(Compactions, APredicateSeesOnlyTheElements) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels take long to compile";
   std::vector<int> values(9001);
   for (int& value : values) value = 1 + static_cast<int>(below(random, 50));
   Array<int> out(device(), {9001});
@@ -167,6 +168,7 @@ TEST_P(Compactions, OrdersOfNumbersSpanTiles) {
 }
 
 TEST_P(Compactions, APlanRunsOnShorterArrays) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels take long to compile";
   constexpr std::int64_t room = 20000;
   std::vector<int> values(room);
   for (int i = 0; i < room; ++i) values[i] = i / 3;
@@ -222,6 +224,29 @@ TEST(CompactionsOnSimulators, WideIndicesShortGridsAndLittleLocalMemory) {
       EXPECT_TRUE(finds_runs(device, 9000, random));
     }
   }
+}
+
+TEST(CompactionsOnSimulators, LateTilesAreCompactedAgainWhereProgressIsNotPromised) {
+  constexpr int length = 60000;
+  std::vector<int> keys(length);
+  for (int i = 0; i < length; ++i) keys[i] = i / 5000;
+  std::uint64_t most_bytes = 0;
+  for (const std::uint32_t width : {4, 8, 32}) {
+    const Device device = simulator("apple", [&](backends::sim::Options& o) {
+      o.facts.subgroup_width = width;
+      o.seed = width;
+    });
+    const auto in = to_device(device, keys);
+    Array<int> out(device, {length});
+    Array<int> sums(device, {length});
+    Array<int> total(device, {1});
+    reduce_by_key(in, in, out, sums, total);
+    most_bytes = std::max(most_bytes, take_counters(device).global_bytes);
+    std::vector<int> expected(length / 5000);
+    for (const int key : keys) expected[key] += key;
+    EXPECT_EQ(to_host(sums.slice(0, to_host(total)[0])), expected);
+  }
+  EXPECT_GT(most_bytes, 9U * length) << "no tile was late";
 }
 
 TEST(CompactionsOnSimulators, ReadTheInputOnceAndWriteTheOutputOnce) {

@@ -200,6 +200,7 @@ struct TaggedMap {
 };
 
 TEST_P(Reductions, AnOperatorKeepsItsOperandsInOrderAndFollowsTheTree) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels take long to compile";
   const auto compose = [](auto f, auto g) {
     const auto scaled = with(f, &TaggedMap::scale, get(g, &TaggedMap::scale) * get(f, &TaggedMap::scale));
     return with(scaled, &TaggedMap::shift,
@@ -248,6 +249,7 @@ TEST_P(Reductions, AnOperatorOnHalvesAccumulatesInFloats) {
 }
 
 TEST_P(Reductions, APlanRunsOnShorterArrays) {
+  if (budget(1, 0) == 0) GTEST_SKIP() << "its kernels take long to compile";
   constexpr std::int64_t room = 20000;
   const auto in = to_device(device(), std::vector<int>(room, 2));
   Array<std::int64_t> out(device(), {1});

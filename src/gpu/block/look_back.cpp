@@ -163,4 +163,20 @@ U32 bounded_look_back_in_tree(const Group& g, const Combine& combine, const Word
   return late_tile;
 }
 
+void take_turns(const Group& g, const std::function<U32()>& draw_ticket,
+                const std::function<U32(U32 tile, Bool is_own)>& turn) {
+  U32 own;
+  g.phase([&] { own = draw_ticket(); });
+  Var<std::uint32_t> next = own;
+  Var<bool> is_done = false;
+  while_([&] { return !is_done; },
+         [&] {
+           g.barrier();
+           const Bool is_own = next == own;
+           const U32 late = turn(next, is_own);
+           is_done = is_own && late == no_late_tile;
+           next = select(late == no_late_tile, own, late);
+         });
+}
+
 }  // namespace lanesort::gpu

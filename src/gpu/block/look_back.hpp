@@ -68,4 +68,10 @@ void look_back_in_tree(const Group& g, const Combine& combine, const WordSpan& s
 U32 bounded_look_back_in_tree(const Group& g, const Combine& combine, const WordSpan& states, U32 index,
                               const Words& aggregate, const AddCarry& add);
 
+/// The loop of that fallback. `turn` works on a tile, stores it if it `is_own` and no tile is late, and returns the
+/// late one or `no_late_tile`. Each turn publishes a state or moves to an earlier tile, so the loop ends even if no
+/// other group ever runs. The turns reuse the local memory of `draw_ticket`, which gives the group's own tile.
+void take_turns(const Group& g, const std::function<U32()>& draw_ticket,
+                const std::function<U32(U32 tile, Bool is_own)>& turn);
+
 }  // namespace lanesort::gpu

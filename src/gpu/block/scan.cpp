@@ -100,6 +100,19 @@ Words block_scan(const Group& g, const Combine& combine, const Words& value, con
   return aggregates.get(subgroups - 1);
 }
 
+Aggregates aggregates_in(const WordSpan& memory, const Index& first, std::uint32_t words) {
+  const auto entry = [=](U32 piece) { return memory.from(((first + piece) * words).subscript()); };
+  const auto load = [=](U32 piece) {
+    Words aggregate;
+    for (std::uint32_t w = 0; w < words; ++w) aggregate.push_back(entry(piece)[w]);
+    return aggregate;
+  };
+  const auto store = [=](U32 piece, const Words& aggregate) {
+    for (std::uint32_t w = 0; w < words; ++w) entry(piece)[w] = aggregate[w];
+  };
+  return {load, store};
+}
+
 void up_sweep(const Group& g, const Combine& combine, const Aggregates& aggregates, U32 count,
               const std::function<void()>& synchronize) {
   for_(floor_log2(count | 1U), [&](U32 level) {

@@ -32,6 +32,9 @@ struct Aggregates {
   std::function<void(U32 index, const Words& aggregate)> store;
 };
 
+/// Aggregates of `words` words each in global memory, from number `first` on.
+Aggregates aggregates_in(const WordSpan& memory, const Index& first, std::uint32_t words);
+
 /// Replaces each of `count` aggregates by that of the largest aligned block that ends with it, as in a Fenwick tree.
 /// Every carry is then one of them. `synchronize` must order the group's accesses to `aggregates`.
 void up_sweep(const Group& g, const Combine& combine, const Aggregates& aggregates, U32 count,

@@ -42,20 +42,6 @@ enum class ScanStep : std::uint8_t {
   downsweep,     // Its third launch reads the carries from them, after `scan_aggregates`.
 };
 
-/// Aggregates of `words` words each in global memory, from that of piece `first` on.
-Aggregates aggregates_in(const WordSpan& tile_states, const Index& first, std::uint32_t words) {
-  const auto entry = [=](U32 piece) { return tile_states.from(((first + piece) * words).subscript()); };
-  const auto load = [=](U32 piece) {
-    Words aggregate;
-    for (std::uint32_t w = 0; w < words; ++w) aggregate.push_back(entry(piece)[w]);
-    return aggregate;
-  };
-  const auto store = [=](U32 piece, const Words& aggregate) {
-    for (std::uint32_t w = 0; w < words; ++w) entry(piece)[w] = aggregate[w];
-  };
-  return {load, store};
-}
-
 /// The flags from `position` to the end of its word, the first in the lowest bits. The array starts in a gap.
 U32 flags_from(const OptionalWords& head_flags, const Index& position) {
   if (!head_flags) return 0;
@@ -109,29 +95,23 @@ void scan_tiles(const Group& g, std::uint32_t items, ScanStep step, const ScanOp
   });
 }
 
-/// Look-back for devices without forward progress. If an earlier tile is late, the group takes a turn on that tile,
-/// only to publish its state, and then starts its own again. So `out` cannot be `in`. Each turn publishes a state or
-/// moves to an earlier tile, so the loop ends even if no other group ever runs.
+/// Look-back for devices without forward progress. A late tile's input is read again, so `out` cannot be `in`.
 void scan_tiles_with_fallback(const Group& g, std::uint32_t items, const ScanOperator& op, TileMap map,
                               OptionalWords head_flags, WordSpan tile_states, Accessor in, Accessor out) {
   const Tiles tiles(g, map);
   if_(g.id() < tiles.count(), [&] {
-    U32 ticket;
-    g.phase([&] { ticket = broadcast_and_hold(g, 1, [&] { return Words{tile_states.atomic(0).add(1)}; })[0]; });
-    Var<std::uint32_t> next = ticket;
-    Var<bool> is_done = false;
-    const auto take_turn = [&] {
-      g.barrier();  // The turn reuses local memory, the ticket's too.
-      const Tile tile = tiles.at(next);
+    const auto draw_ticket = [&] {
+      return broadcast_and_hold(g, 1, [&] { return Words{tile_states.atomic(0).add(1)}; })[0];
+    };
+    take_turns(g, draw_ticket, [&](U32 id, Bool is_own) {
+      const Tile tile = tiles.at(id);
       ThreadScan own = load_tile(g, items, op, tile, head_flags, in);
       const Words aggregate = block_scan(g, combine_by(op), own.aggregate(), own.adder());
       const U32 late = bounded_look_back_in_tree(g, combine_by(op), look_back_states(tile_states, op, tile), tile.index,
                                                  aggregate, own.adder());
-      is_done = late == no_late_tile && tile.id == ticket;
-      next = select(late == no_late_tile, ticket, tile.id - tile.index + late);
-      if_(is_done, [&] { store_tile(g, items, tile, own, out); });
-    };
-    while_([&] { return !is_done; }, take_turn);
+      if_(is_own && late == no_late_tile, [&] { store_tile(g, items, tile, own, out); });
+      return select(late == no_late_tile, late, tile.id - tile.index + late);
+    });
   });
 }
 
