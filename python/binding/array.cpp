@@ -1,5 +1,9 @@
-// `lanesort.Array`, and the ways in and out of it.
+// `lanesort.Array`: its views, and the ways in and out of it. Indexing, printing and pickling are in `_array.py`.
 #include <fmt/core.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
 
 #include <lanesort/error.hpp>
 
@@ -35,6 +39,131 @@ nb::object asarray(nb::handle x, nb::handle device) {
   if (from.type.is_time) refuse_type("a lanesort.Array holds no times; give it x.view('int64')");
   if (from.type.name.empty()) require_keys(from, "x");
   return copy_to_device(from, where);
+}
+
+nb::object duplicate(nb::handle x) {
+  const Operand from = read(x, "x");
+  return copy_to_device(from, from.view.device);
+}
+
+/// One integer, or a sequence of them.
+Shape parse_sizes(nb::handle sizes, const char* name) {
+  if (!nb::hasattr(sizes, "__len__") || nb::getattr(sizes, "ndim", nb::none()).equal(nb::int_(0))) {
+    return {parse_integer(sizes, name)};
+  }
+  Shape shape;
+  for (const nb::handle size : sizes) shape.push_back(parse_integer(size, name));
+  return shape;
+}
+
+/// The same, or several integers as arguments of their own.
+Shape parse_size_arguments(const nb::args& sizes, const char* name) {
+  return parse_sizes(sizes.size() == 1 ? nb::handle(sizes[0]) : nb::handle(sizes), name);
+}
+
+nb::object empty_array(nb::handle shape, nb::handle dtype, nb::handle device) {
+  const Type type = dtype.is_none() ? Type::of(DType::f64) : parse_number_type(dtype, "dtype");
+  const Shape sizes = parse_sizes(shape, "a size");
+  const Operand like{.view = {.device = device.is_none() ? Device() : open_device(device)},
+                     .maker = Operand::Maker::lanesort};
+  return allocate_like(like, type, sizes).object;
+}
+
+OwnArray view_of(const OwnArray& array, ArrayRef view) { return {array.owner, std::move(view), array.type_name}; }
+
+/// Each of `cuts` is None for a new axis, or else for the next axis a position or a tuple `(begin, end, step)`.
+OwnArray cut(const OwnArray& array, const nb::list& cuts) {
+  ArrayRef view = array.view;
+  Shape shape, strides;
+  int axis = 0;
+  for (const nb::handle each : cuts) {
+    if (each.is_none()) {
+      shape.push_back(1);
+      strides.push_back(1);
+    } else if (nb::isinstance<nb::tuple>(each)) {
+      const auto bound = [&](int i) { return nb::cast<std::int64_t>(each[i]); };
+      view = detail::slice(view, axis, bound(0), bound(1), bound(2));
+      shape.push_back(view.shape[axis]);
+      strides.push_back(view.strides[axis++]);
+    } else {
+      const auto position = nb::cast<std::int64_t>(each);
+      view = detail::slice(view, axis++, position, position + 1, 1);
+    }
+  }
+  if (view.size() == 0) view.offset = 0;  // The array may have no memory to point into.
+  view.shape = shape;
+  view.strides = strides;
+  return view_of(array, std::move(view));
+}
+
+/// The same bits as another type of their size.
+OwnArray reinterpret(OwnArray array, nb::handle dtype) {
+  const Type type = parse_number_type(dtype, "dtype");
+  if (type.element.bytes != array.view.element.bytes) {
+    refuse_type(fmt::format("{} and {} differ in size", array.type_name, type.name));
+  }
+  array.view.element = type.element;
+  array.type_name = type.name;
+  return array;
+}
+
+OwnArray reshape_array(nb::handle_t<OwnArray> self, const nb::args& sizes, nb::handle copy) {
+  if (sizes.size() == 0) refuse_type("reshape needs a shape");
+  const auto& array = nb::cast<const OwnArray&>(self);
+  const ArrayRef& view = array.view;
+  const Shape wanted = parse_size_arguments(sizes, "a size");
+  if (std::ranges::count(wanted, -1) != 0 && std::ranges::count(wanted, 0) != 0) {
+    throw InvalidArgument(fmt::format("cannot reshape {} to {}: beside a size of 0, -1 could be any size",
+                                      to_string(view.shape), to_string(wanted)));
+  }
+  // A row-major array takes any shape of its size, so this throws only for a wrong shape.
+  const Shape shape = detail::reshape(detail::make_array({}, nullptr, 0, view.element, true, view.shape), wanted).shape;
+  if (copy.is_none() || !parse_flag(copy, "copy")) {
+    try {
+      return view_of(array, detail::reshape(view, shape));
+    } catch (const InvalidArgument&) {  // No strides give that shape.
+      if (!copy.is_none()) throw;
+    }
+  }
+  const auto copied = nb::cast<OwnArray>(duplicate(self));
+  return view_of(copied, detail::reshape(copied.view, shape));
+}
+
+OwnArray transpose_array(const OwnArray& self, const nb::args& axes) {
+  if (axes.size() == 0 || (axes.size() == 1 && axes[0].is_none())) return view_of(self, detail::transpose(self.view));
+  return view_of(self, detail::transpose(self.view, parse_size_arguments(axes, "an axis")));
+}
+
+OwnArray transpose_matrices(OwnArray self) {
+  ArrayRef& view = self.view;
+  const std::size_t rank = view.shape.size();
+  if (rank < 2) throw InvalidArgument(fmt::format("mT needs two axes, but the shape is {}", to_string(view.shape)));
+  std::swap(view.shape[rank - 2], view.shape[rank - 1]);
+  std::swap(view.strides[rank - 2], view.strides[rank - 1]);
+  return self;
+}
+
+void refuse_assignment(const OwnArray& /*self*/, nb::handle /*key*/, nb::handle /*value*/) {
+  refuse_type("a lanesort.Array has no assignment; give a view of it to a call as out=");
+}
+
+/// A method that is the function `name` of `lanesort._array`, which imports NumPy and so is loaded at its first use.
+template <class... Handles>
+auto in_python(const char* name) {
+  return [name](nb::handle_t<OwnArray> self, Handles... arguments) {
+    return nb::module_::import_("lanesort._array").attr(name)(self, arguments...);
+  };
+}
+
+/// A method that converts a 0-d array to the built-in `type`.
+auto as_number(const char* type) {
+  return [type](nb::handle_t<OwnArray> self) { return nb::builtins()[type](in_python("scalar_of")(self)); };
+}
+
+nb::object as_index(nb::handle_t<OwnArray> self) {
+  const auto& array = nb::cast<const OwnArray&>(self);
+  if (!is_integer(array.view.element.type)) refuse_type(fmt::format("an array of {} is no index", array.type_name));
+  return in_python("scalar_of")(self);
 }
 
 /// It shares the memory of a host array.
@@ -94,7 +223,10 @@ nb::object dlpack_protocol(nb::handle self, nb::handle stream, nb::handle max_ve
   if (consumer < -1) throw InvalidArgument(fmt::format("stream is {}, but must be None, -1 or a stream", consumer));
   if (device != Device() && consumer != -1) order(device.queue(), stream_queue(device, consumer));
   const bool versioned = !max_version.is_none() && parse_integer(nb::object(max_version[0]), "max_version") >= 1;
-  return make_capsule(nb::cast<const OwnArray&>(array), versioned, copied);
+  // Consumers tend to ignore DLPack's own offset.
+  auto shared = nb::cast<OwnArray>(array);
+  shared.view.memory = static_cast<std::byte*>(shared.view.memory) + std::exchange(shared.view.offset, 0);
+  return make_capsule(shared, versioned, copied);
 }
 
 /// The name of the type, or an empty one if NumPy alone has it, then the device, the shape and the type of indices.
@@ -109,9 +241,10 @@ nb::tuple describe(nb::handle x, const char* name) {
 void define_array(nb::module_& module) {
   nb::class_<OwnArray> array(
       module, "Array",
-      "A C-contiguous array that stays on its device between calls.\n\n"
-      "`lanesort.asarray` makes one. `numpy.asarray` reads one back, and waits for the work on it. On the CPU, CUDA\n"
-      "and HIP, any library's `from_dlpack` shares its memory.");
+      "An array that stays on its device between calls.\n\n"
+      "`lanesort.asarray` and `lanesort.empty` make one. Slices, `reshape` and transposes give views as in NumPy, and\n"
+      "an index array gathers on the device. `numpy.asarray` reads one back, and waits for the work on it. On the\n"
+      "CPU, CUDA and HIP, any library's `from_dlpack` shares its memory.");
   array.attr("__module__") = "lanesort";
   array.def_prop_ro("shape", [](const OwnArray& self) { return to_tuple(self.view.shape); })
       .def_prop_ro("ndim", [](const OwnArray& self) { return self.view.shape.size(); })
@@ -123,11 +256,27 @@ void define_array(nb::module_& module) {
              if (self.view.shape.size() == 0) refuse_type("a 0-d array has no length");
              return self.view.shape[0];
            })
-      .def("__repr__",
-           [](const OwnArray& self) {
-             return nb::str("lanesort.Array(shape={}, dtype={}, device='{}')")
-                 .format(to_tuple(self.view.shape), to_str(self.type_name), to_str(self.view.device.name()));
-           })
+      .def_prop_ro(
+          "T", [](const OwnArray& self) { return view_of(self, detail::transpose(self.view)); },
+          "A view with the axes in reverse order.")
+      .def_prop_ro("mT", transpose_matrices, "A view with the last two axes swapped.")
+      .def("transpose", transpose_array, "Returns a view with the axes in the order given, or else reversed.")
+      .def("reshape", reshape_array, "shape"_a, "copy"_a = nb::none(),
+           "Returns the elements in row-major order under another shape, of which one size may be -1.\n\n"
+           "It is a view if the strides allow, and else a copy on the device. `copy` demands or forbids a copy.")
+      .def("tolist", in_python("tolist"), "Reads the array back as nested lists of Python numbers.")
+      .def("__getitem__", in_python<nb::handle>("getitem"), nb::arg().none())
+      .def("__setitem__", refuse_assignment, nb::arg().none(), nb::arg().none())
+      .def("__iter__", in_python("iterate"))
+      .def("__str__", in_python("to_str"))
+      .def("__repr__", in_python("to_repr"))
+      .def("__reduce__", in_python("reduce"))
+      .def("__copy__", duplicate)
+      .def("__deepcopy__", [](nb::handle self, nb::handle /*memo*/) { return duplicate(self); })
+      .def("__int__", as_number("int"))
+      .def("__float__", as_number("float"))
+      .def("__complex__", as_number("complex"))
+      .def("__index__", as_index)
       .def("__bool__", truth_of)
       .def("__eq__", refuse_comparison, nb::arg().none())
       .def("__ne__", refuse_comparison, nb::arg().none())
@@ -137,6 +286,9 @@ void define_array(nb::module_& module) {
       .def("__dlpack_device__", [](const OwnArray& self) { return dlpack_pair(self.view.device); });
 
   module.def("asarray", asarray, nb::arg().none(), nb::arg().none());
+  define(module, "empty", empty_array);
+  module.def("cut", cut);
+  module.def("reinterpret", reinterpret);
   module.def("to_numpy", to_numpy, nb::arg().none());
   module.def("describe", describe, nb::arg().none(), nb::arg());
 }

@@ -32,6 +32,7 @@ __all__ = [
     "cumulative_prod",
     "cumulative_sum",
     "devices",
+    "empty",
     "explain",
     "isin",
     "lexsort",
@@ -714,7 +715,7 @@ def asarray(x: Any, /, *, device: object = None) -> Array:
 
     >>> x = asarray([3, 1, 2], device="sim")
     >>> sort(x)
-    lanesort.Array(shape=(3,), dtype=int64, device='sim:nvidia')
+    lanesort.Array([1, 2, 3], dtype=int64, device='sim:nvidia')
     >>> np.asarray(sort(x))
     array([1, 2, 3])
     """
@@ -723,6 +724,17 @@ def asarray(x: Any, /, *, device: object = None) -> Array:
     except _IsColumn:
         pass
     return _on_columns("asarray", locals())  # type: ignore[no-any-return]
+
+
+def empty(shape: SupportsIndex | Sequence[SupportsIndex], dtype: Any = None, *, device: object = None) -> Array:
+    """Returns a `lanesort.Array` whose elements are not yet set, for use as `out`. By default: float64, on the CPU.
+
+    >>> both = empty((2, 3), "int64", device="sim")
+    >>> _ = sort(asarray([30, 10, 20], device="sim"), return_indices=True, out=(both[0], both[1]))
+    >>> both.T.tolist()
+    [[10, 1], [20, 2], [30, 0]]
+    """
+    return _core.empty(shape, dtype, device)
 
 
 def devices() -> list[str]:
