@@ -99,6 +99,9 @@ class Distinct {
   void inverse(const ArrayRef& out) const;
 
  private:
+  /// Where each of `count` runs begins. Past the last, it is where the first does.
+  [[nodiscard]] ArrayRef begins(std::int64_t count) const;
+
   Steps& steps_;
   ArrayRef sorted_, positions_;
   ArrayRef keys_, offsets_, total_;  // Of the runs of `sorted_`.

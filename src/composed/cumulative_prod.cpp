@@ -1,7 +1,8 @@
 // A scan multiplies blocks of terms before it joins them to what comes earlier. With plain floats, such a block could
 // overflow although every running product is finite: the products of 0, 1, 2 ... 200 would end in 0 * inf. So floats
 // are scanned as a mantissa and an integer exponent. Scaling by powers of two is exact, and changes no other result.
-#include <functional>
+#include <algorithm>
+#include <cmath>
 
 #include <lanesort/detail/forms.hpp>
 
@@ -64,10 +65,26 @@ void scan_as(Steps& steps, const ArrayRef& in, const ArrayRef& out, const SortOp
   detail::with_operator<T, T>({.operation = Operation::inclusive_scan}, scan, multiply);
 }
 
+/// The CPU's fast path: a plain scan, which has the same bits if no block of terms leaves the range of `F`. Each
+/// block's product is a ratio of two results, so that holds if all are within the square root of the range. Returns
+/// whether it did.
+template <class F>
+bool try_plain_products(Steps& steps, const ArrayRef& terms, const ArrayRef& out, const SortOptions& options) {
+  constexpr auto limit = static_cast<F>(sizeof(F) == 4 ? 0x1p60 : 0x1p500);
+  scan_as<F>(steps, terms, out, options, [](F a, F b) { return a * b; });
+  if (!steps.runs("check the products' range")) return true;
+  return std::ranges::all_of(host_span<F>(out),
+                             [](F each) { return std::abs(each) >= 1 / limit && std::abs(each) <= limit; });
+}
+
 /// `terms` and `out` are row-major, and hold `count` of `F` in each element.
 template <class F, std::size_t count>
 void multiply_floats(Steps& steps, const ArrayRef& terms, const ArrayRef& out, const SortOptions& options) {
   using Number = Scaled<F, count>;
+  if constexpr (count == 1) {
+    if (steps.on_host() && !detail::share_memory(terms, out) && try_plain_products<F>(steps, terms, out, options))
+      return;
+  }
   const Shape flat{terms.size()};
   const auto parts_of = [&](ArrayRef array) {
     array.shape = {flat[0] * count};
@@ -99,13 +116,14 @@ void multiply_along(Steps& steps, const ArrayRef& x, const ArrayRef& out, const 
   }
   const Element wide = accumulator_for(element);
   terms = dense(steps, terms, wide);
-  const ArrayRef products = wide == element && is_row_major(out) ? out : steps.temporary(wide, out.shape);
+  const bool is_direct = wide == element && is_row_major(out);
+  const ArrayRef products = is_direct ? out : steps.temporary(wide, out.shape);
   if (is_complex(out)) {
     (element.bytes == 8 ? multiply_floats<float, 2> : multiply_floats<double, 2>)(steps, terms, products, options);
   } else {
     (wide.bytes == 4 ? multiply_floats<float, 1> : multiply_floats<double, 1>)(steps, terms, products, options);
   }
-  if (!detail::are_same_view(products, out) || products.element != element) steps.convert(products, out);
+  if (!is_direct) steps.convert(products, out);
 }
 
 }  // namespace

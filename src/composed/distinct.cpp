@@ -1,5 +1,6 @@
 // The distinct elements are the runs of the sorted array.
 #include "composed/glue.hpp"
+#include "composed/host_inverse.hpp"
 
 namespace lanesort::composed {
 namespace {
@@ -43,17 +44,6 @@ ArrayRef number_runs(Steps& steps, const ArrayRef& heads) {
   return numbers;
 }
 
-/// Runs `kernel(at, out, offsets, total)` for each element of `out`.
-template <class Kernel>
-void for_each_run(Steps& steps, std::string_view name, const Kernel& kernel, const ArrayRef& out,
-                  const ArrayRef& offsets, const ArrayRef& total) {
-  with_index_width(out, [&]<class Out>(Out /*index*/) {
-    with_index_width(offsets, [&]<class Offset>(Offset /*index*/) {
-      for_each(steps, name, out.shape, kernel, as<Out>(out), as<const Offset>(offsets), as<const std::int64_t>(total));
-    });
-  });
-}
-
 template <class Array>
 using ItemOf = typename Array::value_type;
 
@@ -63,7 +53,6 @@ Distinct::Distinct(Steps& steps, const ArrayRef& x, bool with_positions) : steps
   const std::int64_t size = x.size();
   const Element index = index_element(size);
   sorted_ = steps.temporary(x.element, {size});
-  keys_ = steps.temporary(x.element, {size});
   offsets_ = steps.temporary(index, {size + 1});
   total_ = steps.temporary(element_for(DType::i64), {1});
   if (with_positions || is_complex(x)) positions_ = steps.temporary(index, {size});
@@ -76,10 +65,9 @@ Distinct::Distinct(Steps& steps, const ArrayRef& x, bool with_positions) : steps
     const std::array columns{Column(part_of(x, 1), false), Column(part_of(x, 0), false)};
     steps.execute({.operation = Operation::lexsort, .columns = columns}, {positions_}, flat);
     steps.execute({.operation = Operation::take}, {x, positions_, sorted_}, flat);
-    const ArrayRef heads = mark_heads(steps, sorted_);
-    steps.execute({.operation = Operation::copy_if}, {sorted_, heads, keys_, total_});
+    const ArrayRef numbers = number_runs(steps, mark_heads(steps, sorted_));
     steps.execute({.operation = Operation::run_length_encode},
-                  {number_runs(steps, heads), steps.temporary(index, {size}), offsets_, total_});
+                  {numbers, steps.temporary(index, {size}), offsets_, total_});
     return;
   }
   if (with_positions) {
@@ -87,6 +75,7 @@ Distinct::Distinct(Steps& steps, const ArrayRef& x, bool with_positions) : steps
   } else {
     steps.execute({.operation = Operation::sort_copy}, {x, sorted_}, flat);
   }
+  keys_ = steps.temporary(x.element, {size});
   steps.execute({.operation = Operation::run_length_encode}, {sorted_, keys_, offsets_, total_});
 }
 
@@ -95,41 +84,35 @@ std::int64_t Distinct::size() {
   return *size_;
 }
 
-void Distinct::values(const ArrayRef& out, std::span<const std::byte> padding) const {
-  if (size_ == out.size()) return steps_.copy(detail::slice(keys_, 0, 0, out.size(), 1), out);
-  if (size_ == 0 || !padding.empty()) {
-    steps_.fill(out, padding);
-  } else {
-    steps_.copy(broadcast(detail::slice(keys_, 0, 0, 1, 1), out.shape), out);
-  }
-  if (size_ == 0) return;
-  const auto copy_written = [](auto at, auto to, auto from, auto total) {
-    if_(at.flat() < total[0], [&] { to[at] = from[at]; });
+ArrayRef Distinct::begins(std::int64_t count) const {
+  if (size_ == count) return detail::slice(offsets_, 0, 0, count, 1);
+  const auto pad = [](auto at, auto padded, auto offsets, auto total) {
+    padded[at] = offsets[select(at.flat() < total[0], at.flat(), 0)];
   };
-  for (int part = 0; part < (is_complex(out) ? 2 : 1); ++part) {
-    const ArrayRef from = is_complex(out) ? part_of(keys_, part) : keys_;
-    const ArrayRef to = is_complex(out) ? part_of(out, part) : out;
-    with_width(to.element.bytes, [&]<class T>(T /*bits*/) {
-      for_each(steps_, "copy values", {std::min(from.size(), to.size())}, copy_written, as<T>(to), as<const T>(from),
-               as<const std::int64_t>(total_));
-    });
+  ArrayRef padded = steps_.temporary(offsets_.element, {count});
+  with_index_width(padded, [&]<class Index>(Index /*index*/) {
+    for_each(steps_, "pad offsets", padded.shape, pad, as<Index>(padded), as<const Index>(offsets_),
+             as<const std::int64_t>(total_));
+  });
+  return padded;
+}
+
+void Distinct::values(const ArrayRef& out, std::span<const std::byte> padding) const {
+  if (size_ == 0) return steps_.fill(out, padding);
+  if (size_ == out.size() && !is_complex(out)) return steps_.copy(detail::slice(keys_, 0, 0, out.size(), 1), out);
+  SortOptions options;
+  if (!padding.empty()) {
+    steps_.fill(out, padding);
+    options.count = detail::OptionalArray(total_);
   }
+  steps_.execute({.operation = Operation::take}, {sorted_, begins(out.size()), out}, options);
 }
 
 void Distinct::indices(const ArrayRef& out) const {
   if (size_ == 0) return steps_.fill(out);
   require_room(out, sorted_.size() - 1);
-  const auto find = [](auto at, auto first, auto offsets, auto total) {
-    first[at] = cast<ItemOf<decltype(first)>>(offsets[select(at.flat() < total[0], at.flat(), 0)]);
-  };
-  ArrayRef firsts = steps_.temporary(offsets_.element, out.shape);
-  if (size_ == out.size()) {
-    firsts = detail::slice(offsets_, 0, 0, out.size(), 1);
-  } else {
-    for_each_run(steps_, "pad offsets", find, firsts, offsets_, total_);
-  }
   const ArrayRef taken = out.element == positions_.element ? out : steps_.temporary(positions_.element, out.shape);
-  steps_.execute({.operation = Operation::take}, {positions_, firsts, taken});
+  steps_.execute({.operation = Operation::take}, {positions_, begins(out.size()), taken});
   steps_.convert(taken, out);
 }
 
@@ -140,22 +123,32 @@ void Distinct::counts(const ArrayRef& out) const {
     const auto runs = +total[0];
     lengths[at] = cast<ItemOf<decltype(lengths)>>(offsets[min(at.flat() + 1, runs)] - offsets[min(at.flat(), runs)]);
   };
-  for_each_run(steps_, "subtract offsets", subtract, out, offsets_, total_);
+  with_index_width(out, [&]<class Out>(Out /*index*/) {
+    with_index_width(offsets_, [&]<class Index>(Index /*index*/) {
+      for_each(steps_, "subtract offsets", out.shape, subtract, as<Out>(out), as<const Index>(offsets_),
+               as<const std::int64_t>(total_));
+    });
+  });
 }
 
 void Distinct::inverse(const ArrayRef& out) const {
   if (sorted_.size() == 0) return;
   require_room(out, sorted_.size() - 1);
-  const ArrayRef numbers = number_runs(steps_, mark_heads(steps_, sorted_));
-  const auto scatter = [](auto at, auto to, auto positions, auto runs) {
-    to[positions[at]] = cast<ItemOf<decltype(to)>>(runs[at] - 1);
-  };
-  with_index_width(out, [&]<class Out>(Out /*index*/) {
-    with_index_width(numbers, [&]<class Index>(Index /*index*/) {
-      for_each(steps_, "scatter", numbers.shape, scatter, as<Out>(detail::reshape(out, numbers.shape)),
-               as<const Index>(positions_), as<const Index>(numbers));
+  // Scattering is the slow step, so it moves the narrowest numbers.
+  const bool is_direct = out.element.bytes == offsets_.element.bytes;
+  const ArrayRef flat = detail::reshape(out, sorted_.shape);
+  const ArrayRef groups = is_direct ? flat : steps_.temporary(offsets_.element, flat.shape);
+  if (!steps_.on_host()) {
+    const ArrayRef numbers = number_runs(steps_, mark_heads(steps_, sorted_));
+    const auto scatter = [](auto at, auto to, auto positions, auto runs) { to[positions[at]] = runs[at] - 1; };
+    with_index_width(groups, [&]<class Index>(Index /*index*/) {
+      for_each(steps_, "scatter", flat.shape, scatter, as<Index>(groups), as<const Index>(positions_),
+               as<const Index>(numbers));
     });
-  });
+  } else if (steps_.runs("scatter")) {
+    scatter_runs_on_host(detail::slice(offsets_, 0, 0, steps_.read(total_, 0) + 1, 1), positions_, groups);
+  }
+  if (!is_direct) steps_.convert(groups, flat);
 }
 
 }  // namespace lanesort::composed

@@ -1,5 +1,7 @@
 #include "composed/doubles.hpp"
 
+#include <lanesort/kernel.hpp>
+
 namespace lanesort::composed {
 namespace {
 
@@ -41,11 +43,9 @@ Unpacked unpack(const Word& bits, DType type = DType::f64) {
 
 /// Shifts the significand's highest one to the top of the word.
 Unpacked normalize(Unpacked number) {
-  for (int step = 32; step > 0; step /= 2) {
-    const Exponent shift = select(number.significand >> (64 - step) == 0U, step, 0);
-    number.significand = number.significand << shift;
-    number.exponent = number.exponent - shift;
-  }
+  const Exponent shift = countl_zero(number.significand | 1U);
+  number.significand = number.significand << shift;
+  number.exponent = number.exponent - shift;
   return number;
 }
 

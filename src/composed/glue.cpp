@@ -45,6 +45,7 @@ ArrayRef dense(Steps& steps, const ArrayRef& array, Element element) {
 }
 
 ArrayRef with_axes_last(const ArrayRef& array, std::uint32_t axes) {
+  if (array.shape.size() == 1) return array;
   Shape order;
   for (const std::uint32_t last : {0, 1}) {
     for (std::size_t d = 0; d < array.shape.size(); ++d) {

@@ -8,6 +8,7 @@
 #include <lanesort/kernel.hpp>
 
 #include "composed/composed.hpp"
+#include "cpu/runtime/cancellation.hpp"
 
 namespace lanesort::composed {
 
@@ -39,6 +40,21 @@ template <class Kernel, class... Arguments>
 void for_each(Steps& steps, std::string_view name, const Shape& items, const Kernel& kernel,
               const Arguments&... arguments) {
   if (steps.runs(name)) parallel_for(steps.queue(), Items(items), kernel, arguments...);
+}
+
+/// The elements of a row-major array on the host.
+template <class T>
+std::span<T> host_span(const ArrayRef& array) {
+  return {reinterpret_cast<T*>(static_cast<std::byte*>(array.memory) + array.offset),
+          static_cast<std::size_t>(array.size())};
+}
+
+/// Calls `body(begin, end)` on pieces of so many cheap items, on the CPU's threads.
+template <class Body>
+void in_parallel(std::size_t size, const Body& body) {
+  constexpr std::size_t grain = std::size_t{1} << 16;
+  const int threads = size < 2 * grain ? 1 : cpu::threads_for(size, grain, cpu::thread_count());
+  if (!cpu::parallel_until_cancelled(size, threads, body)) throw cpu::Cancelled();
 }
 
 inline bool is_complex(const ArrayRef& array) { return array.element.type == DType::opaque; }

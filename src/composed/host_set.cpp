@@ -1,4 +1,4 @@
-// The members' codes go into a bitmap if their range is narrow, and otherwise into a hash table.
+// The members' codes go into a table that they index if their range is narrow, and otherwise into a hash table.
 #include "composed/host_set.hpp"
 
 #include <algorithm>
@@ -14,17 +14,17 @@ namespace lanesort::composed {
 namespace {
 
 constexpr std::size_t set_block = 512;  // Keys whose codes are in the cache at once.
-constexpr std::size_t set_grain = std::size_t{1} << 16;
+constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
 
 template <class T>
 std::span<T> host_items(Steps& steps, std::size_t count) {
-  return {reinterpret_cast<T*>(as_operand(steps.temporary(detail::element_of<T>, {count})).host()), count};
+  return host_span<T>(steps.temporary(detail::element_of<T>, {count}));
 }
 
 /// So few members that comparing each key with all of them is fastest.
 template <class Code>
 struct ListSet {
-  static constexpr std::size_t most = 32 / sizeof(Code);
+  static constexpr std::size_t most = 16 / sizeof(Code) - 1;
 
   void find(const Code* codes, std::size_t size, std::uint8_t* found) const {
     std::fill_n(found, size, 0);
@@ -36,30 +36,75 @@ struct ListSet {
   std::span<const Code> members;
 };
 
-/// A bit for each code in the members' range, and a clear one for all others.
-template <class Code>
-class BitmapSet {
+/// A flag for each code in the members' range, and a clear one for all others. A byte holds 1 flag, or 8.
+template <class Code, unsigned flags_a_byte>
+class RangeSet {
  public:
-  BitmapSet(Steps& steps, std::span<const Code> members, cpu::CodeRange<Code> range)
+  RangeSet(Steps& steps, std::span<const Code> members, cpu::CodeRange<Code> range)
       : low_(range.low),
         outside_(std::uint64_t{range.high - range.low} + 1),
-        words_(host_items<std::uint64_t>(steps, outside_ / 64 + 1)) {
-    std::ranges::fill(words_, 0);
-    for (const Code member : members) words_[(member - low_) / 64] |= std::uint64_t{1} << (member - low_) % 64;
+        flags_(host_items<std::uint8_t>(steps, outside_ / flags_a_byte + 1).data()) {
+    std::uint8_t* const flags = flags_;
+    std::fill_n(flags, outside_ / flags_a_byte + 1, 0);
+    for (const Code member : members) {
+      std::uint8_t& byte = flags[(member - range.low) / flags_a_byte];
+      byte = flags_a_byte == 1 ? 1 : byte | 1U << (member - range.low) % flags_a_byte;
+    }
   }
 
   void find(const Code* codes, std::size_t size, std::uint8_t* found) const {
-    const BitmapSet set = *this;  // A copy, which no store to `found` can alias.
+    const RangeSet set = *this;  // A copy, which no store to `found` can alias.
+#pragma GCC unroll 4
     for (std::size_t i = 0; i < size; ++i) {
-      const std::uint64_t bit = std::min<std::uint64_t>(static_cast<Code>(codes[i] - set.low_), set.outside_);
-      found[i] = set.words_[bit / 64] >> bit % 64 & 1;
+      const std::uint64_t flag = std::min<std::uint64_t>(static_cast<Code>(codes[i] - set.low_), set.outside_);
+      const std::uint8_t byte = set.flags_[flag / flags_a_byte];
+      found[i] = flags_a_byte == 1 ? byte : byte >> flag % flags_a_byte & 1;
     }
   }
 
  private:
   Code low_;
   std::uint64_t outside_;
-  std::span<std::uint64_t> words_;
+  std::uint8_t* flags_;
+};
+
+/// A perfect hash table: it is so sparse that some multiplier gives each member a slot of its own.
+template <class Code>
+class PerfectSet {
+ public:
+  static constexpr int slot_bits = 13;
+  static constexpr std::size_t slot_count = std::size_t{1} << slot_bits;
+  static constexpr std::size_t most = 200;  // With this many, about one multiplier in twelve will do.
+
+  /// Nothing if it finds no multiplier.
+  static std::optional<PerfectSet> of(Steps& steps, std::span<const Code> members) {
+    PerfectSet set;
+    set.slots_ = host_items<Code>(steps, slot_count).data();
+    const Code first = members[0];  // It marks a free slot, where finding it is right.
+    std::fill_n(set.slots_, slot_count, first);
+    for (int attempt = 0; attempt < 64; ++attempt, set.multiplier_ *= golden_ratio) {
+      const auto place = [&](Code member) {
+        const bool has_room = set.slot(member) == first && &set.slot(member) != &set.slot(first);
+        if (has_room) set.slot(member) = member;
+        return set.slot(member) == member;
+      };
+      if (std::ranges::all_of(members, place)) return set;
+      for (const Code member : members) set.slot(member) = first;
+    }
+    return std::nullopt;
+  }
+
+  void find(const Code* codes, std::size_t size, std::uint8_t* found) const {
+    const PerfectSet set = *this;
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < size; ++i) found[i] = set.slot(codes[i]) == codes[i];
+  }
+
+ private:
+  [[nodiscard]] Code& slot(Code code) const { return slots_[code * multiplier_ >> (64 - slot_bits)]; }
+
+  Code* slots_ = nullptr;
+  std::uint64_t multiplier_ = golden_ratio;
 };
 
 /// Open addressing over buckets of a few slots, each compared without a branch. A full bucket overflows into the next.
@@ -114,7 +159,7 @@ class HashSet {
     constexpr std::size_t ahead = 32;
     std::array<std::size_t, set_block + ahead> homes;
     for (std::size_t i = 0; i < size; ++i) {
-      const std::uint64_t mixed = (codes[i] ^ seed_) * 0x9e3779b97f4a7c15;
+      const std::uint64_t mixed = (codes[i] ^ seed_) * golden_ratio;
       homes[i] = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93 >> shift_;
     }
     std::fill_n(homes.begin() + size, ahead, 0);
@@ -127,7 +172,7 @@ class HashSet {
 
   Code empty_;  // Marks a free slot. It is a member, so a search for it rightly succeeds at the first free slot.
   // No input is slow every time.
-  std::uint64_t seed_ = std::chrono::steady_clock::now().time_since_epoch().count() * 0x9e3779b97f4a7c15;
+  std::uint64_t seed_ = std::chrono::steady_clock::now().time_since_epoch().count() * golden_ratio;
   int shift_ = 0;
   std::span<Bucket> buckets_;
 };
@@ -162,14 +207,19 @@ void look_up_codes(Steps& steps, const ArrayRef& keys, const ArrayRef& members, 
         for (std::size_t i = 0; invert && i < count; ++i) flags[i] ^= 1;
       }
     };
-    const int threads = size < 2 * set_grain ? 1 : cpu::threads_for(size, set_grain, cpu::thread_count());
-    if (!cpu::parallel_until_cancelled(size, threads, find_some)) throw cpu::Cancelled();
+    in_parallel(size, find_some);
   };
   if (codes.size() <= ListSet<Code>::most) return find_all(ListSet<Code>{codes});
-  // A bitmap is taken while it is no larger than the hash table would be, or than a byte for each key.
-  const std::uint64_t most_bits = std::max(128 * codes.size(), 8 * size);
-  if (range.high - range.low >= most_bits) return find_all(HashSet<Code>(steps, codes));
-  find_all(BitmapSet<Code>(steps, codes, range));
+  // Flags may take as much memory as the hash table would, or a byte for each key. Bytes must also fit the cache.
+  const std::uint64_t width = range.high - range.low;
+  const std::uint64_t most_bytes = std::max(16 * codes.size(), size);
+  constexpr std::uint64_t cached_bytes = 1 << 20;
+  if (width < std::min(most_bytes, cached_bytes)) return find_all(RangeSet<Code, 1>(steps, codes, range));
+  if (codes.size() <= PerfectSet<Code>::most && size >= PerfectSet<Code>::slot_count / 4) {
+    if (const auto set = PerfectSet<Code>::of(steps, codes)) return find_all(*set);
+  }
+  if (width / 8 < most_bytes) return find_all(RangeSet<Code, 8>(steps, codes, range));
+  find_all(HashSet<Code>(steps, codes));
 }
 
 }  // namespace

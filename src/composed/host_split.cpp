@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "composed/glue.hpp"
 #include "core/layout.hpp"
 #include "cpu/runtime/cancellation.hpp"
 #include "cpu/simd/compact_kernels.hpp"
@@ -76,6 +77,42 @@ void split_row(const HostSplit& split, const cpu::KeyFormat& format, std::size_t
   }
 }
 
+/// Counts each key's rank, which says its part. The ranks are a permutation whatever happens to the keys meanwhile.
+template <class Code>
+void split_short_rows(const HostSplit& split, const cpu::KeyFormat& format, std::size_t begin, std::size_t end) {
+  const auto length = static_cast<std::size_t>(split.rows.shape[1]);
+  std::array<std::uint8_t, longest_short_row> part_begins{};  // For each rank, where its part begins.
+  for (const std::int64_t rank : split.ranks) {
+    std::fill(part_begins.begin() + rank, part_begins.end(), rank + 1);
+    part_begins[rank] = static_cast<std::uint8_t>(rank);
+  }
+  const auto to_codes = cpu::code_kernels<Code>().to_codes;
+  std::array<Code, longest_short_row> codes;
+  codes.fill(~Code{0});  // Those past the row are below none.
+  const std::int64_t pitch = split.rows.strides[0] * split.rows.element.bytes;
+  with_width(split.out.element.bytes, [&]<class T>(T /*bits*/) {
+    const std::byte* const first = as_operand(split.rows).host();
+    T* const parts = host_span<T>(split.out).data();
+    for (std::size_t row = begin; row < end; ++row) {
+      if (row % 4096 == 4095) cpu::throw_if_cancelled();
+      const std::byte* const keys = first + static_cast<std::int64_t>(row) * pitch;
+      to_codes(keys, length, format, codes.data());
+      std::array<std::uint8_t, longest_short_row> ties{};
+      std::array<std::uint8_t, longest_short_row> filled{};
+      for (std::size_t i = 0; i < length; ++i) {
+        const Code code = codes[i];
+        std::size_t below = 0;
+        for (std::size_t j = 0; j < length; j += 4) {
+          below += (codes[j] < code) + (codes[j + 1] < code) + (codes[j + 2] < code) + (codes[j + 3] < code);
+        }
+        const std::size_t part = part_begins[below + ties[below]++];
+        parts[row * length + part + filled[part]++] =
+            split.as_positions ? static_cast<T>(i) : reinterpret_cast<const T*>(keys)[i];
+      }
+    }
+  });
+}
+
 }  // namespace
 
 void split_on_host(Steps& steps, const HostSplit& split) {
@@ -85,6 +122,10 @@ void split_on_host(Steps& steps, const HostSplit& split) {
   const auto rows = static_cast<std::size_t>(split.rows.shape[0]);
   const int threads = rows == 1 ? 1 : cpu::threads_for(size, split_grain, cpu::thread_count());
   cpu::parallel_ranges(rows, threads, [&](std::size_t begin, std::size_t end) {
+    if (split.rows.shape[1] <= longest_short_row) {
+      return (format.bytes <= 4 ? split_short_rows<std::uint32_t> : split_short_rows<std::uint64_t>)(split, format,
+                                                                                                     begin, end);
+    }
     for (std::size_t row = begin; row < end; ++row) {
       (format.bytes <= 4 ? split_row<std::uint32_t> : split_row<std::uint64_t>)(split, format, row);
     }

@@ -8,6 +8,9 @@ namespace lanesort::composed {
 /// With more, sorting by label is faster.
 inline constexpr std::size_t most_host_pivots = 6;
 
+/// Rows up to this length need no pivots, and may have any number of ranks.
+inline constexpr int longest_short_row = 16;
+
 struct HostSplit {
   const ArrayRef& rows;  // A matrix whose rows are contiguous.
   std::span<const std::int64_t> ranks;

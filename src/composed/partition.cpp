@@ -45,14 +45,16 @@ void partition(Steps& steps, const ArrayRef& x, int axis, std::span<const std::i
   ArrayRef rows = reshaped(steps, with_axes_last(x, 1U << axis), {x.size() / length, length});
   if (steps.on_host() && rows.strides[1] != 1) rows = dense(steps, rows, rows.element);  // Both passes need that.
 
-  const Shape found{rows.shape[0], ranks.size()};
-  const ArrayRef pivots = steps.temporary(x.element, found);
-  const ArrayRef positions = steps.temporary(element_for(DType::i64), found);
-  const std::span words(reinterpret_cast<const std::uint64_t*>(ranks.data()), ranks.size());
-  steps.execute({.operation = Operation::kth}, {rows, steps.upload(words, DType::i64), pivots, positions});
-
-  if (steps.on_host() && ranks.size() <= most_host_pivots) {
-    // The parts are written as contiguous rows.
+  const bool is_short = steps.on_host() && length <= longest_short_row;
+  ArrayRef pivots;
+  ArrayRef positions;
+  if (!is_short) {
+    pivots = steps.temporary(x.element, {rows.shape[0], ranks.size()});
+    positions = steps.temporary(element_for(DType::i64), pivots.shape);
+    const std::span words(reinterpret_cast<const std::uint64_t*>(ranks.data()), ranks.size());
+    steps.execute({.operation = Operation::kth}, {rows, steps.upload(words, DType::i64), pivots, positions});
+  }
+  if (is_short || (steps.on_host() && ranks.size() <= most_host_pivots)) {
     const bool is_direct = is_row_major(to);
     const ArrayRef parts = is_direct ? to : steps.temporary(to.element, to.shape);
     split_on_host(steps, {rows, ranks, pivots, positions, parts, as_positions});

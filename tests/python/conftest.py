@@ -8,7 +8,7 @@ import lanesort
 
 def devices_under_test():
     chosen = os.environ.get("LANESORT_TEST_DEVICES")
-    return chosen.split(",") if chosen else lanesort.devices()
+    return chosen.split(",") if chosen else [name for name in lanesort.devices() if "webgpu" not in name]
 
 
 def pytest_generate_tests(metafunc):

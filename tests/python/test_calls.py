@@ -1,5 +1,10 @@
 """Each call against NumPy, on each device."""
 
+import importlib.util
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from reference import (
@@ -58,3 +63,13 @@ def test_real_data(data, back_end):
     assert_same(ls.sort(bunny, device=back_end), np.sort(bunny, kind="stable"))
     assert_same(ls.sort(weather, axis=0, device=back_end), np.sort(weather, axis=0, kind="stable"))
     assert_same(ls.sort(neighbours, segments=offsets, device=back_end), neighbours[segment_order(neighbours, offsets)])
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("wgpu"), reason="the package wgpu is not installed")
+def test_webgpu_is_found_in_its_wheel():
+    program = "import lanesort; print(lanesort.sort([3, 1, 2], device='webgpu'))"
+    environment = {name: value for name, value in os.environ.items() if name != "WGPU_LIB_PATH"}
+    run = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=False)
+    if "adapter" in run.stderr and "NotImplementedError" in run.stderr:
+        pytest.skip("WebGPU has no adapter")
+    assert run.stdout == "[1 2 3]\n", run.stderr

@@ -57,6 +57,12 @@ def test_a_size_cuts_or_pads(quick_device):
     for_examples(quick_device, check)
 
 
+@pytest.mark.parametrize("distinct", [3, 100_000, 10**9])
+def test_a_long_inverse(distinct):
+    x = np.random.default_rng(1).integers(0, distinct, 600_000)
+    assert_all_same(ls.unique_all(x), np.unique_all(x))
+
+
 def test_results_have_the_standard_fields():
     assert ls.unique_all([1])._fields == np.unique_all([1])._fields
     assert ls.unique_counts([1])._fields == np.unique_counts([1])._fields
@@ -78,11 +84,11 @@ def test_isin_compares_with_every_member(quick_device):
 @pytest.mark.parametrize("dtype", ["i2", "u4", "i8", "f4", "f8"])
 def test_isin_with_many_members(dtype):
     random = np.random.default_rng(7)
-    for spread in [1000, 2**15 if dtype == "i2" else 2**31]:
+    for spread in [1000, 2**15] if dtype == "i2" else [1000, 2**20, 2**31]:
         pool = random.integers(0, spread, 60_000).astype(dtype)
-        pool[::50] = np.nan if dtype[0] == "f" else np.iinfo(dtype).max if spread > 1000 else 0
+        pool[::50] = np.nan if dtype[0] == "f" else np.iinfo(dtype).max if spread > 2**20 else 0
         x = random.choice(pool, 150_000)
-        for count in [3, 9, 700, 30_000]:
+        for count in [1, 3, 9, 200, 700, 30_000]:
             assert_same(ls.isin(x, pool[:count]), np.isin(x, pool[:count]))
 
 

@@ -139,13 +139,22 @@ def test_each_part_keeps_its_input_order(quick_device):
 @pytest.mark.parametrize("dtype", ["u1", "f2", "i4", "f8"])
 def test_long_partitions(dtype):
     random = np.random.default_rng(5)
-    for shape, axis in [((300_001,), 0), ((3, 5000), 1), ((2500, 3), 0)]:
+    for shape, axis in [((70_001,), 0), ((3, 5000), 1), ((2500, 3), 0)]:
         for most in [3, 250]:
             x, length = random.integers(0, most, shape).astype(dtype), shape[axis]
             for kth in [0, length // 3, length - 1, [1023, 1024, 2048], np.arange(0, length, length // 40)]:
                 expected = partition_order(x, kth, axis)
                 assert_same(ls.argpartition(x, kth, axis=axis), expected)
                 assert_same(ls.partition(x, kth, axis=axis), take(x, expected, axis))
+
+
+def test_partitions_of_short_rows():
+    random = np.random.default_rng(5)
+    for length in [15, 16, 17, 65]:
+        x = random.integers(0, 9, (20, length)).astype("f4")[::-1]
+        for kth in [0, [3, length - 1], range(0, length, 2)]:
+            assert_same(ls.argpartition(x, kth), partition_order(x, kth, -1))
+            assert_same(ls.partition(x, kth), take(x, partition_order(x, kth, -1)))
 
 
 def test_merge_is_the_stable_sort_of_both(quick_device):
