@@ -32,7 +32,8 @@ void expect_sums_by_the_tree(std::size_t rows, std::size_t length, bool exclusiv
     term = static_cast<In>(random());
     if constexpr (std::is_floating_point_v<In>) {
       constexpr std::array<In, 5> specials = {-0.0, -0.0, INFINITY, -INFINITY, -NAN};
-      term = random() % 16 == 0 ? specials[random() % specials.size()] : std::ldexp(term, -int(random() % 20)) - 1e16F;
+      term = random() % (rows == 2 ? 8 : 1500) == 0 ? specials[random() % specials.size()]
+                                                    : std::ldexp(term, -int(random() % 20)) - 1e16F;
     }
   }
   const std::vector<Out> terms(in.begin(), in.end());
@@ -74,6 +75,14 @@ TEST(ShortRows, FollowTheTreeAtEveryLength) {
     }
   }
   expect_sums_by_the_tree<float, float>(100001, 4, false);
+}
+
+TEST(ShortRows, ANanThatOverflowMakesIsCanonical) {
+  constexpr float huge = std::numeric_limits<float>::max();
+  std::vector<float> sums = {huge, huge, 0, 0, -huge, 0, -huge, huge, 1, 1, 1, 1, 1, 1, 1, 1};
+  inclusive_scan(view(sums.data(), {2, 8}), view(sums.data(), {2, 8}), {.axis = 1});
+  EXPECT_EQ(std::bit_cast<std::uint32_t>(sums[6]), 0x7FC00000U);
+  EXPECT_EQ(sums[7], INFINITY);
 }
 
 TEST(ShortRows, ColumnsFollowTheTreeToo) {

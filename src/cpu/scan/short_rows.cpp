@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <utility>
 
@@ -23,11 +24,12 @@ template <std::size_t Size, class T>
 }
 
 template <class T, std::size_t Length>
-void scan_short_rows(const void* in_bytes, void* out_bytes, std::size_t rows, const Sum* init) {
+bool scan_short_rows(const void* in_bytes, void* out_bytes, std::size_t rows, const Sum* init) {
   const auto* in = static_cast<const T*>(in_bytes);
   auto* out = static_cast<T*>(out_bytes);
   T first{};
   if (init != nullptr) std::memcpy(&first, init, sizeof first);
+  T total = first;  // A row whose last sum is finite has no NaN.
   for (; rows > 0; --rows, in += Length, out += Length) {
     for (std::size_t line = 0; line < Length * sizeof(T); line += 64) {
       prefetch(in, (4096 + line) / sizeof(T));
@@ -37,6 +39,7 @@ void scan_short_rows(const void* in_bytes, void* out_bytes, std::size_t rows, co
 #pragma GCC unroll 16
     for (std::size_t i = 0; i < Length; ++i) sums[i] = in[i];
     scan_in_registers<Length>(sums.data());
+    total += sums.back();
     if (init == nullptr) {
 #pragma GCC unroll 16
       for (std::size_t i = 0; i < Length; ++i) out[i] = sums[i];
@@ -46,6 +49,7 @@ void scan_short_rows(const void* in_bytes, void* out_bytes, std::size_t rows, co
       for (std::size_t i = 1; i < Length; ++i) out[i] = first + sums[i - 1];
     }
   }
+  return !std::isfinite(total);
 }
 
 template <class T, std::size_t... Extra>

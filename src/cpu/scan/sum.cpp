@@ -248,9 +248,9 @@ class RunningSum {
       const SumLine line = slice(first);
       const bool direct = format_.writes_directly(line.out_stride);
       void* const sums = direct ? static_cast<void*>(line.out) : &buffer;
-      scan(format_.load(line.in, line.in_stride, rows * length_, &buffer), sums, rows, init());
+      const bool has_nans = scan(format_.load(line.in, line.in_stride, rows * length_, &buffer), sums, rows, init());
       // With no carries, this only makes every NaN the same.
-      if (is_float(format_.type())) kernels_.add_carries(sums, sums, rows * length_, Carries(0));
+      if (has_nans) kernels_.add_carries(sums, sums, rows * length_, Carries(0));
       if (!direct) format_.store(sums, line.out, line.out_stride, rows * length_);
     });
   }

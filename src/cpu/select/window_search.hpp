@@ -89,11 +89,18 @@ class WindowSearch {
     }
   }
 
+  [[nodiscard]] Code code_of(const std::byte* key) const {
+    if (format_.bytes == 4 && !format_.partial) return format_.codec32.code(read_once<std::int32_t>(key));
+    if (format_.bytes == 8 && !format_.partial) return format_.codec64.code(read_once<std::int64_t>(key));
+    Code code = 0;
+    kernels_.to_codes(key, 1, format_, &code);
+    return code;
+  }
+
   [[nodiscard]] std::size_t find_one(Code needle, Window window) const {
     while (window.size > 0) {
       const std::size_t half = window.size / 2;
-      Code probe = 0;
-      kernels_.to_codes(sorted_[window.begin + half], 1, format_, &probe);
+      const Code probe = code_of(sorted_[window.begin + half]);
       const bool before = problem_.side == Side::right ? probe <= needle : probe < needle;
       window = before ? Window{window.begin + half + 1, window.size - half - 1} : Window{window.begin, half};
     }
@@ -111,6 +118,7 @@ class WindowSearch {
 #pragma GCC unroll 8
         for (std::size_t way = 0; way < ways; ++way) {
           found[way] += half & (0 - static_cast<std::size_t>(before(probes[found[way]], needles[first + way])));
+          __asm__("" : "+r"(found[way]));  // Or GCC packs the ways into vectors, which takes twice as long.
         }
       }
 #pragma GCC unroll 8
