@@ -154,6 +154,29 @@ TEST(RacingWriter, TopKStillGivesDistinctPositions) {
   }
 }
 
+TEST(RacingWriter, KthAndMergeStayInBounds) {
+  const Fenced keys(length * 4);
+  const Fenced ranks(2 * 8);
+  const Fenced values(2 * 4);
+  const Fenced indices(2 * 8);
+  std::ranges::copy(std::array{length / 2, length - 1}, ranks.as<std::uint64_t>().begin());
+  const std::array selected{array_in(keys, DType::u32), array_in(ranks, DType::i64), array_in(values, DType::u32),
+                            array_in(indices, DType::i64)};
+  change_keys(
+      {.operation = Operation::kth, .arrays = selected}, keys, [&] { spoil(indices); },
+      [&] { return std::ranges::max(indices.as<std::uint64_t>()) < length; });
+
+  const Fenced out(2 * length * 4);
+  const Fenced out_values(2 * length * 4);
+  const ArrayRef in = selected[0];
+  const std::array alone{in, in, array_in(out, DType::u32)};
+  const std::array pairs{in, in, in, in, alone[2], array_in(out_values, DType::u32)};
+  change_keys(
+      {.operation = Operation::merge, .arrays = alone}, keys, [] {}, [] { return true; });
+  change_keys(
+      {.operation = Operation::merge_by_key, .arrays = pairs}, keys, [] {}, [] { return true; });
+}
+
 TEST(RacingWriter, LexsortStillGivesEachPositionOnce) {
   const Fenced keys(length * 8);
   const Fenced indices(length * 4);
