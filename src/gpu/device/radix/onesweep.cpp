@@ -110,17 +110,22 @@ void radix_histogram(const Group& g, RadixShape shape, bool spread, const KeyCod
 
 /// Groups draw tiles from an atomic counter until none is left. So a tile only ever waits for tiles that are running,
 /// and a skipped pass costs one wave of groups.
-void for_each_drawn_tile(const Group& g, const Tiles& tiles, const Atomic& tickets,
+///
+/// With `sharers`, each of that many groups draws only its share. A driver that runs groups one after another would
+/// otherwise give the first every tile, and may cut so long a loop short.
+void for_each_drawn_tile(const Group& g, const Tiles& tiles, const Atomic& tickets, std::optional<U32> sharers,
                          const std::function<void(const Tile&)>& body) {
   U32 ticket;
-  const auto draws_tile = [&] {
-    ticket = broadcast_and_hold(g, 1, [&] { return Words{tickets.add(1)}; })[0];
-    return ticket < tiles.count();
-  };
-  while_(draws_tile, [&] {
+  const auto draw = [&] { return ticket = broadcast_and_hold(g, 1, [&] { return Words{tickets.add(1)}; })[0]; };
+  const auto work = [&] {
     body(tiles.at(ticket));
     // Without this, ptxas 13.0 runs out of predicate registers for sm_120 and refuses the kernel.
     g.barrier();  // For the compiler.
+  };
+  if (!sharers) return while_([&] { return draw() < tiles.count(); }, work);
+  for_(g.id(), tiles.count(), *sharers, [&](U32 /*turn*/) {
+    draw();
+    work();
   });
 }
 
@@ -169,7 +174,7 @@ struct Fallback {
 
 /// `scatter_tile` loads, ranks and stores each tile. This kernel gives it the global offsets: each thread owns a few
 /// digits, publishes the tile's count of each, and looks back along that digit's chain of tile states.
-void onesweep_pass(const Group& g, RadixShape shape, bool falls_back, const KeyCodec& codec, TileMap map,
+void onesweep_pass(const Group& g, RadixShape shape, bool falls_back, const KeyCodec& codec, TileMap map, U32 groups,
                    PassControl::Traced control, WordSpan tickets, WordSpan histograms, WordSpan state_words,
                    WordSpan next_state_words, ItemAccessor from, ItemAccessor to) {
   const std::uint32_t radix = shape.radix();
@@ -180,7 +185,8 @@ void onesweep_pass(const Group& g, RadixShape shape, bool falls_back, const KeyC
     const Tiles tiles(g, map);
     std::optional<Fallback> fallback;
     if (falls_back) fallback.emplace(Fallback{g, states}).reset();
-    for_each_drawn_tile(g, tiles, tickets.atomic(control.pass.number), [&](const Tile& tile) {
+    const std::optional<U32> sharers = falls_back ? std::optional(groups) : std::nullopt;
+    for_each_drawn_tile(g, tiles, tickets.atomic(control.pass.number), sharers, [&](const Tile& tile) {
       // A slice's first tile takes its offsets from the scanned histogram. Look-back carries them to all the others.
       const WordSpan digit_starts = g.local(radix);
       const auto histogram = [&] { return histograms.from((tile.owner * places + place) * radix); };
@@ -259,8 +265,9 @@ void plan_onesweep_passes(Schedule& schedule, const RadixSort& sort, const Onesw
   const Grid grid{std::min(tiling.tiles(), busy_groups(schedule.facts())), shape.threads, shape.resident_groups};
   for (std::uint32_t pass = 0; pass < buffers.passes; ++pass) {
     schedule.launch("onesweep_pass", grid, onesweep_pass, Fixed{shape}, Fixed{!schedule.facts().forward_progress},
-                    job.ordering, tiling, PassControl{control, sort.places(), {pass, buffers.passes}, may_stop},
-                    state.tickets, state.histograms, state.tile_states[pass % 2], state.tile_states[1 - pass % 2],
+                    job.ordering, tiling, static_cast<std::uint32_t>(grid.groups),
+                    PassControl{control, sort.places(), {pass, buffers.passes}, may_stop}, state.tickets,
+                    state.histograms, state.tile_states[pass % 2], state.tile_states[1 - pass % 2],
                     job.data(buffers.source(pass)), job.data(buffers.target(pass)));
   }
 }
