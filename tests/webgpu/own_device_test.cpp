@@ -52,7 +52,7 @@ TEST(OwnDevice, UnrolledLoopsMayIndexOutOfBoundsWhereTheyDoNotRun) {
   unrolled(4, [&](U32 i) { if_(i < 3, [&] { unrolled(2, [&](U32 j) { held[i] = 10 * i + j; }); }); });
   unrolled(3, [&](U32 i) { tracer.buffer<std::uint32_t>(0)[i] = held[2 - i]; });
   const ir::Kernel kernel = ir::fit_to_device(tracer.finish(), backend.facts(), std::array{ir::BufferPlace{}});
-  const auto program = backends::webgpu::Compiler(backend.device()).compile(kernel);
+  const auto program = backends::webgpu::Compiler(backend.device(), true).compile(kernel);
 
   Rig rig(backend);
   const Buffer out = rig.put(std::vector<std::uint32_t>(3));

@@ -74,7 +74,7 @@ class WebgpuBackend::Status final : public StatusWords {
 WebgpuBackend::WebgpuBackend(std::unique_ptr<LogicalDevice> device, wgpu::Adapter adapter)
     : device_(std::move(device)),
       report_(report_on(*device_, adapter)),
-      compiler_(*device_),
+      compiler_(*device_, !report_.caps_loops),  // lavapipe compiles a loop ten times as fast as its unrolled form.
       byte_copy_(compiler_.compile(trace_byte_copy(report_.facts))) {
   if (report_.caps_loops) {
     const LoopCheck start;
@@ -219,10 +219,6 @@ std::unique_ptr<StatusWords> WebgpuBackend::make_status_words() { return std::ma
 std::unique_ptr<Program> WebgpuBackend::compile(const ir::Kernel& kernel) {
   if (!report_.caps_loops) return compiler_.compile(kernel);
   ir::Kernel checked = kernel;
-  // lavapipe compiles a loop several times as fast as its unrolled form, and runs it no slower.
-  for (ir::Instruction& i : checked.code) {
-    if (i.op == ir::Op::for_begin) i.immediate = 0;
-  }
   add_loop_check(checked);
   checked.bindings.resize(checked.buffer_count, ir::Access::write);
   return compiler_.compile(checked);

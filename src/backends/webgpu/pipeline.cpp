@@ -21,7 +21,13 @@ void remove_line(std::string& source, std::string_view start) {
 
 }  // namespace
 
-Compiler::Compiler(const LogicalDevice& device) : device_(device) {
+Compiler::Compiler(const LogicalDevice& device, bool unrolls) : device_(device) {
+  if (!unrolls) {
+    // The bound gains a zero that the compiler cannot know.
+    constexpr std::string_view kept = "for (var $v = $a; $v < $b + (groups.x >> 31u); $v += $c) {";
+    dialect_.rules.insert(dialect_.rules.begin(), {ir::Op::for_begin, kept, {.immediate = 1}});
+    dialect_.unrolled_iteration.text = {};
+  }
   try {
     static_cast<void>(make_module("directive", "enable subgroups;"));
   } catch (const DeviceError&) {
@@ -46,7 +52,7 @@ std::unique_ptr<Pipeline> Compiler::compile(const ir::Kernel& kernel) const {
   const auto start = std::chrono::steady_clock::now();
   const wgpu::Api& api = device_.api();
   const std::string action = fmt::format("compile {}", kernel.name);
-  std::string source = ir::print(kernel, ir::wgsl_dialect());
+  std::string source = ir::print(kernel, dialect_);
   if (!takes_directives_) {
     remove_line(source, "enable subgroups;");
     remove_line(source, "diagnostic(");

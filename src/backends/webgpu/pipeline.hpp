@@ -6,6 +6,7 @@
 
 #include "backends/webgpu/logical_device.hpp"
 #include "core/backend.hpp"
+#include "kernel/dialect.hpp"
 
 namespace lanesort::backends::webgpu {
 
@@ -19,7 +20,8 @@ struct Pipeline final : Program {
 
 class Compiler {
  public:
-  explicit Compiler(const LogicalDevice& device);
+  /// Unless it `unrolls`, it also keeps the driver from unrolling the loops that ask for that.
+  Compiler(const LogicalDevice& device, bool unrolls);
 
   /// The kernel must have bindings.
   [[nodiscard]] std::unique_ptr<Pipeline> compile(const ir::Kernel& kernel) const;
@@ -28,6 +30,7 @@ class Compiler {
   [[nodiscard]] Owned<wgpu::ShaderModule> make_module(std::string_view name, std::string_view source) const;
 
   const LogicalDevice& device_;
+  ir::Dialect dialect_ = ir::wgsl_dialect();
   bool takes_directives_ = true;  // naga has subgroups, and refuses the directives that WGSL wants with them.
 };
 
