@@ -23,8 +23,8 @@ void remove_line(std::string& source, std::string_view start) {
 
 Compiler::Compiler(const LogicalDevice& device, bool unrolls) : device_(device) {
   if (!unrolls) {
-    // The bound gains a zero that the compiler cannot know.
-    constexpr std::string_view kept = "for (var $v = $a; $v < $b + (groups.x >> 31u); $v += $c) {";
+    // The step gains a zero that the compiler cannot know.
+    constexpr std::string_view kept = "for (var $v = $a; $v < $b; $v += $c | (groups.x >> 31u)) {";
     dialect_.rules.insert(dialect_.rules.begin(), {ir::Op::for_begin, kept, {.immediate = 1}});
     dialect_.unrolled_iteration.text = {};
   }
