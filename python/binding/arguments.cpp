@@ -56,6 +56,10 @@ bool must_shift(const Operand& keys, const SortOptions& options) {
   return options.memory == 0 || nb::cast<bool>(helper("has_nat")(keys.object, options.memory));
 }
 
+bool is_empty_list(nb::handle object, const Operand& array) {
+  return array.view.size() == 0 && (nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object));
+}
+
 bool narrows_numbers(const Operand& array) {
   return array.library && is_float(array.type.element.type) && nb::cast<bool>(array.library.attr("narrows_numbers"));
 }

@@ -20,6 +20,9 @@ Operand read_numbers(nb::handle object, const char* name);
 /// Any elements that can move as bytes.
 Operand read_movable(nb::handle object, const char* name);
 
+/// Whether `array` was read from a list with no items. NumPy gives that a float type, which the caller did not mean.
+bool is_empty_list(nb::handle object, const Operand& array);
+
 /// Whether the array's library rounds a Python number to the array's type to compare the two.
 bool narrows_numbers(const Operand& array);
 

@@ -34,9 +34,7 @@ Operand read_indices(handle object) {
   const DType type = indices.type.element.type;
   if (is_index(type) && !indices.type.is_time) return indices;
   if (is_integer(type) && !indices.type.is_time) return read(convert(indices.object, nb::str("int32")), "indices");
-  if (indices.view.size() == 0 && (nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object))) {
-    return numpy::allocate(Type::of(DType::i64), indices.view.shape);  // NumPy gives an empty list a float type.
-  }
+  if (is_empty_list(object, indices)) return numpy::allocate(Type::of(DType::i64), indices.view.shape);
   refuse_type(fmt::format("indices holds {}, and must hold integers", indices.type.text()));
 }
 

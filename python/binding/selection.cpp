@@ -69,7 +69,7 @@ std::vector<std::int64_t> parse_ranks(handle kth, const ArrayRef& x, int axis) {
     if (rank < 0) rank += length;
   }
   std::ranges::sort(ranks);
-  ranks.erase(std::ranges::unique(ranks).begin(), ranks.end());
+  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
   return ranks;
 }
 

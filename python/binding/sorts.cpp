@@ -7,6 +7,7 @@
 
 #include "arguments.hpp"
 #include "module.hpp"
+#include "numpy.hpp"
 #include "perform.hpp"
 #include "promotion.hpp"
 
@@ -182,8 +183,10 @@ nb::object lexsort(handle keys, handle axis, handle descending, handle stable, h
 
 /// Returns None, for Python to handle, with times in different units.
 nb::object merge(handle x1, handle x2, handle descending, handle return_indices, handle device) {
-  const Operand a = read_keys(x1, "x1");
-  const Operand b = read_keys(x2, "x2");
+  Operand a = read_keys(x1, "x1");
+  Operand b = read_keys(x2, "x2");
+  if (is_empty_list(x1, a)) a = numpy::allocate(b.type, a.view.shape);
+  if (is_empty_list(x2, b)) b = numpy::allocate(a.type, b.view.shape);
   const std::optional<Type> type = common_type(a.type, b.type);
   if (!type && a.type.is_time && b.type.is_time) return nb::none();
   if (!type) {

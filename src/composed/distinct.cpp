@@ -21,7 +21,7 @@ void mark_later_heads(Steps& steps, const ArrayRef& keys, const ArrayRef& heads)
 /// A bool for each of one or more sorted keys: whether it starts a run.
 ArrayRef mark_heads(Steps& steps, const ArrayRef& keys) {
   // A complex key has a byte for each part, and starts a run if either is set.
-  const ArrayRef marks = steps.temporary(element_for(is_complex(keys) ? DType::u16 : DType::boolean), keys.shape);
+  ArrayRef marks = steps.temporary(element_for(is_complex(keys) ? DType::u16 : DType::boolean), keys.shape);
   constexpr std::array first{std::byte{1}};
   steps.fill(detail::slice(marks, 0, 0, 1, 1), first);
   if (!is_complex(keys)) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <chrono>
+#include <optional>
 
 #include "composed/glue.hpp"
 #include "core/layout.hpp"
@@ -189,8 +190,10 @@ void look_up_codes(Steps& steps, const ArrayRef& keys, const ArrayRef& members, 
     constexpr std::uint64_t nan_bits = ~std::uint64_t{0};
     Code nan = 0;
     kernels.to_codes(reinterpret_cast<const std::byte*>(&nan_bits), 1, format, &nan);
-    if (range.high == nan) codes = codes.first(std::ranges::remove(codes, nan).begin() - codes.begin());
-    if (range.high == nan && !codes.empty()) range = kernels.range(codes.data(), codes.size());
+    if (range.high == nan) {  // A NaN equals nothing, so it is no member.
+      codes = {codes.begin(), std::remove(codes.begin(), codes.end(), nan)};
+      if (!codes.empty()) range = kernels.range(codes.data(), codes.size());
+    }
   }
 
   const auto size = static_cast<std::size_t>(keys.size());

@@ -173,6 +173,8 @@ def test_merge_is_the_stable_sort_of_both(quick_device):
 
 
 def test_merge_of_two_types():
+    assert_same(ls.merge([], [1]), [1])
+    assert_same(ls.merge([1], []), [1])
     assert_same(ls.merge(np.array([-1, 7], "i1"), np.array([200], "u1")), np.array([-1, 7, 200], "i2"))
     assert_same(ls.merge(np.array([1], "M8[m]"), np.array([59, "NaT"], "M8[s]")), np.array([59, 60, "NaT"], "M8[s]"))
 
