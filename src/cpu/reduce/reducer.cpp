@@ -1,8 +1,10 @@
 #include "cpu/reduce/reducer.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include <lanesort/detail/host_loops.hpp>
 
@@ -12,6 +14,24 @@ namespace {
 using TermBlock = std::array<u128, compact_block>;
 
 DType signed_type(std::uint32_t bytes) { return bytes == 4 ? DType::i32 : bytes == 8 ? DType::i64 : DType::i128; }
+
+/// The first head from `position` on, or `limit` if that comes sooner.
+std::size_t next_head(const BlockMask& heads, std::size_t position, std::size_t limit) {
+  for (; position < limit; position += 64 - position % 64) {
+    const std::uint64_t rest = heads[position / 64] >> position % 64;
+    if (rest != 0) return std::min(position + std::countr_zero(rest), limit);
+  }
+  return limit;
+}
+
+/// `body(position)` for each bit that is set in `word(w)`, among the first `size` of a block.
+template <class Word, class Body>
+void for_each_bit(std::size_t size, const Word& word, const Body& body) {
+  for (std::size_t w = 0; 64 * w < size; ++w) {
+    std::uint64_t rest = word(w) & ~std::uint64_t{0} >> (64 - std::min<std::size_t>(size - 64 * w, 64));
+    for (; rest != 0; rest &= rest - 1) body(64 * w + std::countr_zero(rest));
+  }
+}
 
 }  // namespace
 
@@ -54,16 +74,35 @@ void Reducer::run_totals(const std::byte* in, std::size_t position, std::size_t 
     return compact_kernels().compress(reinterpret_cast<const std::byte*>(&at_heads), size, total_.bytes, heads, count,
                                       totals);
   }
-  std::size_t begin = 0;
-  const auto end_run = [&](std::size_t end) {
-    if (end == 0) return;
+  if (16 * count > size && in_.type == total_.type && !format_) return short_run_totals(in, size, heads, totals);
+  for (std::size_t begin = 0, end = 0; begin < size; begin = end, totals += total_.bytes) {
+    end = next_head(heads, begin + 1, size);
     total(in + begin * in_.bytes, position + begin, end - begin, totals);
-    totals += total_.bytes;
-    begin = end;
-  };
-  for (std::size_t w = 0; w < heads.size(); ++w) {
-    for (std::uint64_t rest = heads[w]; rest != 0; rest &= rest - 1) end_run(64 * w + std::countr_zero(rest));
   }
+}
+
+// A loop for each run would often be mispredicted. So each level of the tree is added for all runs, in place, which
+// leaves a run's total in its last element.
+void Reducer::short_run_totals(const std::byte* in, std::size_t size, const BlockMask& heads, std::byte* totals) const {
+  const std::size_t bytes = total_.bytes;
+  std::memcpy(totals, in, size * bytes);
+  for (std::size_t half = 1; half < size; half *= 2) {
+    const auto joined_middles = [&](std::size_t w) -> std::uint64_t {
+      if (half >= 64) return 64 * w % (2 * half) == half ? ~heads[w] & 1 : 0;
+      const std::uint64_t left_halves = ~std::uint64_t{0} / ((std::uint64_t{1} << half) + 1);
+      return ~heads[w] & ~left_halves & left_halves << 1;
+    };
+    for_each_bit(size, joined_middles, [&](std::size_t middle) {
+      const std::size_t end = next_head(heads, middle, std::min(middle + half, size));
+      combine(totals + (middle - 1) * bytes, totals + (end - 1) * bytes);
+    });
+  }
+  std::byte* out = totals;
+  const auto end_run = [&](std::size_t end) {
+    if (end != 0) std::memmove(std::exchange(out, out + bytes), totals + (end - 1) * bytes, bytes);
+  };
+  for_each_bit(
+      size, [&](std::size_t w) { return heads[w]; }, end_run);
   end_run(size);
 }
 

@@ -20,7 +20,8 @@ class Reducer {
   /// Of one or more elements, which start at `position` of their slice and lie in one block.
   void total(const std::byte* in, std::size_t position, std::size_t size, std::byte* total) const;
 
-  /// Writes `count` totals, one for each head of the block at `position`. Its first element must be a head.
+  /// Writes `count` totals, one for each head of the block at `position`. Its first element must be a head, and
+  /// `totals` has room for `size`.
   void run_totals(const std::byte* in, std::size_t position, std::size_t size, const BlockMask& heads,
                   std::size_t count, std::byte* totals) const;
 
@@ -44,6 +45,8 @@ class Reducer {
   void store(const std::byte* totals, std::size_t count, std::byte* out, std::ptrdiff_t stride) const;
 
  private:
+  /// For a user's operator, on elements that need no conversion.
+  void short_run_totals(const std::byte* in, std::size_t size, const BlockMask& heads, std::byte* totals) const;
   const void* terms(const std::byte* in, std::size_t size, void* buffer) const;
 
   const Callable* callable_;

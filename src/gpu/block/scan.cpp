@@ -128,7 +128,8 @@ void up_sweep(const Group& g, const Combine& combine, const Aggregates& aggregat
 
 void share_tile_carries(const Group& g, std::uint32_t words, U32 index, const std::function<void(const Table&)>& find,
                         const AddCarry& add) {
-  const Table carries = Table::in_local(g, words, most_tile_carries);
+  const Table carries =
+      g.size() == 1 ? Table::in_registers(words, most_tile_carries) : Table::in_local(g, words, most_tile_carries);
   find(carries);
   g.barrier();
   for_(popcount(index), [&](U32 row) { add(carries.get(row)); });
