@@ -89,6 +89,8 @@ void NpyFile::read_magic(const InputName& name) {
   if (start.starts_with("PK") && !member_) {
     if (!file_.is_regular())
       throw InvalidArgument("a zip archive, such as .npz, cannot be read from a pipe; name the file");
+    // An empty archive starts with its end record, and minizip cannot open it.
+    if (start.starts_with("PK\5\6")) throw InvalidArgument("it is a zip archive with no .npy file in it");
     member_.emplace(name);
     return read_magic(name);
   }

@@ -53,6 +53,8 @@ def test_refused_archives(lanesort):
     with zipfile.ZipFile("text.zip", "w") as archive:
         archive.writestr("notes.txt", "3, 1, 2")
     assert "no .npy file in it" in refusal("text.zip")
+    np.savez("empty.npz")
+    assert "no .npy file in it" in refusal("empty.npz")
     with zipfile.ZipFile("short.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("x.npy", Path("plain.npy").read_bytes()[:-1])
     assert "needs 24 bytes, and has 23" in refusal("short.zip")
