@@ -104,7 +104,8 @@ class Distinct {
 
   Steps& steps_;
   ArrayRef sorted_, positions_;
-  ArrayRef keys_, offsets_, total_;  // Of the runs of `sorted_`.
+  ArrayRef offsets_, total_;      // Of the runs of `sorted_`.
+  std::optional<ArrayRef> keys_;  // Each run's first, if finding the runs gave those too.
   std::optional<std::int64_t> size_;
 };
 

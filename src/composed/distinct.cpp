@@ -44,6 +44,32 @@ ArrayRef number_runs(Steps& steps, const ArrayRef& heads) {
   return numbers;
 }
 
+/// How many values an integer type has, if they are so few beside `size` keys that a search for each beats a pass over
+/// the keys. Otherwise 0.
+std::int64_t few_values(DType type, std::int64_t size) {
+  constexpr std::int64_t keys_a_search = 64;
+  if (type != DType::boolean && !(is_integer(type) && facts_of(type).bytes <= 2)) return 0;
+  const std::int64_t values = type == DType::boolean ? 2 : std::int64_t{1} << (8 * facts_of(type).bytes);
+  return size >= keys_a_search * values ? values : 0;
+}
+
+/// Finds where each value of the type would begin. Without their repeats, those places are the runs' offsets.
+void search_for_runs(Steps& steps, const ArrayRef& sorted, const ArrayRef& offsets, const ArrayRef& total) {
+  const std::int64_t values = offsets.size() - 1;
+  const ArrayRef numbers = steps.temporary(element_for(DType::i64), {values});
+  const auto count_from = [](auto at, auto to, auto least) { to[at] = least + at.flat(); };
+  for_each(steps, "count", {values}, count_from, as<std::int64_t>(numbers),
+           is_signed_integer(sorted.element.type) ? -values / 2 : 0);
+  const ArrayRef places = steps.temporary(offsets.element, offsets.shape);
+  steps.execute({.operation = Operation::searchsorted},
+                {sorted, steps.converted(numbers, sorted.element), detail::slice(places, 0, 0, values, 1)});
+  const std::array size{static_cast<std::uint64_t>(sorted.size())};
+  steps.convert(steps.upload(size, DType::i64), detail::slice(places, 0, values, values + 1, 1));
+  steps.execute({.operation = Operation::unique}, {places, offsets, total});
+  for_each(
+      steps, "leave the end out", {1}, [](auto at, auto count) { count[at] = count[at] - 1; }, as<std::int64_t>(total));
+}
+
 template <class Array>
 using ItemOf = typename Array::value_type;
 
@@ -53,7 +79,8 @@ Distinct::Distinct(Steps& steps, const ArrayRef& x, bool with_positions) : steps
   const std::int64_t size = x.size();
   const Element index = index_element(size);
   sorted_ = steps.temporary(x.element, {size});
-  offsets_ = steps.temporary(index, {size + 1});
+  const std::int64_t values = few_values(x.element.type, size);
+  offsets_ = steps.temporary(index, {(values != 0 ? values : size) + 1});
   total_ = steps.temporary(element_for(DType::i64), {1});
   if (with_positions || is_complex(x)) positions_ = steps.temporary(index, {size});
   if (size == 0) {
@@ -75,12 +102,16 @@ Distinct::Distinct(Steps& steps, const ArrayRef& x, bool with_positions) : steps
   } else {
     steps.execute({.operation = Operation::sort_copy}, {x, sorted_}, flat);
   }
+  if (values != 0) {
+    search_for_runs(steps, sorted_, offsets_, total_);
+    return;
+  }
   keys_ = steps.temporary(x.element, {size});
-  steps.execute({.operation = Operation::run_length_encode}, {sorted_, keys_, offsets_, total_});
+  steps.execute({.operation = Operation::run_length_encode}, {sorted_, *keys_, offsets_, total_});
 }
 
 std::int64_t Distinct::size() {
-  if (!size_) size_ = steps_.read(total_, sorted_.size());
+  if (!size_) size_ = steps_.read(total_, offsets_.size() - 1);
   return *size_;
 }
 
@@ -99,7 +130,7 @@ ArrayRef Distinct::begins(std::int64_t count) const {
 
 void Distinct::values(const ArrayRef& out, std::span<const std::byte> padding) const {
   if (size_ == 0) return steps_.fill(out, padding);
-  if (size_ == out.size() && !is_complex(out)) return steps_.copy(detail::slice(keys_, 0, 0, out.size(), 1), out);
+  if (size_ == out.size() && keys_) return steps_.copy(detail::slice(*keys_, 0, 0, out.size(), 1), out);
   SortOptions options;
   if (!padding.empty()) {
     steps_.fill(out, padding);

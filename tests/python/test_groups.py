@@ -63,6 +63,20 @@ def test_a_long_inverse(distinct):
     assert_all_same(ls.unique_all(x), np.unique_all(x))
 
 
+@pytest.mark.parametrize(
+    ("dtype", "length", "where"),
+    [("?", 200, "cpu"), ("?", 200, "sim"), ("i1", 17_000, "sim"), ("u1", 17_000, "cpu"), ("i2", 2**22, "cpu")],
+)
+def test_a_type_with_few_values(dtype, length, where):
+    random = np.random.default_rng(2)
+    for low, high in [(-(2**15), 2**15), (3, 9), (0, 1)]:
+        x = random.integers(low, high, length, "i2").astype(dtype)
+        assert_all_same(ls.unique_counts(x, device=where), np.unique_counts(x))
+        if length < 2**22:
+            assert_all_same(ls.unique_all(x, device=where), np.unique_all(x))
+    assert_all_same(ls.unique_counts(x, size=2, fill_value=1, device=where), (np.array([0, 1], dtype), [length, 0]))
+
+
 def test_results_have_the_standard_fields():
     assert ls.unique_all([1])._fields == np.unique_all([1])._fields
     assert ls.unique_counts([1])._fields == np.unique_counts([1])._fields
