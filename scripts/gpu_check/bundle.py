@@ -10,6 +10,7 @@ import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from gpu_check.machine import WGPU_LIBRARY, wgpu_library
 from gpu_check.programs import FILES, PREBUILT, STAMP
 from gpu_check.sources import BUNDLED, ROOT, digest_of_programs
 
@@ -35,6 +36,7 @@ def members(build: Path, cccl: Path, packages: list[str]) -> Iterator[tuple[Path
             yield Path(name), BUNDLED / Path(name).relative_to("/")
     for path in sorted(cccl.rglob("*")):
         yield path, BUNDLED / "cccl" / path.relative_to(cccl)
+    yield wgpu_library(), BUNDLED / WGPU_LIBRARY
     if "LANESORT_TEST_DATA" in os.environ:
         for path in sorted(Path(os.environ["LANESORT_TEST_DATA"]).iterdir()):
             yield path.resolve(), BUNDLED / "data" / path.name

@@ -43,7 +43,7 @@ class Check:
             names = [name for name in products if name.startswith(kind)]
             if self.machine.kind == "cuda":
                 card = next(product for name, product in products.items() if name.startswith(self.machine.device))
-                names = [name for name in names if products[name] == card]
+                names = [name for name in names if products[name].partition(" through ")[0] == card]
             if not names:
                 return Verdict("skipped", f"no {kind} driver offers the card")
             return Verdict(detail=names[0], steps=steps_for(names[0]))

@@ -12,6 +12,7 @@ from gpu_check.sources import BUNDLED, ROOT
 from gpu_check.step import Variables
 
 CONTAINER_DRIVER = Path("/usr/local/nvidia/share")  # Where a container is given NVIDIA's driver.
+WGPU_LIBRARY = "libwgpu_native-release.so"
 VULKAN_FILES = {
     "VK_DRIVER_FILES": "vulkan/icd.d/nvidia_icd.json",
     "__EGL_VENDOR_LIBRARY_FILENAMES": "glvnd/egl_vendor.d/10_nvidia.json",
@@ -39,7 +40,6 @@ class Machine:
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTHONUNBUFFERED": "1",
-            "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # Or JAX takes most of the card.
             **numpy_without_avx512(),  # It sorts the references. On AMD's Zen 4 it is six times as fast with AVX2.
         }
         if (BUNDLED / "data").is_dir():
@@ -62,7 +62,10 @@ class Machine:
             return os.environ.get(name, str(path) if self.kind == "cuda" and path.exists() else None)
 
         variables: dict[str, str | None] = {"VK_DRIVER_FILES": "none", "OCL_ICD_VENDORS": str(nothing)}
-        if "vulkan" in {kind, self.kind}:
+        if "webgpu" in {kind, self.kind}:
+            variables["WGPU_LIB_PATH"] = os.environ.get("WGPU_LIB_PATH", str(wgpu_library()))
+            variables["XDG_RUNTIME_DIR"] = os.environ.get("XDG_RUNTIME_DIR", str(self.work))  # Or Mesa complains.
+        if {"vulkan", "webgpu"} & {kind, self.kind}:  # wgpu-native runs on Vulkan.
             variables |= {name: shown(name, CONTAINER_DRIVER / file) for name, file in VULKAN_FILES.items()}
         if "opencl" in {kind, self.kind}:
             variables["OCL_ICD_VENDORS"] = shown("OCL_ICD_VENDORS", nvidia)
@@ -76,6 +79,12 @@ class Machine:
         except (OSError, subprocess.SubprocessError):
             return set()
         return {f"sm_{capability.replace('.', '')}" for capability in answer.split()}
+
+
+def wgpu_library() -> Path:
+    """The bundle's, or else that of PyPI's wgpu. If there is none, the WebGPU stages are skipped."""
+    installed = Path(sysconfig.get_path("platlib"), "wgpu/resources", WGPU_LIBRARY)
+    return BUNDLED / WGPU_LIBRARY if (BUNDLED / WGPU_LIBRARY).exists() else installed
 
 
 def cuda_home() -> dict[str, str]:

@@ -28,6 +28,7 @@ STAGES: dict[str, Callable[[Check], list[Step]]] = {
     "bench-others": bench_steps.others,
     "vulkan": partial(suite_steps.back_end, "vulkan"),
     "opencl": partial(suite_steps.back_end, "opencl"),
+    "webgpu": partial(suite_steps.back_end, "webgpu"),
     "large-31": partial(suite_steps.large, 31),
     "large-32": partial(suite_steps.large, 32),
 }

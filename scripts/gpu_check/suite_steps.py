@@ -7,6 +7,7 @@ the cores stay busy compiling; and a later run repeats nothing. The processes sh
 import json
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
@@ -22,10 +23,12 @@ SECONDS_A_LARGE_TEST = 300
 LONGEST_SUITES = ["EveryDevice/Sorts.", "EveryDevice/Scans.", "EveryDevice/Callables."]
 
 # The arguments of pytest for each process.
+LIBRARIES = ["tests/python/test_libraries.py", "tests/python/test_composed_libraries.py"]
 PYTHON_TESTS = {
-    "torch": ["tests/python/test_libraries.py", "-k", "not cupy and not jax"],
-    "cupy": ["tests/python/test_libraries.py", "-k", "cupy"],
-    "jax": ["tests/python/test_libraries.py", "-k", "jax"],
+    "torch": [*LIBRARIES, "-k", "not cupy and not jax"],
+    "torch-operators": ["tests/python/test_torch.py", "-k", "cuda"],
+    "cupy": [*LIBRARIES, "-k", "cupy"],
+    "jax": [*LIBRARIES, "tests/python/test_jax.py", "-k", "jax and not cpu"],
     "calls": ["tests/python/test_calls.py"],
     "array": ["tests/python/test_array.py"],
 }
@@ -39,6 +42,7 @@ BACK_END_TESTS = {
         "calls_test": "*/vulkan_*",
     },
     "opencl": {"opencl_and_cuda_test": "*/opencl_*:Opencl.*", "calls_test": "*/opencl_*"},
+    "webgpu": {"opencl_and_cuda_test": "*Conformance*/webgpu_*", "calls_test": "*/webgpu_*"},
 }
 
 
@@ -109,7 +113,9 @@ def command(check: Check) -> list[Step]:
 
 def python(check: Check) -> list[Step]:
     build, variables = check.programs.python_package()
-    return [pytest(check, f"python/{name}", words, variables, [build]) for name, words in PYTHON_TESTS.items()]
+    steps = [pytest(check, f"python/{name}", words, variables, [build]) for name, words in PYTHON_TESTS.items()]
+    # JAX reserves most of the card when it starts, as it does for its users.
+    return [replace(step, alone=step.name == "python/jax") for step in steps]
 
 
 def back_end(kind: str, check: Check) -> list[Step]:
