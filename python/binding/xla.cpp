@@ -133,7 +133,7 @@ void run_frame(const CallFrame& frame, std::string_view back_end) {
   const DefaultFloats floats;
   const bool on_host = back_end == "cpu";  // XLA has no scratch to lend there.
   const Queue queue = on_host ? Device().queue() : queue_of(frame, back_end);
-  const Device device = queue.device();
+  const Device& device = queue.device();
   std::list<Scratch> lent;
   const composed::Steps::Lender lend = [&](std::uint64_t bytes) { return lent.emplace_back(frame, bytes).on(device); };
   composed::Steps steps(queue, on_host ? nullptr : lend);

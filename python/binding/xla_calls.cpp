@@ -139,7 +139,7 @@ class Primitive {
     std::vector<std::int64_t> ranks = integers("kth");
     for (std::int64_t& rank : ranks) rank += rank < 0 ? in(0).shape[axis()] : 0;
     std::ranges::sort(ranks);
-    ranks.erase(std::ranges::unique(ranks).begin(), ranks.end());
+    ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
     composed::partition(steps_, in(0), axis(), ranks, out(0), word("call") == "argpartition");
   }
 

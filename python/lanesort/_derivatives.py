@@ -139,12 +139,9 @@ class Ordered:
         framework, xp = call.framework, call.framework.xp
         self.call = call
         self.elements = pick(call, call.arrays[0], call.another("argsort", *detached(call), **ASCENDING)[0])
-        # Floats whose bits count the positions, but for NaNs. The quantiles of these are ranks, rounded as the call's.
-        self.least = 1 << np.finfo(framework.real).nmant
-        self.codes = framework.bitcast(
-            framework.arange(self.elements.shape[-1], self.elements) + self.least, framework.real
-        )
-        self.codes = xp.where(xp.isnan(framework.detach(self.elements)), float("nan"), self.codes)
+        # Their positions, but for NaNs. The quantiles of these are ranks, rounded exactly as the call's own are.
+        codes = framework.encode(framework.arange(self.elements.shape[-1], self.elements))
+        self.codes = xp.where(xp.isnan(framework.detach(self.elements)), float("nan"), codes)
 
     def ranks(self, q: Sequence[float], method: str) -> tuple[Array, Array]:
         """And where there is one, which is where the result is no NaN."""
@@ -152,7 +149,7 @@ class Ordered:
         options = {"q": tuple(map(float, q)), "q_type": self.call.options.get("q_type", "python"), "method": method}
         codes = xp.moveaxis(self.call.another("quantile", self.codes, dtype=framework.real, **options)[0], 0, -1)
         exists = ~xp.isnan(codes)
-        return xp.where(exists, framework.bitcast(codes, framework.integer) - self.least, 0), exists
+        return xp.where(exists, framework.decode(codes), 0), exists
 
     def at(self, ranks: Array, dtype: str) -> Array:
         indices = flat(ranks) if self.call.segments else ranks

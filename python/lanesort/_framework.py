@@ -71,7 +71,11 @@ class Framework(ABC):
         """The sum of the elements of the 1-D `x` that have each index."""
 
     @abstractmethod
-    def bitcast(self, x: Array, dtype: str) -> Array: ...
+    def encode(self, positions: Array) -> Array:
+        """Floats of the type `real` that rise with the positions, and from which `decode` gets them back exactly."""
+
+    @abstractmethod
+    def decode(self, codes: Array) -> Array: ...
 
     @abstractmethod
     def count_distinct(self, x: Any) -> int | None:

@@ -107,20 +107,24 @@ class Jax(Framework):
     def scatter_add(self, x: Array, indices: Array, length: Any) -> Array:
         return jax.ops.segment_sum(x, indices, length)
 
-    def bitcast(self, x: Array, dtype: str) -> Array:
-        return jax.lax.bitcast_convert_type(x, dtype)
+    def encode(self, positions: Array) -> Array:
+        """The bits count up from the least normal number, since float32 holds only 2^24 integers."""
+        return jax.lax.bitcast_convert_type(positions + (1 << np.finfo(self.real).nmant), self.real)
+
+    def decode(self, codes: Array) -> Array:
+        return jax.lax.bitcast_convert_type(codes, self.integer) - (1 << np.finfo(self.real).nmant)
 
     def count_distinct(self, x: Any) -> int:
         if not isinstance(x, jax.Array):
             return len(lanesort.unique_values(x))
-        try:
-            with jax.ensure_compile_time_eval():
-                return int(jnp.count_nonzero(lanesort.unique_counts(self.detach(x), size=x.size).counts))
-        except jax.errors.ConcretizationTypeError:
+        known = x.to_concrete_value() if isinstance(x, jax.core.Tracer) else x  # Under `jax.grad` alone, it is.
+        if known is None:
             raise TypeError(
                 "the result's length depends on keys that are being traced, as under jax.jit or jax.vmap; give size to "
                 "unique_values and its like, or in place of reduce_by_key use unique_inverse and jax.ops.segment_sum"
-            ) from None
+            )
+        with jax.ensure_compile_time_eval():
+            return int(jnp.count_nonzero(lanesort.unique_counts(known, size=x.size).counts))
 
     def loop(self, body: Callable[[Sequence[Array]], Sequence[Array]], arrays: Sequence[Array]) -> Sequence[Array]:
         results: Sequence[Array] = jax.lax.map(body, arrays)

@@ -33,6 +33,7 @@ class Library:
     why_no_graphs: str | None = None
     module = ""  # Of one that traces. `lanesort._MODULE` has its `Framework`, which works from this version on:
     oldest_traced = (0, 0)
+    registered: Any = None
 
     def is_traced(self, array: Any) -> bool:
         """Whether a call on the array cannot run at once."""
@@ -43,8 +44,11 @@ class Library:
 
     def framework(self) -> Any:
         """None if the library is too old. The first use registers its primitives."""
-        version = tuple(map(int, re.findall(r"\d+", sys.modules[self.module].__version__)[:2]))
-        return importlib.import_module(f"lanesort._{self.module}").FRAMEWORK if version >= self.oldest_traced else None
+        if self.registered is None:
+            version = tuple(map(int, re.findall(r"\d+", sys.modules[self.module].__version__)[:2]))
+            if version >= self.oldest_traced:
+                self.registered = importlib.import_module(f"lanesort._{self.module}").FRAMEWORK
+        return self.registered
 
     def refusal(self, fault: str) -> TypeError:
         """For a traced array that has come to be read as an ordinary one."""

@@ -76,15 +76,19 @@ class Torch(Framework):
 
     def gather(self, x: Array, indices: Array, axis: int) -> Array:
         indices = indices.to(torch.int64)
-        outer = broadcast(x.shape, indices.shape)
-        x, indices = (each.expand(with_length(outer, axis, each.shape[axis])) for each in (x, indices))
+        if with_length(x.shape, axis) != with_length(indices.shape, axis):
+            outer = broadcast(x.shape, indices.shape)
+            x, indices = (each.expand(with_length(outer, axis, each.shape[axis])) for each in (x, indices))
         return x.gather(axis, indices)
 
     def scatter_add(self, x: Array, indices: Array, length: Any) -> Array:
         return x.new_zeros(length).scatter_add(0, indices, x)
 
-    def bitcast(self, x: Array, dtype: str) -> Array:
-        return x.view(getattr(torch, dtype))
+    def encode(self, positions: Array) -> Array:
+        return positions.to(torch.float64)
+
+    def decode(self, codes: Array) -> Array:
+        return codes.to(torch.int64)
 
     def count_distinct(self, x: Any) -> None:
         return None

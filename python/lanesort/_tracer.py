@@ -58,7 +58,11 @@ def parse_flag(value: Any, name: str) -> bool:
 
 def parse_integer(value: Any, name: str) -> Any:
     """A symbolic length stays one."""
-    if is_a(value, "torch", "SymInt") or ("jax" in sys.modules and sys.modules["jax"].export.is_symbolic_dim(value)):
+    if type(value) is int:
+        return value
+    if is_a(value, "torch", "SymInt") or (
+        "jax.export" in sys.modules and sys.modules["jax.export"].is_symbolic_dim(value)
+    ):
         return value
     if is_traced(value):
         raise TypeError(f"{name} is being traced, but it decides a shape; pass a Python integer")

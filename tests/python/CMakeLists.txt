@@ -25,14 +25,14 @@ python_test(calls calls properties search bad_input take SELECT "not torch")
 python_test(composed groups products selection composed_libraries SELECT "not torch")
 python_test(composed_torch composed_libraries SELECT torch INTERPRETER "${LANESORT_TORCH_PYTHON}")
 set_tests_properties(python_composed_torch PROPERTIES SKIP_REGULAR_EXPRESSION "could not import 'torch'")
-python_test(package arguments array citizen exact libraries SELECT "not torch")
+python_test(package arguments array array_views citizen exact libraries SELECT "not torch")
 python_test(columns columns)
 python_test(torch libraries torch take SELECT torch INTERPRETER "${LANESORT_TORCH_PYTHON}")
 set_tests_properties(python_torch PROPERTIES SKIP_REGULAR_EXPRESSION "could not import 'torch'")
 python_test(jax jax)
 python_test(memory memory)
 python_test(signals signals)
-python_test(streams streams composed_streams xla_streams progress ENVIRONMENT STAND_IN_CARDS=90,90
+python_test(streams streams array_streams composed_streams xla_streams progress ENVIRONMENT STAND_IN_CARDS=90,90
   LANESORT_STAND_IN=1 LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/backends/stand_in LANESORT_CACHE_DIR=)
 python_test(pieces pieces ENVIRONMENT
   LANESORT_STAND_IN=1 LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/backends/stand_in LANESORT_CACHE_DIR=)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from reference import KEY_TYPES, assert_same
 from traced_cases import (
+    ANY_ARRAY,
     assert_all_same,
     batches,
     case_of,
@@ -17,11 +18,13 @@ from traced_cases import (
     each_differentiable_case,
     model_data,
     model_loss,
+    outcome,
 )
 
 import lanesort as ls
 
 jax = pytest.importorskip("jax")
+pytest.importorskip("jax.export")
 jnp, P = jax.numpy, jax.P
 jax.config.update("jax_num_cpu_devices", 2)
 jax.config.update("jax_disable_most_optimizations", jax.default_backend() == "cpu")  # It halves the time to compile.
@@ -140,6 +143,19 @@ def test_every_type_and_option(device, x64):
     assert_all_same(jax.jit(function)(keys), function(keys))
 
 
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [((), "f4"), ((2, 0), "f4"), ((0, 2), "i2"), ((5,), "bfloat16"), ((5,), "u1")]
+)
+def test_small_arrays_give_what_they_do_without_jit(shape, dtype):
+    x = jax.device_put(np.random.default_rng(1).integers(0, 3, shape).astype(dtype), jax.devices("cpu")[0])
+    plain = {name: outcome(call, x) for name, call in ANY_ARRAY.items()}
+    errors = {name: each for name, each in plain.items() if isinstance(each, type)}
+    assert {name: outcome(jax.jit(ANY_ARRAY[name]), x) for name in errors} == errors
+    traced = jax.jit(lambda x: {name: outcome(call, x) for name, call in ANY_ARRAY.items() if name not in errors})(x)
+    for name, results in traced.items():
+        assert_all_same(results, plain[name])
+
+
 def test_long_arrays(device):
     x = np.random.default_rng(1).random(300_001, "f4")
 
@@ -219,7 +235,8 @@ def test_a_sharded_input(kind, spec):
     for call in [ls.sort, jax.jit(ls.sort)]:
         assert_same(call(x), np.sort(host))
         assert call(x).devices() == x.devices()
-    with jax.sharding.set_mesh(mesh_of(kind)) if kind == "Explicit" else jax.default_device(None):
+    use_mesh = getattr(jax.sharding, "use_mesh", jax.sharding.set_mesh)  # It has been renamed.
+    with use_mesh(mesh_of(kind)) if kind == "Explicit" else jax.default_device(None):
         gradient = jax.jit(jax.grad(lambda x: ls.top_k(x, 1).values.sum()))(x)
         rows = jax.jit(jax.vmap(ls.sort))(x)
     assert_same(gradient, (host == host.max(-1, keepdims=True)).astype("f4"))
@@ -240,6 +257,14 @@ def test_shard_map_sums_the_gradient_of_a_shared_operand():
 def test_it_lowers_for_gpus(platform):
     lowered = jax.jit(ls.argsort).trace(jnp.ones(3)).lower(lowering_platforms=(platform,))
     assert "custom_call @lanesort" in lowered.as_text()
+
+
+def test_an_exported_program_takes_any_length():
+    function = jax.jit(lambda x: ls.top_k(ls.cumulative_sum(ls.sort(x)), x.shape[0] - 1).values)
+    check = jax.export.DisabledSafetyCheck.custom_call("lanesort")
+    x = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n"), "float32")
+    exported = jax.export.export(function, disabled_checks=[check])(x)
+    assert exported.call(jnp.array([3.0, 1.0, 2.0])).tolist() == [6, 3]
 
 
 def test_the_declarations_match_xlas_header():

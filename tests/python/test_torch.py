@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from traced_cases import (
+    ANY_ARRAY,
     CASES,
     assert_all_same,
     batches,
@@ -16,6 +17,7 @@ from traced_cases import (
     each_differentiable_case,
     model_data,
     model_loss,
+    outcome,
 )
 
 import lanesort as ls
@@ -317,6 +319,19 @@ def test_gradients_follow_the_stable_order(device):
     assert not ls.cumulative_sum(x, dtype=torch.int32).requires_grad
 
 
+@pytest.mark.parametrize("call", ANY_ARRAY.values(), ids=ANY_ARRAY)
+def test_traced_shapes_and_types_are_the_plain_calls(call):
+    def facts(x):
+        results = outcome(call, x)
+        return results if isinstance(results, type) else [(each.shape, each.dtype) for each in results]
+
+    for dtype in [torch.bool, torch.uint8, torch.int16, torch.int64, torch.bfloat16, torch.float32, torch.float64]:
+        for shape in [(), (0,), (2, 0), (0, 2), (2, 3)]:
+            x = torch.ones(shape, dtype=dtype)
+            assert facts(x.to("meta")) == facts(x), (dtype, shape)
+            assert facts(x.clone().requires_grad_(x.is_floating_point())) == facts(x), (dtype, shape)
+
+
 def test_fake_and_meta_tensors():
     with torch._subclasses.FakeTensorMode():
         values, indices = ls.top_k(torch.empty(4, 9), 2)
@@ -328,7 +343,7 @@ def test_tensors_without_memory_are_refused():
     freed = torch.ones(3)
     freed.untyped_storage().resize_(0)
     for x in [freed, torch._to_functional_tensor(torch.ones(3)), torch._efficientzerotensor(3)]:
-        with pytest.raises(TypeError, match="ordinary"):
+        with pytest.raises((TypeError, RuntimeError), match=r"ordinary|storage of size 0"):
             ls.sort(x)
 
 

@@ -141,6 +141,36 @@ def batches(name, size=3):
         yield axes, arrays, [np.stack(each) for each in zip(*(function(*run) for run in runs), strict=True)]
 
 
+# Calls on one array, which may have any type and shape.
+ANY_ARRAY = {
+    "sort": lambda x: ls.sort(x, return_indices=True),
+    "sort_by_key": lambda x: ls.sort_by_key(x, x),
+    "top_k": lambda x: ls.top_k(x, min(x.shape[-1:], default=0) // 2),
+    "lexsort": lambda x: ls.lexsort([x]),
+    "searchsorted": lambda x: ls.searchsorted(ls.sort(x), 1),
+    "merge": lambda x: ls.merge(ls.sort(x), ls.sort(x > 0)),
+    "partition": lambda x: ls.partition(x, 0),
+    "quantile": lambda x: ls.quantile(x, [0.3], axis=-1),
+    "quantile_float32": lambda x: ls.quantile(x, np.float32(0.3)),
+    "quantile_integer": lambda x: ls.quantile(x, 1),
+    "median": lambda x: ls.median(x),
+    "cumulative_sum": lambda x: ls.cumulative_sum(x, axis=-1, include_initial=True),
+    "cumulative_prod": lambda x: ls.cumulative_prod(x, axis=-1),
+    "take": lambda x: ls.take(x, [], axis=0),
+    "isin": lambda x: ls.isin(x, {1, 0.5}),
+    "unique": lambda x: ls.unique_all(x, size=2, fill_value=1),
+}
+
+
+def outcome(function, *arguments):
+    """A list of results, or the type of the error."""
+    try:
+        results = function(*arguments)
+    except (TypeError, ValueError) as error:
+        return type(error)
+    return list(results) if isinstance(results, tuple) else [results]
+
+
 def documented(name):
     """A function of the examples in docs/frameworks.md."""
     page = (Path(__file__).parents[2] / "docs/frameworks.md").read_text()
