@@ -12,7 +12,7 @@ set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Re
 add_subdirectory(measure)
 target_sources(lanesort_command PRIVATE $<TARGET_OBJECTS:lanesort_measure>)
 # In the unit that has the JSON library already, which is slow to compile.
-set_source_files_properties(list_devices.cpp PROPERTIES UNITY_GROUP bench)
+set_source_files_properties(list_devices.cpp write_plan.cpp PROPERTIES UNITY_GROUP bench)
 target_include_directories(lanesort_command INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(lanesort_command SYSTEM PRIVATE ${MINIZIP_INCLUDE_DIR})
 target_link_libraries(lanesort_command PUBLIC lanesort

@@ -118,7 +118,8 @@ void refuse_sort_options_in_scan(Operation operation, const SortOptions& options
 void add_devices(CLI::App& app, DevicesRequest& request) {
   CLI::App& command = *app.add_subcommand("devices", "List the devices that are present");
   command.add_flag("--json", request.json, "Print a JSON list");
-  command.add_flag("--check", request.check, "Run a short self-test on each");
+  command.add_flag("--check", request.check, "Test and time each path on each, as a report to paste into a bug report");
+  add_text(command, "--device", request.device, "Only this one");
   add_examples(command, {"devices", "devices --check"});
   command.callback([&request] { list_devices(request); });
 }
@@ -220,11 +221,17 @@ void add_explain(CLI::App& app, ExplainRequest& request) {
   };
   add_parsed(command, "--op", "The call; sort by default", set_call)->check(CLI::IsMember(calls));
   add_number<std::int64_t>(command, "-k", request.k, 0, INT64_MAX, "Of top_k; 100 by default");
+  const auto set_out_type = [&request](const std::string& name) { request.out_type = look_up(type_names, name); };
+  add_parsed(command, "--out-dtype", "The type of indices, values or sums", set_out_type)->check(is_among(type_names));
+  command.add_flag("--count", request.counted,
+                   "Plan for any length up to the shape's, given by a uint32 on the device");
   add_text(command, "--device", request.device, "A name that 'lanesort devices' lists, or auto (the default)");
   add_sort_options(command, request.options);
   add_examples(command, {"explain --dtype float32 --shape 1024,1024 --op argsort --device sim:nvidia",
-                         "explain --dtype uint32 --shape 16777216 --emit cuda -o kernels"});
-  CLI::Option* emit = add_text(command, "--emit", request.dialect, "Write each kernel's source in this language");
+                         "explain --dtype uint32 --shape 16777216 --emit cuda -o kernels",
+                         "explain --dtype float32 --shape 1000000 --op sort_by_key --count --emit wgsl -o plan"});
+  CLI::Option* emit = add_text(command, "--emit", request.dialect,
+                               "Write each kernel's source in this language, and for wgsl and glsl plan.json");
   CLI::Option* folder = add_text(command, "-o,--output", request.folder, "Where --emit writes")->type_name("FOLDER");
   emit->check(is_among(dialect_stand_ins))->needs(folder);
   folder->needs(emit);

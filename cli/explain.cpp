@@ -1,11 +1,9 @@
 // `explain`: what a call would do, and the source of its kernels.
-#include <filesystem>
 #include <string>
 #include <vector>
 
 #include <fmt/format.h>
 
-#include "files.hpp"
 #include "measure/workload.hpp"
 #include "names.hpp"
 #include "requests.hpp"
@@ -26,14 +24,24 @@ Device choose_device(const ExplainRequest& request) {
   return Device::open(look_up(dialect_stand_ins, request.dialect));
 }
 
-/// With no memory, which planning does not read.
-std::vector<detail::ArrayRef> planned_arrays(const ExplainRequest& request, const Device& device) {
-  auto arrays = arrays_for(
-      {request.operation, request.type, request.shape, {}, request.options.axis, false, 0, request.k}, device);
-  if (request.operation == Operation::inclusive_scan) {
-    arrays[1].element = element_for(result_type(request.operation, request.type));
+/// The call, on arrays with no memory, which planning does not read.
+Arguments planned_call(const ExplainRequest& request, const Device& device) {
+  const Workload workload{.operation = request.operation,
+                          .type = request.type,
+                          .shape = request.shape,
+                          .axis = request.options.axis,
+                          .descending = request.options.descending,
+                          .k = request.k,
+                          .index_type = request.out_type};
+  auto arrays = arrays_for(workload, device);
+  if (request.operation == Operation::inclusive_scan || request.operation == Operation::exclusive_scan) {
+    arrays[1].element = element_for(request.out_type.value_or(result_type(Operation::inclusive_scan, request.type)));
   }
-  return arrays;
+  Arguments arguments(workload, std::move(arrays));
+  arguments.options.algorithm = request.options.algorithm;
+  if (request.counted)
+    arguments.options.count = detail::make_array(device, nullptr, 0, element_for(DType::u32), false, {1});
+  return arguments;
 }
 
 /// Of the medians along the axis.
@@ -55,15 +63,6 @@ std::string explain_quantile(const ExplainRequest& request, const Device& device
   return composed::text_of(explanation, "quantile", device);
 }
 
-void write_sources(const std::vector<detail::KernelSource>& sources, const std::filesystem::path& folder) {
-  std::filesystem::create_directories(folder);
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    const std::filesystem::path path = folder / fmt::format("{:02}_{}", i + 1, sources[i].file_name);
-    write_file(path, sources[i].text);
-    fmt::print("wrote {}\n", path.string());
-  }
-}
-
 }  // namespace
 
 void explain(const ExplainRequest& request) {
@@ -77,13 +76,13 @@ void explain(const ExplainRequest& request) {
     if (facts_of(request.type).bytes > 8) throw Unsupported("quantile: it takes numbers of up to 64 bits");
     return fmt::print("{}", explain_quantile(request, device));
   }
-  SortOptions offloaded = request.options;
-  offloaded.device = device;
-  fmt::print("{}", detail::explain({request.operation, planned_arrays(request, Device())}, offloaded).text);
+  // Host arrays may go in pieces, which is worth explaining. A count and an export are of arrays on the device.
+  const bool is_offloaded = !request.counted && request.dialect.empty();
+  Arguments arguments = planned_call(request, is_offloaded ? Device() : device);
+  arguments.options.device = device;
+  fmt::print("{}", detail::explain(arguments.call(), arguments.options).text);
   if (request.dialect.empty()) return;
-  write_sources(
-      detail::kernel_sources({request.operation, planned_arrays(request, device)}, request.options, request.dialect),
-      request.folder);
+  write_plan(request, device, detail::export_plan(arguments.call(), arguments.options, request.dialect));
 }
 
 }  // namespace lanesort::cli

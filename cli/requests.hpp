@@ -15,6 +15,7 @@ namespace lanesort::cli {
 struct DevicesRequest {
   bool json = false;
   bool check = false;
+  std::optional<std::string> device;
 };
 
 enum class FileCommand : std::uint8_t { sort, argsort, scan, top_k, unique, quantile };
@@ -43,6 +44,8 @@ struct ExplainRequest {
   detail::Operation operation = detail::Operation::sort;
   bool is_quantile = false;  // In place of the `operation`.
   std::int64_t k = 100;
+  bool counted = false;
+  std::optional<detail::DType> out_type;  // Of indices, values or sums.
   detail::DType type = detail::DType::f32;
   std::vector<std::int64_t> shape;
   std::optional<std::string> device;
@@ -62,6 +65,8 @@ void list_devices(const DevicesRequest& request);
 void process_file(const FileRequest& request);
 void summarize_file(const FileRequest& request);
 void explain(const ExplainRequest& request);
+/// Writes the files of `--emit`.
+void write_plan(const ExplainRequest& request, const Device& device, const detail::ExportedPlan& plan);
 /// Prints each change as it is stored. At the end, it throws if any setting gave a wrong result.
 void tune(const TuneRequest& request);
 

@@ -12,7 +12,6 @@
 #include "cpu/runtime/cancellation.hpp"
 #include "cpu/runtime/scratch.hpp"
 #include "external/external.hpp"
-#include "kernel/printer.hpp"
 
 namespace lanesort::detail {
 namespace {
@@ -32,16 +31,6 @@ class PolledCancellation final : public cpu::Cancellation {
 
 Explanation explain(const Call& call, const SortOptions& options) {
   return external::is_external(call, options) ? external::explain(call, options) : summarize(call, options);
-}
-
-std::vector<KernelSource> kernel_sources(const Call& call, const SortOptions& options, std::string_view dialect) {
-  const ir::Dialect* language = ir::find_dialect(dialect);
-  if (language == nullptr) throw InvalidArgument("there is no dialect " + std::string(dialect));
-  std::vector<KernelSource> sources;
-  for (const ir::Kernel& kernel : trace_kernels(call, options)) {
-    sources.push_back({kernel.name + std::string(language->extension), ir::print(kernel, *language)});
-  }
-  return sources;
 }
 
 void validate(const Call& call, const SortOptions& options) {
@@ -80,7 +69,8 @@ std::optional<GpuInfo> gpu_info(const Device& device) {
   if (backend == nullptr) return std::nullopt;
   const DeviceFacts& facts = backend->facts();
   return GpuInfo{facts.is_real_gpu,    facts.memory_bytes,   facts.max_buffer_bytes, facts.compute_units,
-                 facts.subgroup_width, facts.max_group_size, facts.local_bytes};
+                 facts.subgroup_width, facts.max_group_size, facts.local_bytes,      facts.forward_progress,
+                 facts.doubles,        backend->toolchain()};
 }
 
 std::optional<SimulatedWork> take_simulated_work(const Device& device) {

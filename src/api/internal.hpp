@@ -2,6 +2,7 @@
 // Everything is declared over public types, so that the library's inside can change without them.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <exception>
@@ -38,17 +39,53 @@ struct Explanation {
   std::uint64_t launches = 0;  // Fills and copies count. None on the CPU.
 };
 
-struct KernelSource {
-  std::string file_name;  // The kernel's name and the dialect's extension.
-  std::string text;
+/// A call's kernels as source text, and the commands that run them.
+struct ExportedPlan {
+  struct Array {
+    std::string name;
+    ArrayRef view;  // Row-major, and with no memory.
+    bool is_read = false;
+    bool is_written = false;
+  };
+  struct Binding {
+    std::uint32_t number = 0;
+    bool is_written = false;
+  };
+  struct Kernel {
+    std::string file_name;  // The kernel's name and the dialect's extension.
+    std::string text;
+    std::string entry_point;
+    std::uint32_t group_size = 0;
+    std::uint32_t subgroup_width = 0;
+    std::uint32_t local_bytes = 0;
+    std::vector<Binding> bindings;  // One for each buffer of a step, unless buffers are addresses.
+  };
+  struct Range {
+    std::string array;  // Or "scratch".
+    std::uint64_t offset = 0;
+    std::uint64_t bytes = 0;
+  };
+  /// A launch, or with no kernel a fill of one range with zeros.
+  struct Step {
+    std::optional<std::size_t> kernel;
+    std::array<std::uint32_t, 3> groups{};
+    std::vector<Range> buffers;
+    std::vector<std::uint32_t> scalars;
+  };
+
+  std::vector<Array> arrays;
+  std::uint64_t scratch_bytes = 0;
+  std::vector<Kernel> kernels;
+  std::vector<Step> steps;
 };
 
 // These three read only the arrays' devices, types, shapes and strides, so the memory may be null.
 
 /// What a call would do. It compiles nothing.
 Explanation explain(const Call& call, const SortOptions& options);
-/// Each kernel of a call on a GPU, once, in the dialect "cuda", "hip", "opencl" or "glsl". It compiles nothing.
-std::vector<KernelSource> kernel_sources(const Call& call, const SortOptions& options, std::string_view dialect);
+/// A call on a GPU, in the dialect "cuda", "hip", "opencl", "glsl" or "wgsl", with each array in a buffer of its own.
+/// It compiles nothing.
+ExportedPlan export_plan(const Call& call, const SortOptions& options, std::string_view dialect);
 /// Compiles the kernels of a call on a GPU, and returns the bytes of scratch that it needs.
 std::uint64_t gpu_scratch_bytes(const Call& call, const SortOptions& options);
 
@@ -89,6 +126,9 @@ struct GpuInfo {
   std::uint32_t subgroup_width = 0;
   std::uint32_t max_group_size = 0;
   std::uint32_t local_bytes = 0;
+  bool forward_progress = false;
+  bool doubles = false;
+  std::string toolchain;  // The versions of its driver and its compiler, in lines.
 };
 
 /// Nothing for the CPU.

@@ -113,9 +113,21 @@ class StatusWords {
   virtual BadInputCounts read() = 0;
 };
 
+/// What a schedule is enqueued on. Its methods return at once: they never allocate device memory, compile or wait.
+class CommandSink {
+ public:
+  virtual void zero(QueueHandle queue, const Buffer& words) = 0;
+  virtual void launch(QueueHandle queue, const Launch& launch) = 0;
+  /// Ends a call. Until then, or a wait, a back end may hold fills and launches back to start them together.
+  virtual void flush(QueueHandle /*queue*/) {}
+
+ protected:
+  ~CommandSink() = default;
+};
+
 /// One open device. Any method may be called from several threads at once, and reports failure as an `ls::Error`.
 /// Nothing is called with a size of zero. Programs and memory are released before the back end is destroyed.
-class Backend {
+class Backend : public CommandSink {
  public:
   Backend() = default;
   Backend(const Backend&) = delete;
@@ -123,6 +135,8 @@ class Backend {
   virtual ~Backend() = default;
 
   [[nodiscard]] virtual const DeviceFacts& facts() const = 0;
+  /// The versions of the driver and of the compiler, in lines, for a bug report.
+  [[nodiscard]] virtual std::string toolchain() const { return {}; }
   virtual QueueHandle own_queue() = 0;
   /// For uploads and downloads that overlap the work on the own queue, if the back end has a second one. Only the
   /// host's waits order the two.
@@ -147,12 +161,8 @@ class Backend {
   /// In queue order; returns once `to` holds the data.
   virtual void download(QueueHandle queue, void* to, const Buffer& from) = 0;
 
-  // These three enqueue and return: they never allocate device memory, compile or wait.
+  /// It enqueues and returns, as a launch does.
   virtual void copy(QueueHandle queue, const Buffer& to, const Buffer& from) = 0;
-  virtual void zero(QueueHandle queue, const Buffer& words) = 0;
-  virtual void launch(QueueHandle queue, const Launch& launch) = 0;
-  /// Ends a call. Until then, or a wait, a back end may hold fills and launches back to start them together.
-  virtual void flush(QueueHandle /*queue*/) {}
 
   /// Whether work on the queue is only recorded, for the caller to run, so that the library sees no end of it.
   virtual bool is_recorded(QueueHandle /*queue*/) { return false; }

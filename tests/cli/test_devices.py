@@ -1,7 +1,6 @@
 """The command on each device that is present, or on those in LANESORT_TEST_DEVICES."""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
@@ -91,7 +90,13 @@ def test_the_list_of_devices(lanesort):
     assert [line.split()[0] for line in lanesort.output("devices").splitlines()] == names
 
 
-@pytest.mark.skipif("LANESORT_TEST_DEVICES" in os.environ, reason="the self-test runs on every device")
-def test_the_self_test(lanesort):
-    assert {device["check"] for device in json.loads(lanesort.output("devices", "--json", "--check"))} == {"ok"}
+@on_one_gpu
+def test_the_self_test(lanesort, where):
+    [device] = json.loads(lanesort.output("devices", "--json", "--check", "--device", where))
+    assert [path["check"] for path in device["paths"]] + [device["check"]] == ["ok"] * 9
+    assert all(path["algorithm"] and path["seconds"] > 0 for path in device["paths"])
+    report = lanesort.output("devices", "--check", "--device", "sim:minimal")
+    assert report.startswith("lanesort 0.")
+    assert "128 MiB a buffer" in report
+    assert report.count(": ok\n") == 8
     assert list(Path().iterdir()) == []

@@ -308,7 +308,7 @@ def test_explain_needs_no_memory(lanesort):
 )
 def test_emit_writes_each_kernel(lanesort, language, marker):
     text = lanesort.output("explain", "--dtype", "float32", "--shape", 2**22, "--emit", language, "-o", "new/folder")
-    sources = list(Path("new/folder").iterdir())
+    sources = list(Path("new/folder").glob("[0-9]*"))
     assert len(sources) > 1
     for source in sources:
         assert f"wrote {source}" in text

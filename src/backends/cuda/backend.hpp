@@ -33,6 +33,7 @@ class CudaBackend final : public Backend {
   bool is_idle(QueueHandle queue);
 
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
+  [[nodiscard]] std::string toolchain() const override { return toolchain_; }
   QueueHandle own_queue() override;
   QueueHandle transfer_queue() override;
   /// Throws `InvalidArgument` for a stream that is being captured: the graph would keep pointing to pooled scratch.

@@ -27,6 +27,7 @@ class OpenclBackend final : public Backend {
   [[nodiscard]] DeviceId device() const { return device_; }
 
   [[nodiscard]] const DeviceFacts& facts() const override { return report_.facts; }
+  [[nodiscard]] std::string toolchain() const override { return report_.toolchain; }
   QueueHandle own_queue() override { return queue_.get(); }
   [[nodiscard]] GridKind grid_kind(GridKind tuned) const override {
     return report_.takes_boxes ? tuned : GridKind::flat;

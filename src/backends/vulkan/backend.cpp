@@ -100,6 +100,7 @@ class OwnBackend final : public Backend {
   }
 
   [[nodiscard]] const DeviceFacts& facts() const override { return report_.facts; }
+  [[nodiscard]] std::string toolchain() const override { return report_.toolchain; }
   QueueHandle own_queue() override { return &timeline_; }
 
   void* allocate(std::uint64_t bytes) override {

@@ -1,7 +1,5 @@
 #include "backends/vulkan/shader.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 #include <glslang/Public/ResourceLimits.h>
 #include <glslang/Public/ShaderLang.h>
@@ -10,29 +8,13 @@
 #include <lanesort/error.hpp>
 
 #include "kernel/printer.hpp"
+#include "kernel/used_arguments.hpp"
 
 namespace lanesort::backends::vulkan {
-namespace {
-
-/// The position of `number` in `used`, after appending it if it is not there.
-std::uint32_t position_in(std::vector<std::uint32_t>& used, std::uint32_t number) {
-  const auto position = static_cast<std::uint32_t>(std::ranges::find(used, number) - used.begin());
-  if (position == used.size()) used.push_back(number);
-  return position;
-}
-
-}  // namespace
 
 Shader make_shader(ir::Kernel kernel, const std::string& device_macros, std::uint32_t push_bytes) {
-  Shader shader;
-  for (ir::Memory& memory : kernel.memories) {
-    if (memory.space == ir::Space::global) memory.place = position_in(shader.buffers, memory.place);
-  }
-  for (ir::Instruction& i : kernel.code) {
-    if (i.op == ir::Op::parameter) i.immediate = position_in(shader.scalars, static_cast<std::uint32_t>(i.immediate));
-  }
-  kernel.buffer_count = static_cast<std::uint32_t>(shader.buffers.size());
-  kernel.scalar_count = static_cast<std::uint32_t>(shader.scalars.size());
+  auto [buffers, scalars] = ir::drop_unused_arguments(kernel);
+  Shader shader{std::move(buffers), std::move(scalars)};
   shader.spilled = shader.argument_bytes() > push_bytes;
   shader.macros = fmt::format("{}#define SPILLED_ARGUMENTS {:d}\n", device_macros, shader.spilled);
   shader.source = ir::print(kernel, ir::glsl_dialect());

@@ -10,13 +10,6 @@ namespace {
 
 constexpr int thorough_loop_turns = 257;
 
-/// The place of `number` in `used`, to which it is added if it is new.
-std::uint32_t place_among(std::vector<std::uint32_t>& used, std::uint32_t number) {
-  const auto place = static_cast<std::uint32_t>(std::ranges::find(used, number) - used.begin());
-  if (place == used.size()) used.push_back(number);
-  return place;
-}
-
 /// Replaces the arguments from `first` on by the `used` ones among them.
 template <class T>
 void keep_used(std::vector<T>& arguments, std::size_t first, const std::vector<std::uint32_t>& used) {
@@ -56,17 +49,9 @@ RecordedKernel Schedule::record(std::string_view name, const Grid& grid, const K
   ir::Tracer tracer = tracer_for(name, grid, *facts_);
   trace(tracer, body);
   RecordedKernel recorded{tracer.finish()};
-  ir::Kernel& kernel = recorded.kernel;
-  if (splits_grids()) recorded.scalars.push_back(0);  // `enqueue` writes the first group there.
-  for (ir::Instruction& i : kernel.code) {
-    if (i.op == ir::Op::parameter) i.immediate = place_among(recorded.scalars, i.immediate);
-  }
-  for (ir::Memory& memory : kernel.memories) {
-    if (memory.space == ir::Space::global) memory.place = place_among(recorded.buffers, memory.place);
-  }
-  kernel.scalar_count = recorded.scalars.size();
-  kernel.buffer_count = recorded.buffers.size();
-  recorded.digest = digest_of(kernel, grid);
+  if (splits_grids()) recorded.used.scalars.push_back(0);  // `enqueue` writes the first group there.
+  recorded.used = ir::drop_unused_arguments(recorded.kernel, recorded.used);
+  recorded.digest = digest_of(recorded.kernel, grid);
   return recorded;
 }
 
@@ -78,8 +63,8 @@ void Schedule::check_bodies(std::string_view name, const Grid& grid, bool thorou
 }
 
 bool Schedule::end_recorded_launch(const RecordedKernel& recorded) {
-  keep_used(scalars_, steps_.back().first_scalar, recorded.scalars);
-  keep_used(buffers_, steps_.back().first_buffer, recorded.buffers);
+  keep_used(scalars_, steps_.back().first_scalar, recorded.used.scalars);
+  keep_used(buffers_, steps_.back().first_buffer, recorded.used.buffers);
   key_ += recorded.digest;
   const bool is_new = !find_program();
   if (is_new) add_program(recorded.kernel);

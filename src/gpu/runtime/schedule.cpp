@@ -285,7 +285,7 @@ std::string Schedule::describe_steps() const {
   return text;
 }
 
-void Schedule::enqueue(Backend& backend, QueueHandle queue, const Buffer& scratch) const {
+void Schedule::enqueue(CommandSink& backend, QueueHandle queue, const Buffer& scratch) const {
   if (facts_->max_bindings != 0) check_bindings(scratch);
   for (Buffer& buffer : buffers_) {
     if (buffer.memory != in_scratch && buffer.memory != &zeroed_marker) continue;

@@ -15,6 +15,7 @@
 #include "gpu/runtime/bindings.hpp"
 #include "gpu/runtime/index.hpp"
 #include "kernel/tracer.hpp"
+#include "kernel/used_arguments.hpp"
 #include "tuning/choose.hpp"
 
 namespace lanesort::gpu {
@@ -78,9 +79,7 @@ struct CheckWords {
 struct RecordedKernel {
   ir::Kernel kernel;
   std::string digest;
-  // The numbers, in the order of binding, of the arguments that it uses. The others are not passed.
-  std::vector<std::uint32_t> scalars;
-  std::vector<std::uint32_t> buffers;
+  ir::UsedArguments used;  // The others are bound, and not passed.
 };
 
 class Schedule;
@@ -240,7 +239,7 @@ class Schedule {
   /// A line for each launch.
   [[nodiscard]] std::string describe_steps() const;
 
-  void enqueue(Backend& backend, QueueHandle queue, const Buffer& scratch) const;
+  void enqueue(CommandSink& backend, QueueHandle queue, const Buffer& scratch) const;
 
   /// Cuts the scratch between its arrays into as few ranges of at most `limit` bytes as it can. They have no memory.
   [[nodiscard]] std::vector<Buffer> scratch_pieces(std::uint64_t limit) const;
