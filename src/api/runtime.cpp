@@ -98,7 +98,9 @@ void Runtime::add(std::span<gpu::NewKernel> kernels) {
 
 void Runtime::empty_pool() {
   for (const Scratch& scratch : pool_) backend_->release(scratch.memory);
+  for (const Scratch& spare : spares_) backend_->release(spare.memory);
   pool_.clear();
+  spares_.clear();
 }
 
 void Runtime::empty_all_pools() {
@@ -115,6 +117,30 @@ void* Runtime::allocate(std::uint64_t bytes) {
   return allocate_locked(bytes);
 }
 
+std::shared_ptr<void> Runtime::borrow(QueueHandle queue, std::uint64_t bytes) {
+  const std::uint64_t identity = backend().queue_identity(queue);
+  const auto give_back = [this](std::list<Scratch>* block) {
+    const std::unique_ptr<std::list<Scratch>> owned(block);
+    const std::lock_guard lock(pool_mutex_);
+    spares_.merge(*block, [](const Scratch& a, const Scratch& b) { return a.bytes < b.bytes; });
+  };
+  const std::shared_ptr<std::list<Scratch>> block(new std::list<Scratch>, give_back);
+  const std::lock_guard lock(pool_mutex_);
+  const auto fits = [&](const Scratch& spare) { return spare.queue == identity && spare.bytes >= bytes; };
+  if (const auto spare = std::ranges::find_if(spares_, fits); spare != spares_.end()) {
+    block->splice(block->end(), spares_, spare);
+  } else {
+    if (!spares_.empty()) {  // So that there are never more than were once in use together.
+      backend_->release(spares_.back().memory);
+      spares_.pop_back();
+    }
+    std::list<Scratch> fresh{{identity, nullptr, bytes}};
+    fresh.front().memory = allocate_locked(bytes);
+    block->swap(fresh);
+  }
+  return {block, block->front().memory};
+}
+
 void* Runtime::allocate_locked(std::uint64_t bytes) {
   const DeviceFacts& facts = backend().facts();
   if (bytes > facts.max_buffer_bytes) {
@@ -125,7 +151,7 @@ void* Runtime::allocate_locked(std::uint64_t bytes) {
   try {
     return backend_->allocate(bytes);
   } catch (const OutOfMemory&) {
-    if (pool_.empty()) throw;
+    if (pool_.empty() && spares_.empty()) throw;
     empty_pool();
     return backend_->allocate(bytes);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -43,6 +44,10 @@ class Runtime final : public gpu::KernelStore {
   /// If the device is full, frees the pool and tries again. Throws `OutOfMemory`.
   void* allocate(std::uint64_t bytes);
 
+  /// Memory for work on one queue, which goes back to a pool when the result is dropped. The queue orders its reuse,
+  /// so unlike freeing it, that waits for nothing. The runtime must outlive it.
+  std::shared_ptr<void> borrow(QueueHandle queue, std::uint64_t bytes);
+
   /// Frees the pooled scratch of every open device, adopted ones included.
   static void empty_all_pools();
 
@@ -80,6 +85,7 @@ class Runtime final : public gpu::KernelStore {
   std::unordered_map<std::string, std::unique_ptr<Program>> programs_;
   std::mutex pool_mutex_;      // Held while a call is enqueued, so that the launches of two never interleave.
   std::vector<Scratch> pool_;  // The most recently used comes last.
+  std::list<Scratch> spares_;  // What `borrow` has got back, the smallest first.
 };
 
 }  // namespace lanesort::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/runtime.hpp"
 #include "composed/glue.hpp"
 #include "core/layout.hpp"
 #include "cpu/runtime/cancellation.hpp"
@@ -28,9 +29,9 @@ ArrayRef Steps::temporary(Element element, const Shape& shape) {
     array.memory = lent.memory;
     array.offset = lent.offset;
   } else if (!on_host()) {
-    detail::Allocation allocation = detail::allocate(array.device, element, shape);
-    owners_.push_back(std::move(allocation.owner));
-    return std::move(allocation.array);
+    array.memory =
+        owners_.emplace_back(detail::Access::runtime(array.device)->borrow(detail::Access::handle(queue_), bytes))
+            .get();
   } else if (bytes <= small_.size() - small_used_) {
     array.memory = small_.data() + small_used_;
     small_used_ += cpu::padded(bytes);
