@@ -2,11 +2,12 @@
 //
 // A callable with `auto` parameters runs on every device. It is traced for a GPU, so it may use only operators, `get`,
 // `with`, `select`, `cast<T>`, `bit_cast<T>`, `min`, `max`, `abs`, `sqrt` and `floor`. Its captures become constants of
-// the kernels. One with concrete parameter types may be any C++, runs on `cpu`, and is `Unsupported` elsewhere. Either
-// is called as const, from several threads at once.
+// the kernels. One with concrete parameter types, or for a host range such as a vector, may be any C++, runs on `cpu`,
+// and is `Unsupported` elsewhere. Either is called as const, from several threads at once.
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <tuple>
 #include <type_traits>
@@ -34,7 +35,7 @@ struct Bound {
 };
 
 template <class X>
-concept UserOrder = std::is_same_v<decltype(std::remove_cvref_t<X>::kind), const Callable::Kind>;
+concept BoundOrder = std::is_same_v<decltype(std::remove_cvref_t<X>::kind), const Callable::Kind>;
 
 template <class T, class Member, class Base>
 std::size_t offset_of(Member Base::*member) {
@@ -56,6 +57,28 @@ decltype(auto) read(const T& stored) {
   }
 }
 
+/// A pointer to a member as a key function. Only a data member can be traced.
+template <class Pointer>
+struct MemberKey {
+  Pointer member;
+
+  template <class X>
+  requires(!ir::AnyTraced<X> && std::is_invocable_v<Pointer, const X&>) decltype(auto) operator()(
+      const X& object) const {
+    if constexpr (std::is_member_object_pointer_v<Pointer>) {
+      return detail::read(std::invoke(member, object));
+    } else {
+      return std::invoke(member, object);
+    }
+  }
+  template <class T>
+  requires(std::is_member_object_pointer_v<Pointer> && !std::is_pointer_v<T>) auto operator()(
+      const Object<T>& object) const {
+    using Member = std::remove_cvref_t<std::invoke_result_t<Pointer, const T&>>;
+    return ir::from_words<Member>(ir::read_part(object.words(), {detail::offset_of<T>(member), sizeof(Member)}));
+  }
+};
+
 }  // namespace detail
 
 /// Orders elements by `key(element, arguments...)`, which gives a value of any key type, or a `std::tuple` of up to 32
@@ -63,6 +86,12 @@ decltype(auto) read(const T& stored) {
 template <class F, class... Arguments>
 [[nodiscard]] detail::Bound<detail::Callable::Kind::key, F, Arguments...> by(F key, Arguments... arguments) {
   return {std::move(key), std::tuple<Arguments...>(std::move(arguments)...)};
+}
+
+/// Orders elements by a member, such as `by(&Tile::depth)`. On `cpu` it may also be a function.
+template <class Member, class Base>
+[[nodiscard]] auto by(Member Base::*member) {
+  return lanesort::by(detail::MemberKey<Member Base::*>{member});
 }
 
 /// Orders elements by `comes_before(a, b, arguments...)`, with `a` and `b` swapped if descending. If that is no strict

@@ -33,25 +33,26 @@ template <detail::ArrayLike In, detail::KeyArray Keep, detail::OutputLike<In> Ou
 template <detail::ArrayLike In, detail::NotAnArray Keep, detail::OutputLike<In> Out, detail::Total Total>
 void copy_if(In&& in, const Keep& keep, Out&& out, Total&& total, const CopyIfOptions& options = {}) {
   const std::array arrays{detail::erase(in), detail::erase(out), detail::erase(total)};
-  detail::with_predicate<detail::ValueOf<In>>({detail::Operation::copy_where, arrays},
-                                              detail::Execute{detail::as_sort_options(options)}, keep);
+  detail::bind<detail::PredicateBinding<detail::ValueOf<In>, detail::may_be_on_gpu<In>>>(
+      {detail::Operation::copy_where, arrays}, detail::Execute{detail::as_sort_options(options)}, keep);
 }
 template <detail::ArrayLike In, detail::NotAnArray Keep, detail::OutputLike<In> Out, detail::Total Total>
 [[nodiscard]] Plan plan_copy_if(In&& in, const Keep& keep, Out&& out, Total&& total,
                                 const CopyIfOptions& options = {}) {
   const std::array arrays{detail::erase(in), detail::erase(out), detail::erase(total)};
-  return detail::with_predicate<detail::ValueOf<In>>({detail::Operation::copy_where, arrays},
-                                                     detail::Prepare{detail::as_sort_options(options)}, keep);
+  return detail::bind<detail::PredicateBinding<detail::ValueOf<In>, detail::may_be_on_gpu<In>>>(
+      {detail::Operation::copy_where, arrays}, detail::Prepare{detail::as_sort_options(options)}, keep);
 }
 
 /// Copies the first element of each run, as `std::unique_copy` does.
-template <detail::KeyArray In, detail::OutputLike<In> Out, detail::Total Total>
+template <detail::ArrayLike In, detail::OutputLike<In> Out, detail::Total Total>
 void unique(In&& in, Out&& out, Total&& total, const UniqueOptions& options = {}) {
-  detail::form(detail::Operation::unique, detail::Execute{detail::as_sort_options(options)}, in, out, total);
+  detail::form_keyed({detail::Operation::unique}, detail::Execute{detail::as_sort_options(options)}, in, out, total);
 }
-template <detail::KeyArray In, detail::OutputLike<In> Out, detail::Total Total>
+template <detail::ArrayLike In, detail::OutputLike<In> Out, detail::Total Total>
 [[nodiscard]] Plan plan_unique(In&& in, Out&& out, Total&& total, const UniqueOptions& options = {}) {
-  return detail::form(detail::Operation::unique, detail::Prepare{detail::as_sort_options(options)}, in, out, total);
+  return detail::form_keyed({detail::Operation::unique}, detail::Prepare{detail::as_sort_options(options)}, in, out,
+                            total);
 }
 template <detail::ArrayLike In, detail::OutputLike<In> Out, detail::Total Total, detail::UserOrder Order>
 void unique(In&& in, Out&& out, Total&& total, const Order& order, const UniqueOptions& options = {}) {
@@ -67,16 +68,16 @@ template <detail::ArrayLike In, detail::OutputLike<In> Out, detail::Total Total,
 
 /// Writes the first key of each run, and `total + 1` offsets: where each run begins, and where the last one ends. So
 /// `{.segments = Segments::from_offsets(offsets), .count = total}` makes each run a segment.
-template <detail::KeyArray In, detail::OutputLike<In> Keys, detail::IndexOutput Offsets, detail::Total Total>
+template <detail::ArrayLike In, detail::OutputLike<In> Keys, detail::IndexOutput Offsets, detail::Total Total>
 void run_length_encode(In&& in, Keys&& keys, Offsets&& offsets, Total&& total, const UniqueOptions& options = {}) {
-  detail::form(detail::Operation::run_length_encode, detail::Execute{detail::as_sort_options(options)}, in, keys,
-               offsets, total);
+  detail::form_keyed({detail::Operation::run_length_encode}, detail::Execute{detail::as_sort_options(options)}, in,
+                     keys, offsets, total);
 }
-template <detail::KeyArray In, detail::OutputLike<In> Keys, detail::IndexOutput Offsets, detail::Total Total>
+template <detail::ArrayLike In, detail::OutputLike<In> Keys, detail::IndexOutput Offsets, detail::Total Total>
 [[nodiscard]] Plan plan_run_length_encode(In&& in, Keys&& keys, Offsets&& offsets, Total&& total,
                                           const UniqueOptions& options = {}) {
-  return detail::form(detail::Operation::run_length_encode, detail::Prepare{detail::as_sort_options(options)}, in, keys,
-                      offsets, total);
+  return detail::form_keyed({detail::Operation::run_length_encode}, detail::Prepare{detail::as_sort_options(options)},
+                            in, keys, offsets, total);
 }
 template <detail::ArrayLike In, detail::OutputLike<In> Keys, detail::IndexOutput Offsets, detail::Total Total,
           detail::UserOrder Order>

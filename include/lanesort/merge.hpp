@@ -10,13 +10,13 @@
 namespace lanesort {
 
 /// Along the axis, `out` is as long as `a` and `b` together. Their other dimensions agree.
-template <detail::KeyArray A, detail::InputLike<A> B, detail::OutputLike<A> Out>
+template <detail::ArrayLike A, detail::InputLike<A> B, detail::OutputLike<A> Out>
 void merge(A&& a, B&& b, Out&& out, const MergeOptions& options = {}) {
-  detail::form(detail::Operation::merge, detail::Execute{detail::as_sort_options(options)}, a, b, out);
+  detail::form_keyed({detail::Operation::merge}, detail::Execute{detail::as_sort_options(options)}, a, b, out);
 }
-template <detail::KeyArray A, detail::InputLike<A> B, detail::OutputLike<A> Out>
+template <detail::ArrayLike A, detail::InputLike<A> B, detail::OutputLike<A> Out>
 [[nodiscard]] Plan plan_merge(A&& a, B&& b, Out&& out, const MergeOptions& options = {}) {
-  return detail::form(detail::Operation::merge, detail::Prepare{detail::as_sort_options(options)}, a, b, out);
+  return detail::form_keyed({detail::Operation::merge}, detail::Prepare{detail::as_sort_options(options)}, a, b, out);
 }
 template <detail::ArrayLike A, detail::InputLike<A> B, detail::OutputLike<A> Out, detail::UserOrder Order>
 void merge(A&& a, B&& b, Out&& out, const Order& order, const MergeOptions& options = {}) {
@@ -29,19 +29,19 @@ template <detail::ArrayLike A, detail::InputLike<A> B, detail::OutputLike<A> Out
 }
 
 /// Each value, of any trivially copyable type, goes where its key does.
-template <detail::KeyArray A, detail::ArrayLike AValues, detail::InputLike<A> B, detail::InputLike<AValues> BValues,
+template <detail::ArrayLike A, detail::ArrayLike AValues, detail::InputLike<A> B, detail::InputLike<AValues> BValues,
           detail::OutputLike<A> Out, detail::OutputLike<AValues> OutValues>
 void merge_by_key(A&& a, AValues&& a_values, B&& b, BValues&& b_values, Out&& out, OutValues&& out_values,
                   const MergeOptions& options = {}) {
-  detail::form(detail::Operation::merge_by_key, detail::Execute{detail::as_sort_options(options)}, a, a_values, b,
-               b_values, out, out_values);
+  detail::form_keyed({detail::Operation::merge_by_key}, detail::Execute{detail::as_sort_options(options)}, a, a_values,
+                     b, b_values, out, out_values);
 }
-template <detail::KeyArray A, detail::ArrayLike AValues, detail::InputLike<A> B, detail::InputLike<AValues> BValues,
+template <detail::ArrayLike A, detail::ArrayLike AValues, detail::InputLike<A> B, detail::InputLike<AValues> BValues,
           detail::OutputLike<A> Out, detail::OutputLike<AValues> OutValues>
 [[nodiscard]] Plan plan_merge_by_key(A&& a, AValues&& a_values, B&& b, BValues&& b_values, Out&& out,
                                      OutValues&& out_values, const MergeOptions& options = {}) {
-  return detail::form(detail::Operation::merge_by_key, detail::Prepare{detail::as_sort_options(options)}, a, a_values,
-                      b, b_values, out, out_values);
+  return detail::form_keyed({detail::Operation::merge_by_key}, detail::Prepare{detail::as_sort_options(options)}, a,
+                            a_values, b, b_values, out, out_values);
 }
 template <detail::ArrayLike A, detail::ArrayLike AValues, detail::InputLike<A> B, detail::InputLike<AValues> BValues,
           detail::OutputLike<A> Out, detail::OutputLike<AValues> OutValues, detail::UserOrder Order>

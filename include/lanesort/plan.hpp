@@ -4,14 +4,12 @@
 // strides. They throw what the call would, before any data is touched.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
 #include <span>
 #include <string>
-#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -26,8 +24,8 @@ class Prepared;
 
 /// Runs a plan. The call's `operation`, `side`, `sorted` and `reduction` are the plan's own.
 void rerun(const Prepared& prepared, const Call& call, const RunOptions& options);
-/// Whether the planned call writes a `total`.
-bool has_total(const Prepared& prepared);
+bool takes_init(const Prepared& prepared);
+[[noreturn]] void refuse_callable(const Prepared& prepared);
 
 template <class X>
 concept RunArgument = !std::is_same_v<std::remove_cvref_t<X>, RunOptions>;
@@ -35,65 +33,85 @@ concept RunArgument = !std::is_same_v<std::remove_cvref_t<X>, RunOptions>;
 template <class X, class T>
 concept Same = std::is_same_v<std::remove_cv_t<X>, T>;
 
-/// Erases the arguments of a run, whatever the call. `Types` are the elements of the arrays that have come so far.
-///
-/// A number after the first array is `k`, and a callable there is a predicate. A value after a later array is the
-/// `total` if the call has one, and otherwise an element of that array. A last callable is an order or an operator.
-template <class... Types>
-struct RunEraser {
-  static constexpr std::size_t count = sizeof...(Types);
-  template <std::size_t i>
-  using Type = std::tuple_element_t<std::min(i, count), std::tuple<Types..., void>>;
-  using Latest = Type<count - 1>;
-
+struct Rerun {
   const Prepared& prepared;
   const RunOptions& options;
-  std::span<ArrayRef> arrays;
 
   void operator()(const Call& call) const { rerun(prepared, call, options); }
+};
+
+/// Its address stands for the type.
+template <class T>
+inline char type_mark;
+
+/// A plan's binding, for a callable of the planned type. It has none if the call needs none.
+struct KeptBinding {
+  const void* type = &type_mark<OwnOrder<>>;
+  void (*apply)(const Call& call, const Rerun& action, const void* callable) = nullptr;
+};
+
+/// Erases the arguments of a run, whatever the call. `count` arrays have come so far, of which the latest holds
+/// `Latest`.
+///
+/// A number after the first array is `k`. A value after a later array is the `total` if the call has one, and otherwise
+/// an element of that array. Anything else is the callable.
+template <std::size_t count = 0, class Latest = void>
+struct RunEraser {
+  Rerun action;
+  const KeptBinding& binding;
+  std::span<ArrayRef> arrays;
+  const void* callable_type = &type_mark<OwnOrder<>>;
+  const void* callable = callable_type;
+
+  void operator()(const Call& call) const {
+    if (callable_type != binding.type) refuse_callable(action.prepared);
+    binding.apply != nullptr ? binding.apply(call, action, callable) : action(call);
+  }
 
   template <class X, class... Rest>
   void operator()(Call call, X& argument, Rest&... rest) const {
-    // An element may itself look like an array. Only a call of two arrays and no order takes one.
-    constexpr bool may_be_element =
-        count == 2 && sizeof...(Rest) <= 1 && !((UserOrder<Rest> || ArrayLike<Rest>) || ...);
+    // An element may itself look like an array. Only a call of two arrays takes one.
+    constexpr bool may_be_element = count == 2 && sizeof...(Rest) <= 1 && !(ArrayLike<Rest> || ...);
     constexpr bool is_number = ir::AnyNumber<std::remove_cv_t<X>>;
     if constexpr (Same<X, std::vector<Column>>) {
       call.columns = argument;
       (*this)(call, rest...);
-    } else if constexpr (ArrayLike<X> && !(may_be_element && Same<X, Latest>)) {
-      add_array<ValueOf<X>>(call, argument, rest...);
-    } else if constexpr (count == 1 && sizeof...(Rest) > 0 && !std::is_convertible_v<X, std::int64_t> && !is_number) {
-      detail::with_predicate<Type<0>>(
-          call, [&](const Call& completed) { (*this)(completed, rest...); }, argument);
-    } else if constexpr (UserOrder<X>) {
-      const Erased<std::remove_cv_t<X>, Type<0>> erased(argument);
-      call.callable = erased.callable();
-      (*this)(call, rest...);
-    } else if constexpr (count == 1) {
+    } else if constexpr (std::is_function_v<X>) {
+      X* const pointer = &argument;
+      (*this)(call, pointer, rest...);
+    } else if constexpr (count == 1 && is_number) {
       call.k = static_cast<std::int64_t>(argument);
       (*this)(call, rest...);
-    } else if constexpr (PlainIndex<X> && !(may_be_element && std::is_constructible_v<Latest, X>)) {
-      add_array<X>(call, argument, rest...);
-    } else if constexpr (sizeof...(Rest) > 0 || Same<X, Latest> || is_number) {
-      if constexpr (PlainIndex<X> && sizeof...(Rest) == 0) {
-        if (has_total(prepared)) return add_array<X>(call, argument);
+    } else if constexpr (may_be_element && (Same<X, Latest> || (is_number && std::is_constructible_v<Latest, X>))) {
+      if constexpr (PlainIndex<X> || ArrayLike<X>) {
+        if (!takes_init(action.prepared)) return add_array(call, argument, rest...);
       }
       const auto element = static_cast<Latest>(argument);
       call.init = std::as_bytes(std::span(&element, 1));
       (*this)(call, rest...);
-    } else if constexpr (count == 2) {
-      detail::with_operator<Type<0>, Type<1>>(call, *this, argument);
-    } else {  // The values of `reduce_by_key`.
-      detail::with_operator<Type<1>, Type<3>>(call, *this, argument);
+    } else if constexpr (ArrayLike<X> || PlainIndex<X>) {
+      add_array(call, argument, rest...);
+    } else if constexpr (Same<X, std::plus<>> || Same<X, std::plus<Latest>>) {  // It may be the built-in sum.
+      binding.apply == nullptr ? (*this)(call, rest...) : with_callable(argument)(call, rest...);
+    } else {
+      with_callable(argument)(call, rest...);
     }
   }
 
-  template <class T, class X, class... Rest>
+  template <class X>
+  [[nodiscard]] RunEraser with_callable(const X& given) const {
+    return {action, binding, arrays, &type_mark<X>, std::addressof(given)};
+  }
+
+  template <class X, class... Rest>
   void add_array(Call call, X& array, Rest&... rest) const {
     arrays[count] = detail::erase(array);
     call.arrays = arrays.first(count + 1);
-    RunEraser<Types..., T>{prepared, options, arrays}(call, rest...);
+    if constexpr (ArrayLike<X>) {
+      RunEraser<count + 1, ValueOf<X>>{action, binding, arrays, callable_type, callable}(call, rest...);
+    } else {
+      RunEraser<count + 1, Latest>{action, binding, arrays, callable_type, callable}(call, rest...);
+    }
   }
 };
 
@@ -156,68 +174,80 @@ class Plan {
   }
 
   /// For the library's own use.
-  Plan(const detail::Call& call, const SortOptions& options);
+  Plan(const detail::Call& call, const SortOptions& options, detail::KeptBinding binding = {});
 
  private:
   template <class... Arguments>
   void run_with(const RunOptions& options, Arguments&... arguments) const {
     std::array<detail::ArrayRef, sizeof...(Arguments)> arrays;
-    detail::RunEraser<>{*prepared_, options, arrays}(detail::Call(), arguments...);
+    detail::RunEraser<>{{*prepared_, options}, binding_, arrays}(detail::Call(), arguments...);
   }
 
   std::shared_ptr<const detail::Prepared> prepared_;
+  detail::KeptBinding binding_;
 };
 
 namespace detail {
 
 struct Prepare {
   const SortOptions& options;
-  Plan operator()(const Call& call) const { return {call, options}; }
+  KeptBinding binding = {};
+
+  Plan operator()(const Call& call) const { return {call, options, binding}; }
+  [[nodiscard]] Prepare reversed(const SortOptions& changed) const { return {changed, binding}; }
+
+  template <class Binding, class F>
+  [[nodiscard]] Prepare keep() const {
+    const auto apply = [](const Call& call, const Rerun& action, const void* callable) {
+      Binding::apply(call, action, *static_cast<const F*>(callable));
+    };
+    return {options, {&type_mark<F>, apply}};
+  }
 };
 
 }  // namespace detail
 
-template <detail::KeyOutput Keys>
+template <detail::Output Keys>
 [[nodiscard]] Plan plan_sort(Keys&& keys, const SortOptions& options = {}) {
-  return detail::form(detail::Operation::sort, detail::Prepare{options}, keys);
+  return detail::form_keyed({detail::Operation::sort}, detail::Prepare{options}, keys);
 }
 template <detail::Output Keys, detail::UserOrder Order>
 [[nodiscard]] Plan plan_sort(Keys&& keys, const Order& order, const SortOptions& options = {}) {
   return detail::form_ordered({detail::Operation::sort}, detail::Prepare{options}, order, keys);
 }
 
-template <detail::KeyArray In, detail::OutputLike<In> Out>
+template <detail::ArrayLike In, detail::OutputLike<In> Out>
 [[nodiscard]] Plan plan_sort_copy(In&& in, Out&& out, const SortOptions& options = {}) {
-  return detail::form(detail::Operation::sort_copy, detail::Prepare{options}, in, out);
+  return detail::form_keyed({detail::Operation::sort_copy}, detail::Prepare{options}, in, out);
 }
 template <detail::ArrayLike In, detail::OutputLike<In> Out, detail::UserOrder Order>
 [[nodiscard]] Plan plan_sort_copy(In&& in, Out&& out, const Order& order, const SortOptions& options = {}) {
   return detail::form_ordered({detail::Operation::sort_copy}, detail::Prepare{options}, order, in, out);
 }
 
-template <detail::KeyArray Keys, detail::IndexOutput Indices>
+template <detail::ArrayLike Keys, detail::IndexOutput Indices>
 [[nodiscard]] Plan plan_argsort(Keys&& keys, Indices&& indices, const SortOptions& options = {}) {
-  return detail::form(detail::Operation::argsort, detail::Prepare{options}, keys, indices);
+  return detail::form_keyed({detail::Operation::argsort}, detail::Prepare{options}, keys, indices);
 }
 template <detail::ArrayLike Keys, detail::IndexOutput Indices, detail::UserOrder Order>
 [[nodiscard]] Plan plan_argsort(Keys&& keys, Indices&& indices, const Order& order, const SortOptions& options = {}) {
   return detail::form_ordered({detail::Operation::argsort}, detail::Prepare{options}, order, keys, indices);
 }
 
-template <detail::KeyOutput Keys, detail::Output Values>
+template <detail::Output Keys, detail::Output Values>
 [[nodiscard]] Plan plan_sort_by_key(Keys&& keys, Values&& values, const SortOptions& options = {}) {
-  return detail::form(detail::Operation::sort_by_key, detail::Prepare{options}, keys, values);
+  return detail::form_keyed({detail::Operation::sort_by_key}, detail::Prepare{options}, keys, values);
 }
 template <detail::Output Keys, detail::Output Values, detail::UserOrder Order>
 [[nodiscard]] Plan plan_sort_by_key(Keys&& keys, Values&& values, const Order& order, const SortOptions& options = {}) {
   return detail::form_ordered({detail::Operation::sort_by_key}, detail::Prepare{options}, order, keys, values);
 }
 
-template <detail::KeyArray In, detail::OutputLike<In> Values, detail::IndexOutput Indices>
+template <detail::ArrayLike In, detail::OutputLike<In> Values, detail::IndexOutput Indices>
 [[nodiscard]] Plan plan_top_k(In&& in, std::int64_t k, Values&& values, Indices&& indices,
                               const TopKOptions& options = {}) {
-  return detail::form({.operation = detail::Operation::top_k, .k = k, .sorted = options.sorted},
-                      detail::Prepare{detail::as_sort_options(options)}, in, values, indices);
+  return detail::form_keyed({.operation = detail::Operation::top_k, .k = k, .sorted = options.sorted},
+                            detail::Prepare{detail::as_sort_options(options)}, in, values, indices);
 }
 template <detail::ArrayLike In, detail::OutputLike<In> Values, detail::IndexOutput Indices, detail::UserOrder Order>
 [[nodiscard]] Plan plan_top_k(In&& in, std::int64_t k, Values&& values, Indices&& indices, const Order& order,
@@ -226,11 +256,11 @@ template <detail::ArrayLike In, detail::OutputLike<In> Values, detail::IndexOutp
                               detail::Prepare{detail::as_sort_options(options)}, order, in, values, indices);
 }
 
-template <detail::KeyArray In, detail::IndexArray Ranks, detail::OutputLike<In> Values, detail::IndexOutput Indices>
+template <detail::ArrayLike In, detail::IndexArray Ranks, detail::OutputLike<In> Values, detail::IndexOutput Indices>
 [[nodiscard]] Plan plan_kth(In&& in, Ranks&& ranks, Values&& values, Indices&& indices,
                             const KthOptions& options = {}) {
-  return detail::form(detail::Operation::kth, detail::Prepare{detail::as_sort_options(options)}, in, ranks, values,
-                      indices);
+  return detail::form_keyed({detail::Operation::kth}, detail::Prepare{detail::as_sort_options(options)}, in, ranks,
+                            values, indices);
 }
 template <detail::ArrayLike In, detail::IndexArray Ranks, detail::OutputLike<In> Values, detail::IndexOutput Indices,
           detail::UserOrder Order>
@@ -246,11 +276,11 @@ template <detail::IndexOutput Indices>
   return detail::form({.operation = detail::Operation::lexsort, .columns = columns}, detail::Prepare{options}, indices);
 }
 
-template <detail::KeyArray Sorted, detail::InputLike<Sorted> Needles, detail::IndexOutput Indices>
+template <detail::ArrayLike Sorted, detail::InputLike<Sorted> Needles, detail::IndexOutput Indices>
 [[nodiscard]] Plan plan_searchsorted(Sorted&& sorted, Needles&& needles, Indices&& indices,
                                      const SearchOptions& options = {}) {
-  return detail::form({.operation = detail::Operation::searchsorted, .side = options.side},
-                      detail::Prepare{detail::as_sort_options(options)}, sorted, needles, indices);
+  return detail::form_keyed({.operation = detail::Operation::searchsorted, .side = options.side},
+                            detail::Prepare{detail::as_sort_options(options)}, sorted, needles, indices);
 }
 template <detail::ArrayLike Sorted, detail::InputLike<Sorted> Needles, detail::IndexOutput Indices,
           detail::UserOrder Order>
@@ -264,9 +294,9 @@ template <detail::KeyArray In, detail::KeyOutput Out>
 [[nodiscard]] Plan plan_inclusive_scan(In&& in, Out&& out, const ScanOptions& options = {}) {
   return detail::form_scan(detail::Prepare{detail::as_sort_options(options)}, in, out, nullptr);
 }
-template <detail::ArrayLike In, detail::ScanOutput<In> Out, detail::ScanOperator Op>
-[[nodiscard]] Plan plan_inclusive_scan(In&& in, Out&& out, Op op, const ScanOptions& options = {}) {
-  return detail::form_scan(detail::Prepare{detail::as_sort_options(options)}, in, out, nullptr, std::move(op));
+template <detail::ArrayLike In, detail::ScanOutput<In> Out, detail::UserOrder Op>
+[[nodiscard]] Plan plan_inclusive_scan(In&& in, Out&& out, const Op& op, const ScanOptions& options = {}) {
+  return detail::form_scan(detail::Prepare{detail::as_sort_options(options)}, in, out, nullptr, op);
 }
 
 template <detail::KeyArray In, detail::KeyOutput Out>
@@ -274,10 +304,10 @@ template <detail::KeyArray In, detail::KeyOutput Out>
                                        const ScanOptions& options = {}) {
   return detail::form_scan(detail::Prepare{detail::as_sort_options(options)}, in, out, &init);
 }
-template <detail::ArrayLike In, detail::ScanOutput<In> Out, detail::ScanOperator Op>
-[[nodiscard]] Plan plan_exclusive_scan(In&& in, Out&& out, const detail::ValueOf<Out>& init, Op op,
+template <detail::ArrayLike In, detail::ScanOutput<In> Out, detail::UserOrder Op>
+[[nodiscard]] Plan plan_exclusive_scan(In&& in, Out&& out, const detail::ValueOf<Out>& init, const Op& op,
                                        const ScanOptions& options = {}) {
-  return detail::form_scan(detail::Prepare{detail::as_sort_options(options)}, in, out, &init, std::move(op));
+  return detail::form_scan(detail::Prepare{detail::as_sort_options(options)}, in, out, &init, op);
 }
 
 }  // namespace lanesort

@@ -25,20 +25,20 @@ template <detail::KeyArray In, detail::KeyOutput Out>
   return detail::form({.operation = detail::Operation::reduce, .init = std::as_bytes(std::span(&init, 1))},
                       detail::Prepare{detail::as_sort_options(options)}, in, out);
 }
-template <detail::ArrayLike In, detail::ScanOutput<In> Out, detail::ScanOperator Op>
-void reduce(In&& in, Out&& out, const detail::ValueOf<Out>& init, Op op, const ReduceOptions& options = {}) {
+template <detail::ArrayLike In, detail::ScanOutput<In> Out, detail::UserOrder Op>
+void reduce(In&& in, Out&& out, const detail::ValueOf<Out>& init, const Op& op, const ReduceOptions& options = {}) {
   const std::array arrays{detail::erase(in), detail::erase(out)};
-  detail::with_operator<detail::ValueOf<In>, detail::ValueOf<Out>>(
+  detail::with_operator<detail::ValueOf<In>, detail::ValueOf<Out>, detail::may_be_on_gpu<In>>(
       {.operation = detail::Operation::reduce, .arrays = arrays, .init = std::as_bytes(std::span(&init, 1))},
-      detail::Execute{detail::as_sort_options(options)}, std::move(op));
+      detail::Execute{detail::as_sort_options(options)}, op);
 }
-template <detail::ArrayLike In, detail::ScanOutput<In> Out, detail::ScanOperator Op>
-[[nodiscard]] Plan plan_reduce(In&& in, Out&& out, const detail::ValueOf<Out>& init, Op op,
+template <detail::ArrayLike In, detail::ScanOutput<In> Out, detail::UserOrder Op>
+[[nodiscard]] Plan plan_reduce(In&& in, Out&& out, const detail::ValueOf<Out>& init, const Op& op,
                                const ReduceOptions& options = {}) {
   const std::array arrays{detail::erase(in), detail::erase(out)};
-  return detail::with_operator<detail::ValueOf<In>, detail::ValueOf<Out>>(
+  return detail::with_operator<detail::ValueOf<In>, detail::ValueOf<Out>, detail::may_be_on_gpu<In>>(
       {.operation = detail::Operation::reduce, .arrays = arrays, .init = std::as_bytes(std::span(&init, 1))},
-      detail::Prepare{detail::as_sort_options(options)}, std::move(op));
+      detail::Prepare{detail::as_sort_options(options)}, op);
 }
 
 /// The first key of each run, and the sum of its values. Arrays, runs and `total` are as in <lanesort/compact.hpp>.
@@ -57,22 +57,22 @@ template <detail::KeyArray Keys, detail::KeyArray Values, detail::OutputLike<Key
                       out_keys, out_values, total);
 }
 template <detail::KeyArray Keys, detail::ArrayLike Values, detail::OutputLike<Keys> OutKeys,
-          detail::ScanOutput<Values> OutValues, detail::Total Total, detail::ScanOperator Op>
-void reduce_by_key(Keys&& keys, Values&& values, OutKeys&& out_keys, OutValues&& out_values, Total&& total, Op op,
-                   const UniqueOptions& options = {}) {
+          detail::ScanOutput<Values> OutValues, detail::Total Total, detail::UserOrder Op>
+void reduce_by_key(Keys&& keys, Values&& values, OutKeys&& out_keys, OutValues&& out_values, Total&& total,
+                   const Op& op, const UniqueOptions& options = {}) {
   const std::array arrays{detail::erase(keys), detail::erase(values), detail::erase(out_keys),
                           detail::erase(out_values), detail::erase(total)};
-  detail::with_operator<detail::ValueOf<Values>, detail::ValueOf<OutValues>>(
-      {detail::Operation::reduce_by_key, arrays}, detail::Execute{detail::as_sort_options(options)}, std::move(op));
+  detail::with_operator<detail::ValueOf<Values>, detail::ValueOf<OutValues>, detail::may_be_on_gpu<Values>>(
+      {detail::Operation::reduce_by_key, arrays}, detail::Execute{detail::as_sort_options(options)}, op);
 }
 template <detail::KeyArray Keys, detail::ArrayLike Values, detail::OutputLike<Keys> OutKeys,
-          detail::ScanOutput<Values> OutValues, detail::Total Total, detail::ScanOperator Op>
+          detail::ScanOutput<Values> OutValues, detail::Total Total, detail::UserOrder Op>
 [[nodiscard]] Plan plan_reduce_by_key(Keys&& keys, Values&& values, OutKeys&& out_keys, OutValues&& out_values,
-                                      Total&& total, Op op, const UniqueOptions& options = {}) {
+                                      Total&& total, const Op& op, const UniqueOptions& options = {}) {
   const std::array arrays{detail::erase(keys), detail::erase(values), detail::erase(out_keys),
                           detail::erase(out_values), detail::erase(total)};
-  return detail::with_operator<detail::ValueOf<Values>, detail::ValueOf<OutValues>>(
-      {detail::Operation::reduce_by_key, arrays}, detail::Prepare{detail::as_sort_options(options)}, std::move(op));
+  return detail::with_operator<detail::ValueOf<Values>, detail::ValueOf<OutValues>, detail::may_be_on_gpu<Values>>(
+      {detail::Operation::reduce_by_key, arrays}, detail::Prepare{detail::as_sort_options(options)}, op);
 }
 
 }  // namespace lanesort

@@ -8,8 +8,6 @@
 // <lanesort/callable.hpp> says what it may use.
 #pragma once
 
-#include <utility>
-
 #include <lanesort/callable.hpp>
 #include <lanesort/detail/forms.hpp>
 
@@ -20,9 +18,9 @@ template <detail::KeyArray In, detail::KeyOutput Out>
 void inclusive_scan(In&& in, Out&& out, const ScanOptions& options = {}) {
   detail::form_scan(detail::Execute{detail::as_sort_options(options)}, in, out, nullptr);
 }
-template <detail::ArrayLike In, detail::ScanOutput<In> Out, detail::ScanOperator Op>
-void inclusive_scan(In&& in, Out&& out, Op op, const ScanOptions& options = {}) {
-  detail::form_scan(detail::Execute{detail::as_sort_options(options)}, in, out, nullptr, std::move(op));
+template <detail::ArrayLike In, detail::ScanOutput<In> Out, detail::UserOrder Op>
+void inclusive_scan(In&& in, Out&& out, const Op& op, const ScanOptions& options = {}) {
+  detail::form_scan(detail::Execute{detail::as_sort_options(options)}, in, out, nullptr, op);
 }
 
 /// `out[i] = init + in[0] + ... + in[i - 1]` along the axis.
@@ -30,9 +28,10 @@ template <detail::KeyArray In, detail::KeyOutput Out>
 void exclusive_scan(In&& in, Out&& out, const detail::ValueOf<Out>& init, const ScanOptions& options = {}) {
   detail::form_scan(detail::Execute{detail::as_sort_options(options)}, in, out, &init);
 }
-template <detail::ArrayLike In, detail::ScanOutput<In> Out, detail::ScanOperator Op>
-void exclusive_scan(In&& in, Out&& out, const detail::ValueOf<Out>& init, Op op, const ScanOptions& options = {}) {
-  detail::form_scan(detail::Execute{detail::as_sort_options(options)}, in, out, &init, std::move(op));
+template <detail::ArrayLike In, detail::ScanOutput<In> Out, detail::UserOrder Op>
+void exclusive_scan(In&& in, Out&& out, const detail::ValueOf<Out>& init, const Op& op,
+                    const ScanOptions& options = {}) {
+  detail::form_scan(detail::Execute{detail::as_sort_options(options)}, in, out, &init, op);
 }
 
 }  // namespace lanesort

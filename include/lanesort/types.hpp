@@ -1,10 +1,14 @@
 // The key types that C++ lacks, and the run-time description of an element.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 #include <type_traits>
+#include <utility>
 
 namespace lanesort {
 
@@ -110,6 +114,46 @@ constexpr DType dtype_of() {
     return std::is_same_v<U, float> ? DType::f32 : DType::f64;
   } else {
     return DType::opaque;
+  }
+}
+
+/// A `std::pair`, a `std::tuple` or a `std::array`.
+template <class T>
+concept TupleLike = requires(const T& tuple) {
+  std::tuple_size<T>::value;
+  std::get<0>(tuple);
+};
+
+/// Pairs and tuples of numbers are not trivially copyable only because they define their own assignment.
+template <class T>
+inline constexpr bool moves_as_bytes = std::is_trivially_copyable_v<T>;
+template <class T>
+inline constexpr bool moves_as_bytes<const T> = moves_as_bytes<T>;
+template <class A, class B>
+inline constexpr bool moves_as_bytes<std::pair<A, B>> = (moves_as_bytes<A> && moves_as_bytes<B>);
+template <class... Parts>
+inline constexpr bool moves_as_bytes<std::tuple<Parts...>> = (moves_as_bytes<Parts> && ...);
+
+/// A duration or a time point of <chrono>, which is slow to include. It is one number.
+template <class T>
+concept Time = requires {
+  typename T::period;
+  requires dtype_of<typename T::rep>()
+  != DType::opaque && sizeof(T) == sizeof(typename T::rep);
+}
+&&std::is_trivially_copyable_v<T> && (
+                                         requires(T t) { t.count(); } || requires(T t) { t.time_since_epoch(); });
+
+/// How many numbers a `T` is, if it is a key, a time or a tuple of such. Otherwise it is huge.
+template <class T>
+constexpr std::size_t count_key_parts() {
+  if constexpr (TupleLike<T>) {
+    return []<std::size_t... i>(std::index_sequence<i...>) {
+      return (count_key_parts<std::remove_cvref_t<std::tuple_element_t<i, T>>>() + ...);
+    }
+    (std::make_index_sequence<std::min<std::size_t>(std::tuple_size_v<T>, 33)>());
+  } else {
+    return dtype_of<T>() != DType::opaque || Time<T> ? 1 : 1000;
   }
 }
 

@@ -119,7 +119,9 @@ using RangeElement = std::remove_pointer_t<decltype(std::data(std::declval<Range
 /// Elements of type `T` that someone else owns. `View<const T>` is read-only.
 template <class T>
 class View {
-  static_assert(std::is_trivially_copyable_v<T>, "lanesort moves elements as bytes: they must be trivially copyable");
+  static_assert(detail::moves_as_bytes<T>,
+                "a View or an Array moves its elements as bytes, so they must be trivially copyable; keep others in a "
+                "std::vector");
 
  public:
   using element_type = T;
@@ -227,8 +229,9 @@ concept KeyArray = ArrayLike<A> && dtype_of<ValueOf<A>>()
 
 template <ArrayLike A>
 ArrayRef erase(A& array) {
-  static_assert(std::is_trivially_copyable_v<ValueOf<A>>,
-                "lanesort moves elements as bytes: they must be trivially copyable");
+  static_assert(moves_as_bytes<ValueOf<A>>,
+                "only sort, sort_copy, argsort and sort_by_key take elements that are not trivially copyable; use "
+                "argsort, and work with the positions");
   if constexpr (Viewable<A>) {
     ArrayRef erased = array.erased();
     erased.writable = !std::is_const_v<ElementOf<A>>;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <lanesort/detail/objects.hpp>
 #include <lanesort/error.hpp>
 
 #include "api/describe.hpp"
@@ -130,6 +131,16 @@ void check_memory(const Call& call, const SortOptions& options, const Described&
           if (overlap(array, other, flat)) refuse(fmt::format("{} overlaps {}", name, other_name));
         });
   });
+}
+
+void check_object_arrays(Operation operation, const ArrayRef& first, const ArrayRef& second) {
+  const ops::Op& op = ops::op_of(operation);
+  if (first.shape != second.shape) {
+    throw InvalidArgument(fmt::format("{}: {} has shape {}, but {} has shape {}", op.name, op.parameter(1).name,
+                                      to_string(second.shape), op.parameter(0).name, to_string(first.shape)));
+  }
+  if (overlap(first, second, true) && !(op.in_place_if_same && first.memory == second.memory))
+    throw InvalidArgument(fmt::format("{}: {} overlaps {}", op.name, op.parameter(1).name, op.parameter(0).name));
 }
 
 void copy_counted_segments(const CountedSegments& counted) {

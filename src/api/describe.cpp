@@ -110,8 +110,8 @@ class Describer : ops::Arguments {
     }
     if (call.callable != nullptr && call.callable->trace == nullptr && result_.device != Device()) {
       throw Unsupported(
-          fmt::format("{}: a callable with concrete parameter types runs only on cpu, and the arrays are on {}; give "
-                      "it `auto` parameters",
+          fmt::format("{}: this order or callable runs only on cpu, and the arrays are on {}; a GPU needs a callable "
+                      "with `auto` parameters, and a View or an Array, not a bare range",
                       op.name, result_.device.name()));
     }
   }

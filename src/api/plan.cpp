@@ -240,16 +240,19 @@ std::shared_ptr<const Prepared> prepare(const Call& call, const SortOptions& opt
 
 const Explanation& summary_of(const Prepared& prepared) { return prepared.summary(); }
 
-bool has_total(const Prepared& prepared) {
-  return std::ranges::any_of(prepared.op().parameters,
-                             [](const ops::Parameter& p) { return p.holds == ops::Parameter::Holds::total; });
+bool takes_init(const Prepared& prepared) { return prepared.op().takes.init; }
+
+void refuse_callable(const Prepared& prepared) {
+  throw InvalidArgument(
+      fmt::format("{}: the run and its plan differ in the type of their callable", prepared.op().name));
 }
 
 void rerun(const Prepared& prepared, const Call& call, const RunOptions& options) { prepared.run(call, options); }
 
 }  // namespace detail
 
-Plan::Plan(const detail::Call& call, const SortOptions& options) try : prepared_(detail::prepare(call, options)) {
+Plan::Plan(const detail::Call& call, const SortOptions& options, detail::KeptBinding binding) try
+    : prepared_(detail::prepare(call, options)), binding_(binding) {
 } catch (const std::bad_alloc&) {
   throw_host_shortage();
 }

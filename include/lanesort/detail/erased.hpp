@@ -22,10 +22,6 @@ template <class Parts>
 struct KeyParts;
 template <class... Parts>
 struct KeyParts<std::tuple<Parts...>> {
-  static_assert(((dtype_of<Parts>() != DType::opaque) && ...),
-                "a key function must return a number, bool, enum, f16 or bf16, or a std::tuple of those");
-  static_assert(sizeof...(Parts) >= 1 && sizeof...(Parts) <= most_key_parts, "a key has from 1 to 32 parts");
-
   static constexpr std::array<DType, sizeof...(Parts)> types = {dtype_of<Parts>()...};
 
   template <class... Traced>
@@ -38,11 +34,12 @@ struct KeyParts<std::tuple<Parts...>> {
 };
 
 /// `In` is the type of the elements. Only a scan has an `Out` of its own. The `Bound` must outlive this.
-template <class Function, class In, class Out = In>
+/// Without `traced`, the callable never gets traced values, so a generic one may be any C++.
+template <class Function, class In, class Out = In, bool traced = true>
 class Erased;
 
-template <Callable::Kind kind, class F, class... Arguments, class In, class Out>
-class Erased<Bound<kind, F, Arguments...>, In, Out> {
+template <Callable::Kind kind, class F, class... Arguments, class In, class Out, bool traced>
+class Erased<Bound<kind, F, Arguments...>, In, Out, traced> {
   using Function = Bound<kind, F, Arguments...>;
   using T = std::conditional_t<kind == Callable::Kind::combine, Accumulator<Out>, In>;
 
@@ -73,7 +70,7 @@ class Erased<Bound<kind, F, Arguments...>, In, Out> {
   // Nothing traced converts to a plain value, so this is false for concrete parameter types.
   static constexpr bool is_traceable() {
     using Element = const ir::TracedAs<T>&;
-    if constexpr (!(std::is_trivially_copyable_v<Arguments> && ...)) {
+    if constexpr (!traced || !(std::is_trivially_copyable_v<Arguments> && ...)) {
       return false;
     } else if constexpr (kind == Callable::Kind::key) {
       return std::is_invocable_v<const F&, Element, const ir::TracedAs<Arguments>&...>;

@@ -20,11 +20,13 @@ decltype(auto) element_at(const std::byte* place) {
   return detail::read(*reinterpret_cast<const T*>(place));
 }
 
-/// A key function's result as a tuple of its parts.
+/// A key function's result, plain or traced, as a flat tuple of numbers.
 template <class Key>
 auto as_parts(const Key& key) {
-  if constexpr (requires { std::tuple_size<Key>::value; }) {
-    return std::apply([](const auto&... parts) { return std::make_tuple(parts...); }, key);
+  if constexpr (TupleLike<Key>) {
+    return std::apply([](const auto&... parts) { return std::tuple_cat(detail::as_parts(parts)...); }, key);
+  } else if constexpr (Time<ir::Plain<Key>>) {
+    return std::tuple(lanesort::bit_cast<typename ir::Plain<Key>::rep>(key));
   } else {
     return std::tuple<Key>(key);
   }
