@@ -88,11 +88,18 @@ class KernelPlan {
   /// For the library's own use.
   template <class Kernel>
   KernelPlan(const KernelOptions& options, const Work& work, const Kernel& kernel, const Arguments&... arguments)
-      : kernel_(std::make_shared<Kernel>(kernel)),
+      : kernel_(copy_of(kernel)),
         prepared_(detail::prepare_kernel(detail::BoundKernel(kernel, arguments...).over(work), options)),
         run_(run_as<Kernel>) {}
 
  private:
+  template <class Kernel>
+  static std::shared_ptr<const void> copy_of(const Kernel& kernel) try {
+    return std::make_shared<Kernel>(kernel);
+  } catch (const std::bad_alloc&) {
+    detail::refuse_for_host_memory();
+  }
+
   template <class Kernel>
   static void run_as(const KernelPlan& plan, const KernelOptions& options, const Work& work,
                      const Arguments&... arguments) {

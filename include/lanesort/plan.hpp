@@ -79,10 +79,11 @@ struct RunEraser {
     } else if constexpr (std::is_function_v<X>) {
       X* const pointer = &argument;
       (*this)(call, pointer, rest...);
-    } else if constexpr (count == 1 && is_number) {
+    } else if constexpr (count == 1 && (is_number || std::is_convertible_v<X, std::int64_t>)) {
       call.k = static_cast<std::int64_t>(argument);
       (*this)(call, rest...);
-    } else if constexpr (may_be_element && (Same<X, Latest> || (is_number && std::is_constructible_v<Latest, X>))) {
+    } else if constexpr (may_be_element && (Same<X, Latest> || ((is_number || sizeof...(Rest) == 1) &&
+                                                                std::is_constructible_v<Latest, X>))) {
       if constexpr (PlainIndex<X> || ArrayLike<X>) {
         if (!takes_init(action.prepared)) return add_array(call, argument, rest...);
       }

@@ -134,6 +134,7 @@ void rerun_kernel(const PreparedKernel& prepared, const KernelCall& call, const 
 std::uint64_t scratch_bytes_of(const PreparedKernel& prepared);
 
 [[noreturn]] void refuse_item_index(const ArrayRef& array, std::size_t number, const Shape& items);
+[[noreturn]] void refuse_for_host_memory();
 [[noreturn]] void refuse_dimension(int dimension, std::size_t rank);
 
 /// The distance in elements to the element at `position` in row-major order.
