@@ -108,7 +108,7 @@ OwnArray reinterpret(OwnArray array, nb::handle dtype) {
 }
 
 OwnArray reshape_array(nb::handle_t<OwnArray> self, const nb::args& sizes, nb::handle copy) {
-  if (sizes.size() == 0) refuse_type("reshape needs a shape");
+  if (sizes.empty()) refuse_type("reshape needs a shape");
   const auto& array = nb::cast<const OwnArray&>(self);
   const ArrayRef& view = array.view;
   const Shape wanted = parse_size_arguments(sizes, "a size");
@@ -130,7 +130,7 @@ OwnArray reshape_array(nb::handle_t<OwnArray> self, const nb::args& sizes, nb::h
 }
 
 OwnArray transpose_array(const OwnArray& self, const nb::args& axes) {
-  if (axes.size() == 0 || (axes.size() == 1 && axes[0].is_none())) return view_of(self, detail::transpose(self.view));
+  if (axes.empty() || (axes.size() == 1 && axes[0].is_none())) return view_of(self, detail::transpose(self.view));
   return view_of(self, detail::transpose(self.view, parse_size_arguments(axes, "an axis")));
 }
 
@@ -202,11 +202,21 @@ nb::tuple dlpack_pair(const Device& device) {
   return nb::make_tuple(type, number);
 }
 
+bool is_reversed(const ArrayRef& view) {
+  for (std::size_t d = 0; d < view.shape.size(); ++d) {
+    if (view.strides[d] < 0 && view.shape[d] > 1) return true;
+  }
+  return false;
+}
+
 nb::object dlpack_protocol(nb::handle self, nb::handle stream, nb::handle max_version, nb::handle dl_device,
                            nb::handle copy) {
   Device device = nb::cast<const OwnArray&>(self).view.device;
   const bool moved = !dl_device.is_none() && !nb::tuple(dl_device).equal(dlpack_pair(device));
-  const bool copied = copy.is_none() ? moved : parse_flag(copy, "copy");
+  // A negative stride makes PyTorch abort the process.
+  const bool reversed = is_reversed(nb::cast<const OwnArray&>(self).view);
+  const bool copied = copy.is_none() ? moved || reversed : parse_flag(copy, "copy");
+  if (reversed && !copied) throw nb::buffer_error("a view with a negative step can be exported only as a copy");
   if (moved && !(copied && nb::tuple(dl_device).equal(dlpack_pair(Device())))) {
     throw nb::buffer_error(
         fmt::format("the array is on {}, and can leave it only as a copy on the CPU", device.name()).c_str());
@@ -270,6 +280,7 @@ void define_array(nb::module_& module) {
       .def("__iter__", in_python("iterate"))
       .def("__str__", in_python("to_str"))
       .def("__repr__", in_python("to_repr"))
+      .def("__format__", in_python<nb::handle>("to_format"))
       .def("__reduce__", in_python("reduce"))
       .def("__copy__", duplicate)
       .def("__deepcopy__", [](nb::handle self, nb::handle /*memo*/) { return duplicate(self); })

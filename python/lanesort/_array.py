@@ -152,6 +152,10 @@ def to_str(x: Array) -> str:
     return format_values(x) if x.ndim else str(values_of(x)[()])
 
 
+def to_format(x: Array, spec: str) -> str:
+    return format(scalar_of(x), spec) if spec else to_str(x)
+
+
 def to_repr(x: Array) -> str:
     prefix = "lanesort.Array("
     values = prefix + format_values(x, separator=", ", prefix=prefix, suffix=",")

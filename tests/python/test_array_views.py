@@ -127,6 +127,14 @@ def test_a_view_outlives_its_array(quick_device):
     assert_same(others[0], host * 0)
 
 
+def test_a_reversed_view_is_exported_as_a_copy():
+    x = ls.asarray(numbers((3, 4)))
+    assert np.from_dlpack(x[::-1]).strides == (16, 4)
+    assert np.shares_memory(np.from_dlpack(x[1:, ::2].T), x) and np.shares_memory(np.from_dlpack(x[::-1][:1]), x)
+    with pytest.raises(BufferError, match="negative step"):
+        np.from_dlpack(x[::-1], copy=False)
+
+
 def test_other_forms_of_index():
     host = numbers((4, 5))
     x = ls.asarray(host, device="sim")
@@ -206,6 +214,7 @@ def test_copies_are_apart(quick_device):
 def test_a_0d_array_is_a_number():
     x = ls.asarray([2.5, -1], device="sim")
     assert (float(x[0]), int(x[0]), complex(x[1]), x[1].tolist()) == (2.5, 2, -1 + 0j, -1.0)
+    assert f"{x[0]:.2f} {x[1]} {x}" == "2.50 -1.0 [ 2.5 -1. ]"
     assert operator.index(ls.asarray([2**64 - 1], device="sim")[0]) == 2**64 - 1
 
 
