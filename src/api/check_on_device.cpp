@@ -35,10 +35,11 @@ void enqueue_sorter_check(const ArrayRef& sorter, const Queue& queue) {
                 [&](gpu::Schedule& schedule) { gpu::plan_sorter_check(schedule, rows); });
 }
 
-void enqueue_empty_segments_check(const Problem& problem, const Queue& queue) {
+void enqueue_segments_check(const Problem& problem, const Queue& queue) {
   if (problem.segments.count == 0) return;
-  enqueue_check(queue, {.segments = problem.segments}, {},
-                [&](gpu::Schedule& schedule) { gpu::plan_segment_check(schedule, problem.segments, 0); });
+  enqueue_check(queue, {.slices = problem.slices, .segments = problem.segments}, {}, [&](gpu::Schedule& schedule) {
+    gpu::plan_segment_check(schedule, problem.segments, problem.slices.length);
+  });
 }
 
 }  // namespace lanesort::detail

@@ -12,7 +12,7 @@ namespace lanesort::detail {
 /// That each slice along the last axis of `sorter`, which holds integers on the queue's GPU, is a permutation.
 void enqueue_sorter_check(const ArrayRef& sorter, const Queue& queue);
 
-/// That the segments of an empty array are all from 0 to 0.
-void enqueue_empty_segments_check(const Problem& problem, const Queue& queue);
+/// That the problem's segments lie in its array, and do not overlap.
+void enqueue_segments_check(const Problem& problem, const Queue& queue);
 
 }  // namespace lanesort::detail

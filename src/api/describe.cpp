@@ -236,6 +236,7 @@ class Describer : ops::Arguments {
       if (parameter.holds == Holds::total) check_width(call.arrays[i], parameter.name, layout.last_position + 1);
       if (parameter.is_written() && call.arrays[i].size() != 0) result_.empty = false;
     }
+    if (problem_.segments) problem_.slices = {.length = first().size()};  // They are checked even if there is no work.
     if (result_.empty) return;
     result_.per_segment = layout.per_segment;
     if (layout.loose_rows) (*layout.views)[1] = *try_fuse_rows(stage(call.arrays[1], true, true), *layout.loose_rows);

@@ -112,14 +112,11 @@ void run_on_cpu(const Call& call, const SortOptions& options, Described& describ
   copy_all(described.after);
 }
 
-/// An empty array has no work, but its segments may still be bad.
+/// A call with empty outputs has no work, but its segments may still be bad.
 void check_segments_of_nothing(const Call& call, const SortOptions& options, Described& described) {
-  if (described.device == Device()) {
-    read_host_arguments(described.checked.problem);
-    return;
-  }
   check_memory(call, options, described, 0);
-  enqueue_empty_segments_check(described.checked.problem, options.queue ? *options.queue : described.device.queue());
+  if (described.device == Device()) return read_host_arguments(described.checked.problem);
+  enqueue_segments_check(described.checked.problem, options.queue ? *options.queue : described.device.queue());
 }
 
 void execute_in_full(const Call& call, const SortOptions& options) {

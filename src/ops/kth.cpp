@@ -20,7 +20,15 @@ Layout kth_shapes(const Arguments& arguments) {
         fmt::format("ranks has shape {}, but must be 1-D or have the shape of values", to_string(ranks.shape)));
   }
   const Shape results = arguments.results_shape(layout, ranks.shape[shared ? 0 : axis]);
-  for (std::size_t i = shared ? 2 : 1; i < arguments.call.arrays.size(); ++i) arguments.require_shape(i, results);
+  if (!shared) arguments.require_shape(1, results);
+  for (std::size_t i = 2; i < arguments.call.arrays.size(); ++i) {
+    if (arguments[i].shape == results) continue;
+    arguments.refuse(fmt::format("{} has shape {}, but must have {} to go with ranks of shape {} and {}",
+                                 arguments.op.parameter(i).name, to_string(arguments[i].shape), to_string(results),
+                                 to_string(ranks.shape),
+                                 layout.per_segment ? fmt::format("{} segments", results[0])
+                                                    : fmt::format("in of shape {}", to_string(arguments[0].shape))));
+  }
   if (!shared || results.size() == 1) return layout;
   layout.views.emplace();
   std::ranges::copy(arguments.call.arrays, layout.views->begin());

@@ -124,6 +124,25 @@ TEST(DeviceOption, TakeGoesInPiecesAndChecksItsIndicesFirst) {
   expect_failure<OutOfMemory>([&] { take(table, picks, taken, {.device = gpu}); }, "cannot be cut");
 }
 
+TEST(DeviceOption, AnEmptyInputHasATotalOfZero) {
+  const Keys none;
+  Keys keys;
+  Positions offsets{7};
+  std::int64_t total = 7;
+  run_length_encode(none, keys, offsets, total, {.device = small_gpu(20'000)});
+  EXPECT_EQ(total, 0);
+  EXPECT_EQ(offsets, Positions{0});
+}
+
+TEST(DeviceOption, ABadRankIsCalledARank) {
+  const Keys keys = random_keys(10);
+  const Positions ranks{10};
+  Keys values(1);
+  Positions indices(1);
+  expect_failure<InvalidArgument>([&] { kth(keys, ranks, values, indices, {.device = small_gpu(20'000)}); },
+                                  "rank 10 is out of range");
+}
+
 TEST(DeviceOption, ACallableOrdersWholeSlicesOnly) {
   const Device gpu = small_gpu(20'000);
   const auto low_byte = by([](auto key) { return key & 255U; });

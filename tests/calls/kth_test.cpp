@@ -1,5 +1,6 @@
 // kth, and top_k over segments and unsorted, on every device, against std::stable_sort.
 #include <fmt/format.h>
+#include <gmock/gmock.h>
 
 #include <algorithm>
 #include <cstring>
@@ -201,6 +202,32 @@ TEST_P(Kth, RanksAndTopKOfSegments) {
     c.in.strides = one_of(random, {Strides::row_major, Strides::broadcast});
     ASSERT_TRUE(rows_are_right(device(), c));
   }
+}
+
+TEST_P(Kth, SegmentsAreCheckedAgainstTheInputWhenNoResultsAreWanted) {
+  const Array<int> keys = to_device(device(), std::vector{4, 1, 3, 2});
+  const Array<int> no_ranks(device(), {0});
+  Array<int> values(device(), {2, 0});
+  Array<int> indices(device(), {2, 0});
+  const auto select_nothing = [&](const std::vector<int>& offsets) {
+    const Array<int> bounds = to_device(device(), offsets);
+    top_k(keys, 0, values, indices, {.segments = Segments::from_offsets(bounds)});
+    device().queue().wait();
+    kth(keys, no_ranks, values, indices, {.segments = Segments::from_offsets(bounds)});
+    device().queue().wait();
+  };
+  EXPECT_NO_THROW(select_nothing({0, 1, 4}));
+  EXPECT_THROW(select_nothing({0, 1, 5}), InvalidArgument);
+}
+
+TEST(KthShapes, AWrongOutputIsToldOfTheRanks) {
+  const std::vector keys{4, 1, 3, 2};
+  const std::vector ranks{2};
+  std::vector<int> values(4);
+  std::vector<int> indices(1);
+  EXPECT_THAT(
+      [&] { kth(keys, ranks, values, indices); },
+      testing::ThrowsMessage<InvalidArgument>(testing::HasSubstr("must have (1,) to go with ranks of shape (1,)")));
 }
 
 TEST_P(Kth, UnsortedTopKIsInInputOrder) {
