@@ -157,7 +157,9 @@ void Job::run(const detail::Call& call, SortOptions& options) {
     without_gil(false, [&] { bytes = detail::gpu_scratch_bytes(call, options); });
     if (bytes != 0) options.scratch = temporary(element_for(DType::u8), {bytes});
   }
-  const bool brief = std::ranges::all_of(call.arrays, is_short) && !options.segments.begins() && !offload_to_;
+  // A search reads only a few elements of its first array for each needle.
+  const auto read_whole = call.arrays.subspan(call.operation == Operation::searchsorted ? 1 : 0);
+  const bool brief = std::ranges::all_of(read_whole, is_short) && !options.segments.begins() && !offload_to_;
   interruptibly(!queue_, brief, [&] { detail::execute(call, options); });
 }
 

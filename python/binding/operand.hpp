@@ -41,7 +41,7 @@ struct Type {
   [[nodiscard]] std::string text() const { return numpy ? nb::str(nb::handle(numpy)).c_str() : std::string(name); }
 };
 
-/// `lanesort.Array`. It is row-major, and holds no Python object, so any thread may drop it.
+/// `lanesort.Array`. It may be a view, and holds no Python object, so any thread may drop it.
 struct OwnArray {
   std::shared_ptr<void> owner;
   ArrayRef view;

@@ -6,6 +6,7 @@ Columns and times are reduced to plain numbers. Each missing value and each NaT 
 import math
 import numbers
 import operator
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from lanesort import _core
 from lanesort._column_search import codes_of, needles_for, numbers_of, times_of, without_arrow_scalars
 from lanesort._columns import CATEGORIES, NUMBERS, TIMES, Column, Host, Keys, Mask, Times, column_of, mask_if_any
+from lanesort._host import is_missing
 from lanesort._libraries import as_array, is_column, library_of
 from lanesort._search import are_python_numbers, as_needles, facts, narrow, numbers_on_host
 from lanesort._times import in_one_unit
@@ -108,12 +110,14 @@ def held_by(values: Any, dtype: str, name: str) -> Any:
 
 
 def isin(x1: Any, x2: Any, invert: bool, device: object) -> Any:
-    x2 = list(x2) if isinstance(x2, (set, frozenset)) else without_arrow_scalars(x2)[0]
+    x2 = list(x2) if isinstance(x2, Set) else without_arrow_scalars(x2)[0]
     column = column_or_array(x1, "x1")
     if isinstance(column, Column):
         return isin_column(column, x2, invert, device)
     keys = like = column
-    if is_column(x2) or (isinstance(x2, (list, tuple)) and any(each is None for each in x2)):
+    if isinstance(x2, (list, tuple)):
+        x2 = [each for each in x2 if not is_missing(each)]
+    if is_column(x2):
         members, missing = numbers_of(x2)
         members = members if missing is None else members[~missing]
     else:

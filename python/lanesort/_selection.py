@@ -66,6 +66,8 @@ def quantile(
     numbers = keys.numbers if keys.meaning == NUMBERS else keys.numbers.astype(np.int64, copy=False).view("m8[s]")
     if keys.meaning != NUMBERS and (keys.filled() == NAT).any():
         raise ValueError("x has the least int64 as a time, which NumPy takes for NaT; cast it to int64")
+    if segments is None and isinstance(axis, (tuple, list)) and not axis:  # Each element is reduced alone.
+        segments, keepdims = np.arange(len(numbers) + 1), False
     numbers, segments, is_empty, has_missing = without_missing(numbers, keys, segments)
     if is_empty.all() and segments is None:
         numbers = np.zeros(1, numbers.dtype)

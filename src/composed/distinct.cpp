@@ -5,36 +5,36 @@
 namespace lanesort::composed {
 namespace {
 
-/// Sets one byte for each key but the first: whether it starts a run.
-void mark_later_heads(Steps& steps, const ArrayRef& keys, const ArrayRef& heads) {
-  const std::int64_t size = keys.size();
-  const auto mark = [](auto at, auto out, auto before, auto after, auto coding) {
-    out[at] = cast<std::uint8_t>(are_equal(before[at], after[at], coding) == 0);
+/// A mark for each pair of 1-D keys, which is zero if they are equal: a bool, or for complex keys a uint16 whose upper
+/// byte is for the real parts.
+void mark_unequal(Steps& steps, const ArrayRef& a, const ArrayRef& b, const ArrayRef& marks) {
+  if (is_complex(a)) {
+    for (const int part : {0, 1}) {
+      ArrayRef bytes = marks;
+      bytes.offset += 1 - part;
+      bytes.strides = {2};
+      mark_unequal(steps, part_of(a, part), part_of(b, part), bytes);
+    }
+    return;
+  }
+  const auto mark = [](auto at, auto out, auto first, auto second, auto coding) {
+    out[at] = cast<std::uint8_t>(are_equal(first[at], second[at], coding) == 0);
   };
-  with_width(keys.element.bytes, [&]<class T>(T /*bits*/) {
-    const View<const T> bits = as<const T>(keys);
-    for_each(steps, "mark heads", {size - 1}, mark, as<std::uint8_t>(heads).slice(1, size), bits.slice(0, size - 1),
-             bits.slice(1, size), Coding<T>(keys.element.type));
+  with_width(a.element.bytes, [&]<class T>(T /*bits*/) {
+    for_each(steps, "compare keys", a.shape, mark, as<std::uint8_t>(marks), as<const T>(a), as<const T>(b),
+             Coding<T>(a.element.type));
   });
 }
 
 /// A bool for each of one or more sorted keys: whether it starts a run.
 ArrayRef mark_heads(Steps& steps, const ArrayRef& keys) {
-  // A complex key has a byte for each part, and starts a run if either is set.
-  ArrayRef marks = steps.temporary(element_for(is_complex(keys) ? DType::u16 : DType::boolean), keys.shape);
+  const std::int64_t size = keys.size();
+  const ArrayRef marks = steps.temporary(element_for(is_complex(keys) ? DType::u16 : DType::boolean), keys.shape);
   constexpr std::array first{std::byte{1}};
   steps.fill(detail::slice(marks, 0, 0, 1, 1), first);
-  if (!is_complex(keys)) {
-    mark_later_heads(steps, keys, marks);
-    return marks;
-  }
-  for (const int part : {0, 1}) {
-    ArrayRef bytes = marks;
-    bytes.offset += part;
-    bytes.strides = {2};
-    mark_later_heads(steps, part_of(keys, part), bytes);
-  }
-  return dense(steps, marks, element_for(DType::boolean));
+  mark_unequal(steps, detail::slice(keys, 0, 0, size - 1, 1), detail::slice(keys, 0, 1, size, 1),
+               detail::slice(marks, 0, 1, size, 1));
+  return steps.converted(marks, element_for(DType::boolean));
 }
 
 /// The run of each key, counted from 1.
@@ -89,7 +89,11 @@ Distinct::Distinct(Steps& steps, const ArrayRef& x, bool with_positions) : steps
   }
   const SortOptions flat{.axis = all_axes};
   if (is_complex(x)) {
-    const std::array columns{Column(part_of(x, 1), false), Column(part_of(x, 0), false)};
+    // As in NumPy, a NaN in either part puts a number last. Only a NaN differs from itself.
+    const ArrayRef keys = reshaped(steps, x, {size});
+    const ArrayRef nans = steps.temporary(element_for(DType::u16), {size});
+    mark_unequal(steps, keys, keys, nans);
+    const std::array columns{Column(part_of(keys, 1), false), Column(part_of(keys, 0), false), Column(nans, false)};
     steps.execute({.operation = Operation::lexsort, .columns = columns}, {positions_}, flat);
     steps.execute({.operation = Operation::take}, {x, positions_, sorted_}, flat);
     const ArrayRef numbers = number_runs(steps, mark_heads(steps, sorted_));

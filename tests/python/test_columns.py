@@ -228,6 +228,8 @@ def test_arithmetic_with_missing_values(make):
     assert listed(ls.cumulative_prod(x, segments=[0, 4, 5])) == [4, 4, None, None, 8]
     assert listed(ls.reduce_by_key([1, 1, 0, 0, 1], x)[1]) == [None, 13]
     assert_same(ls.isin(np.array([2, 0]), x), [True, False])
+    assert_same(ls.isin([2, 0], [pd.NA, 2]), [True, False])
+    assert listed(ls.median(x, axis=())) == [4, 1, None, 2, 8]
 
 
 def test_a_numpy_time_is_found_among_categories():

@@ -16,7 +16,7 @@ any_shapes = hnp.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=6)
 def groups_of(x):
     """What `unique_all` gives."""
     flat = x.ravel()
-    order = np.lexsort((flat.imag, flat.real)) if x.dtype.kind == "c" else np.argsort(flat, kind="stable")
+    order = np.argsort(flat, kind="stable")
     heads = np.ones(x.size, bool)
     heads[1:] = flat[order][1:] != flat[order][:-1]
     inverse = np.empty(x.size, np.int64)
@@ -77,6 +77,12 @@ def test_a_type_with_few_values(dtype, length, where):
     assert_all_same(ls.unique_counts(x, size=2, fill_value=1, device=where), (np.array([0, 1], dtype), [length, 0]))
 
 
+@pytest.mark.parametrize("where", ["cpu", "sim"])
+def test_a_nan_in_either_part_goes_last(where):
+    x = np.array([complex(np.nan, np.nan), complex(np.nan, 0), complex(1, np.nan), 2, complex(1, np.nan), 2])
+    assert_all_same(ls.unique_all(x, device=where), groups_of(x))
+
+
 def test_results_have_the_standard_fields():
     assert ls.unique_all([1])._fields == np.unique_all([1])._fields
     assert ls.unique_counts([1])._fields == np.unique_counts([1])._fields
@@ -121,6 +127,8 @@ def test_isin_compares_exact_values(where):
         (np.array([1, 2]), np.array([1 + 1j, 2], "c8"), [False, True]),
         (np.array([1, 2j], "c8"), np.array([1, 2]), [True, False]),
         (np.array([60, 61, "NaT"], "M8[s]"), np.array([1, "NaT"], "M8[m]"), [True, False, False]),
+        (np.array([1j, 0]), [None, 1j], [True, False]),
+        (np.array([1, 2]), {2: 1}.keys(), [False, True]),
         (np.array([1, 2]), [], [False, False]),
         (np.array([1, 2]), 2, [False, True]),
         (2, np.array([1.0, 2.0]), True),
