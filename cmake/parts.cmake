@@ -32,7 +32,8 @@ endfunction()
 
 # lanesort_part(NAME [HOT] FOLDER...) compiles the FOLDERs as one unit, the object library lanesort_NAME, and puts
 # it in the library.
-# In the Quick and Sanitize builds, only a HOT part is optimised.
+# In the Quick and Sanitize builds, only a HOT part is optimised. It works on raw memory, so the sanitize preset also
+# gives it LANESORT_HOT_FLAGS: the checks of every pointer, which would make the rest take half as long again to compile.
 function(lanesort_part name)
   cmake_parse_arguments(PARSE_ARGV 1 part "HOT" "" "")
   add_library(lanesort_${name} OBJECT)
@@ -40,7 +41,7 @@ function(lanesort_part name)
   set_target_properties(lanesort_${name} PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(lanesort_${name} PRIVATE lanesort_internal)
   if(part_HOT)
-    target_compile_options(lanesort_${name} PRIVATE $<$<CONFIG:Sanitize,Quick>:-O1>)
+    target_compile_options(lanesort_${name} PRIVATE $<$<CONFIG:Sanitize,Quick>:-O1> ${LANESORT_HOT_FLAGS})
   endif()
   target_sources(lanesort PRIVATE $<TARGET_OBJECTS:lanesort_${name}>)
 endfunction()
