@@ -84,6 +84,10 @@ class Torch(Library):
     def __init__(self) -> None:
         self.met = False
 
+    def jit_watcher(self) -> Any:
+        """Gives something true under `torch.jit.trace`, which PyTorch is removing."""
+        return getattr(sys.modules["torch"]._C, "_is_tracing", bool)
+
     def meet(self) -> None:
         """On the first tensor: registers the operators, and opens the extension's fast path."""
         torch = sys.modules["torch"]
@@ -93,7 +97,7 @@ class Torch(Library):
         watchers = (
             core._len_torch_dispatch_stack,
             core._is_torch_function_mode_enabled,
-            core._is_tracing,
+            self.jit_watcher(),
             core._are_functorch_transforms_active,
         )
         _core.bind_torch(self, torch, watchers)
@@ -102,7 +106,7 @@ class Torch(Library):
         """Whether PyTorch must see the call. A tracer would otherwise see the result allocated and never written."""
         torch = sys.modules["torch"]
         core = torch._C
-        if (array.requires_grad and torch.is_grad_enabled()) or array.is_meta or core._is_tracing():
+        if (array.requires_grad and torch.is_grad_enabled()) or array.is_meta or self.jit_watcher()():
             return True
         if type(array).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
             return True

@@ -224,6 +224,7 @@ def test_a_product_with_zeros_has_a_gradient():
         assert torch.autograd.grad(ls.cumulative_prod(x, segments=segments).sum(), x)[0].tolist() == expected
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this PyTorch has no TorchScript")
 def test_jit_trace():
     traced = torch.jit.trace(lambda x: ls.cumulative_sum(ls.sort(x)) + ls.top_k(x, 1).values, torch.ones(3))
     assert traced(torch.tensor([9.0, 8.0, 7.0])).tolist() == [16, 24, 33]
