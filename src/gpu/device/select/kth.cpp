@@ -80,12 +80,12 @@ void kth_pass(const Group& g, SelectDigits::Traced digits, std::uint32_t count, 
 }
 
 /// Collects up to `room` composites for each bucket in local memory, and gives `emit` the position of each rank.
+/// It has a barrier before it writes any local memory but `sizes`, which has a word for each bucket.
 void find_by_counting(const Group& g, const Composites& composites, const std::vector<Bucket>& buckets,
-                      const Words& ranks, std::uint32_t room,
+                      const Words& ranks, std::uint32_t room, const WordSpan& sizes,
                       const std::function<void(std::uint32_t which, U32 position)>& emit) {
   const auto count = static_cast<std::uint32_t>(buckets.size());
   const Table collected = Table::in_local(g, buckets[0].prefix.size(), count * room);
-  const WordSpan sizes = g.local(count);
   for_each_striped(g, count, [&](U32 r) { sizes[r] = 0; });
   g.barrier();
   const Words open = buckets[0].open_mask();
@@ -130,15 +130,15 @@ void kth_in_group(const Group& g, SelectDigits::Traced digits, std::uint32_t cou
   const std::uint32_t room = std::clamp((1U << digits.digit_bits) / words, 1U, 256U);
   const U32 counted_size = min(max(length.low() >> 8, 16U), room);
   if_(length != 0, [&] {
+    const WordSpan sizes = g.local(count);
     std::vector<Bucket> buckets;
     g.phase([&] {
       const RadixSelect selection(g, digits, codec.ordering.code_bits(), wanted, length.low(), composites);
       last_pass ? selection.resume(*last_pass, slice) : selection.start();
       selection.narrow_until([&] { return are_at_most(selection.buckets(), counted_size); });
       buckets = selection.buckets();
-      g.barrier();
     });
-    find_by_counting(g, composites, buckets, wanted, room, [&](std::uint32_t r, U32 position) {
+    find_by_counting(g, composites, buckets, wanted, room, sizes, [&](std::uint32_t r, U32 position) {
       values.slice(slice).store(r, keys.slice(slice).load(position));
       if (indices.exists()) indices.slice(slice).store(r, {position});
     });
