@@ -17,7 +17,7 @@ namespace lanesort::cli {
 template <class T, std::size_t size>
 using Names = std::array<std::pair<std::string_view, T>, size>;
 
-inline constexpr Names<detail::Operation, 9> call_names{{
+inline constexpr Names<detail::Operation, 19> call_names{{
     {"sort", detail::Operation::sort},
     {"sort_copy", detail::Operation::sort_copy},
     {"argsort", detail::Operation::argsort},
@@ -27,6 +27,16 @@ inline constexpr Names<detail::Operation, 9> call_names{{
     {"searchsorted", detail::Operation::searchsorted},
     {"scan", detail::Operation::inclusive_scan},
     {"exclusive_scan", detail::Operation::exclusive_scan},
+    {"take", detail::Operation::take},
+    {"take_along_axis", detail::Operation::take_along_axis},
+    {"kth", detail::Operation::kth},
+    {"merge", detail::Operation::merge},
+    {"merge_by_key", detail::Operation::merge_by_key},
+    {"copy_if", detail::Operation::copy_if},
+    {"unique", detail::Operation::unique},
+    {"run_length_encode", detail::Operation::run_length_encode},
+    {"reduce_by_key", detail::Operation::reduce_by_key},
+    {"reduce", detail::Operation::reduce},
 }};
 
 inline constexpr Names<FileCommand, 6> file_command_names{{

@@ -69,15 +69,6 @@ void check_room(const Device& device, const std::vector<ArrayRef>& arrays, std::
           "of memory with its reference", "the host");
 }
 
-/// The bytes that any way of doing the call must read and write.
-double least_traffic(const Specimen& specimen) {
-  const Operation operation = specimen.workload.operation;
-  double bytes = 0;
-  for (const detail::Allocation& each : specimen.before) bytes += bytes_of(each.array);
-  if (operation != Operation::sort && operation != Operation::sort_by_key) return bytes;
-  return 2 * bytes - (specimen.workload.segment_length > 0 ? bytes_of(specimen.before.back().array) : 0);
-}
-
 class Runner {
  public:
   explicit Runner(const BenchRequest& request) : request_(request) {}
@@ -139,7 +130,7 @@ class Runner {
     if (!on_cpu) result.compile_seconds = compile_seconds + std::max(0.0, first - median);
     if (c.device.name().starts_with("sim")) return;
     try {
-      result.copy_share = copy_seconds(c.device, static_cast<std::int64_t>(least_traffic(specimens[0]) / 2)) / median;
+      result.copy_share = copy_seconds(c.device, specimens[0].least_traffic / 2) / median;
     } catch (const OutOfMemory&) {
       result.note = "a copy to compare with did not fit";
     }

@@ -104,6 +104,20 @@ void vary(std::vector<Workload>& workloads, T Workload::*field, const std::vecto
 
 bool is_sort(Operation operation) { return operation < Operation::searchsorted; }
 
+bool takes_axis(Operation operation) { return operation != Operation::searchsorted && !is_compaction(operation); }
+
+bool is_merge(Operation operation) { return operation == Operation::merge || operation == Operation::merge_by_key; }
+
+bool takes_segments(Operation operation) {
+  const bool is_take = operation == Operation::take || operation == Operation::take_along_axis;
+  return takes_axis(operation) && !is_take && !is_merge(operation);
+}
+
+bool takes_direction(Operation operation) {
+  return is_sort(operation) || is_merge(operation) || operation == Operation::searchsorted ||
+         operation == Operation::kth;
+}
+
 std::vector<Workload> default_suite() {
   std::vector<Workload> suite;
   for (const DType type : {DType::f32, DType::i32, DType::i64}) {
@@ -124,11 +138,10 @@ void normalize(Workload& workload) {
   if (workload.axis != all_axes && (workload.axis < -rank || workload.axis >= rank)) {
     refuse("--axis", fmt::format("axis {} is out of range for an array of {} dimensions", workload.axis, rank));
   }
-  const bool search = workload.operation == Operation::searchsorted;
-  if (search || rank == 1 || workload.axis == rank - 1) workload.axis = -1;
+  if (!takes_axis(workload.operation) || rank == 1 || workload.axis == rank - 1) workload.axis = -1;
   if (workload.axis < -1 && workload.axis != all_axes) workload.axis += rank;
-  if (search || rank > 1 || workload.operation == Operation::top_k) workload.segment_length = 0;
-  if (!search && !is_sort(workload.operation)) workload.descending = false;
+  if (!takes_segments(workload.operation) || rank > 1) workload.segment_length = 0;
+  if (!takes_direction(workload.operation)) workload.descending = false;
   if (workload.operation == Operation::top_k) {
     workload.descending = true;
     const Shape top = arrays_for(workload, Device())[1].shape;
@@ -187,16 +200,16 @@ void refuse_unused_options(const BenchRequest& request, const std::vector<BenchC
   const auto require = [&](bool given, std::string_view flag, std::string_view why, bool (*suits)(const BenchCase&)) {
     if (given && std::none_of(cases.begin(), cases.end(), suits)) refuse(flag, why);
   };
-  require(!request.segment_lengths.empty(), "--segment-length", "it needs a 1-D array, and not top_k or searchsorted",
+  require(!request.segment_lengths.empty(), "--segment-length", "it needs a 1-D array, and a call that takes segments",
           [](const BenchCase& c) { return c.workload.segment_length > 0; });
   require(!request.ks.empty(), "-k", "it needs --op top_k",
           [](const BenchCase& c) { return c.workload.operation == Operation::top_k; });
-  require(!request.axes.empty(), "--axis", "searchsorted takes none",
-          [](const BenchCase& c) { return c.workload.operation != Operation::searchsorted; });
-  require(request.descending, "--descending", "a scan has no direction",
+  require(!request.axes.empty(), "--axis", "searchsorted and the calls with a total take none",
+          [](const BenchCase& c) { return takes_axis(c.workload.operation); });
+  require(request.descending, "--descending", "such a call has no direction",
           [](const BenchCase& c) { return c.workload.descending; });
   require(!request.algorithms.empty() && request.algorithms != Words{"auto"}, "--algorithm",
-          "scans and searchsorted take only 'auto'; the others are sorts",
+          "such a call takes only 'auto'; the others are sorts",
           [](const BenchCase& c) { return is_sort(c.workload.operation); });
   require(!request.threads.empty(), "--threads", "it needs --device cpu",
           [](const BenchCase& c) { return c.device == Device(); });

@@ -143,6 +143,12 @@ void generate(const detail::ArrayRef& keys, Distribution distribution, std::uint
       const u128 bits = draw_key(type, distribution, seed, slice * length + i, slices.count() * length);
       std::memcpy(slices.at(slice, i), &bits, keys.element.bytes);
     });
+    if (distribution == Distribution::runs) {
+      SplitMix random(~seed, slice);
+      for (std::int64_t i = 1; i < length; ++i) {
+        if (random.word() % 4 != 0) slices.set(slice, i, slices.at(slice, i - 1));
+      }
+    }
     if (distribution < Distribution::sorted) continue;
 
     const Bytes drawn = slices.read(slice);

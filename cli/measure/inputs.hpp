@@ -16,6 +16,7 @@ enum class Distribution : std::uint8_t {
   all_equal,       // One uniform value.
   below_2_16,      // Whole numbers.
   small_integers,  // From -2 to 2, so that their sums are exact as floats.
+  runs,            // Uniform values, each repeated a random number of times, 4 on average.
 
   // Bit patterns, which as floats include NaNs and subnormals.
   random_bits,

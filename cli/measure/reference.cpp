@@ -11,6 +11,7 @@
 #include <lanesort/error.hpp>
 
 #include "parallel.hpp"
+#include "reference_calls.hpp"
 #include "scan_tree.hpp"
 
 namespace lanesort::cli {
@@ -92,18 +93,36 @@ void sort_items(std::span<Item> items) {
   if (from.data() != items.data()) std::ranges::copy(from, items.begin());
 }
 
-void write_indices(const HostSlices& indices, DType type, std::int64_t slice, std::span<const std::int64_t> order) {
-  for_each_index(std::ssize(order),
-                 [&](std::int64_t i) { std::memcpy(indices.at(slice, i), &order[i], facts_of(type).bytes); });
+void write_indices(const HostSlices& indices, std::int64_t slice, std::span<const std::int64_t> order) {
+  for_each_index(std::ssize(order), [&](std::int64_t i) { indices.set_integer(slice, i, order[i]); });
 }
 
-/// The four sorts, `top_k` and `lexsort`.
+/// For each element of a row of `values`, the array of that element of all rows. It has `rank` dimensions.
+std::vector<HostSlices> columns_of(const ArrayRef& values, std::size_t rank, int axis) {
+  ArrayRef row = values;
+  ArrayRef column = values;
+  row.shape = row.strides = column.shape = column.strides = {};
+  for (std::size_t d = 0; d < values.shape.size(); ++d) {
+    (d < rank ? column : row).shape.push_back(values.shape[d]);
+    (d < rank ? column : row).strides.push_back(values.strides[d]);
+  }
+  const HostSlices firsts(row, all_axes);
+  std::vector<HostSlices> columns;
+  for (std::int64_t i = 0; i < firsts.length(); ++i) {
+    column.offset = firsts.at(0, i) - static_cast<std::byte*>(values.memory);
+    columns.emplace_back(column, axis);
+  }
+  return columns;
+}
+
+/// The four sorts and `lexsort`.
 void sort_slices(const Call& call, const SortOptions& options) {
   const Operation operation = call.operation;
   const Column only(call.arrays[0], std::nullopt);
   const std::span columns = operation == Operation::lexsort ? call.columns : std::span(&only, 1);
   const HostSlices first(call.arrays[0], options.axis);
   const HostSlices last(call.arrays.back(), options.axis);
+  const std::vector<HostSlices> values = columns_of(call.arrays.back(), call.arrays[0].shape.size(), options.axis);
   const Ranges ranges = ranges_of(options, first.length());
   SortOptions own = options;
   for (std::int64_t slice = 0; slice < first.count(); ++slice) {
@@ -122,13 +141,9 @@ void sort_slices(const Call& call, const SortOptions& options) {
       last.gather(slice, keys, order);
     } else if (operation == Operation::sort_by_key) {
       first.gather(slice, keys, order);
-      last.gather(slice, last.read(slice), order);
+      for (const HostSlices& column : values) column.gather(slice, column.read(slice), order);
     } else {
-      if (operation == Operation::top_k) {
-        order.resize(std::min<std::size_t>(call.k, order.size()));
-        HostSlices(call.arrays[1], options.axis).gather(slice, keys, order);
-      }
-      write_indices(last, call.arrays.back().element.type, slice, order);
+      write_indices(last, slice, order);
     }
   }
 }
@@ -148,7 +163,7 @@ void search_slices(const Call& call, const SortOptions& options) {
       const auto precedes = [&](u128 key) { return call.side == Side::left ? key < needle : key <= needle; };
       places[i] = std::partition_point(keys.begin(), keys.end(), precedes) - keys.begin();
     });
-    write_indices(indices, call.arrays[2].element.type, slice, places);
+    write_indices(indices, slice, places);
   }
 }
 
@@ -199,7 +214,6 @@ void run_reference(const Call& call, const SortOptions& options) {
     case Operation::sort_copy:
     case Operation::argsort:
     case Operation::sort_by_key:
-    case Operation::top_k:
     case Operation::lexsort:
       return sort_slices(call, options);
     case Operation::searchsorted:
@@ -208,6 +222,23 @@ void run_reference(const Call& call, const SortOptions& options) {
     case Operation::exclusive_scan:
       if (last == DType::f64) return scan_slices<double>(call, options);
       return is_float(last) ? scan_slices<float>(call, options) : scan_slices<u128>(call, options);
+    case Operation::top_k:
+    case Operation::kth:
+    case Operation::kth_values:
+      return select_rows(call, options);
+    case Operation::merge:
+    case Operation::merge_by_key:
+      return merge_slices(call, options);
+    case Operation::take:
+    case Operation::take_along_axis:
+      return take_elements(call, options);
+    case Operation::copy_if:
+    case Operation::unique:
+    case Operation::run_length_encode:
+    case Operation::reduce_by_key:
+      return compact_elements(call, options);
+    case Operation::reduce:
+      return reduce_slices(call, options);
     default:
       throw Unsupported("this call has no reference");
   }
@@ -240,18 +271,26 @@ void sort_positions(std::span<std::int64_t> positions, const Bytes& keys, DType 
   }
 }
 
-Ranges ranges_of(const SortOptions& options, std::int64_t length) {
-  const auto integer = [](const ArrayRef& array, std::int64_t i) {
-    return static_cast<std::int64_t>(read_number(HostSlices(array, all_axes).at(0, i), array.element.type).integer);
+Ranges segments_of(const SortOptions& options, std::int64_t length) {
+  const auto counted = [&](std::int64_t most) {
+    return options.count ? std::clamp<std::int64_t>(HostSlices(*options.count, all_axes).integer(0, 0), 0, most) : most;
   };
-  const auto& begins = options.segments.begins();
-  const auto& ends = options.segments.ends();
-  if (!begins) return {{0, options.count ? std::clamp<std::int64_t>(integer(*options.count, 0), 0, length) : length}};
+  if (!options.segments.begins()) return {{0, counted(length)}};
 
+  const int shift = options.segments.ends() ? 0 : 1;
+  const HostSlices begins(*options.segments.begins(), all_axes);
+  const HostSlices ends(options.segments.ends().value_or(*options.segments.begins()), all_axes);
+  Ranges segments(std::max<std::int64_t>(begins.length() - shift, 0));
+  for (std::int64_t i = counted(std::ssize(segments)); i-- > 0;) {
+    segments[i] = {begins.integer(0, i), ends.integer(0, i + shift)};
+  }
+  return segments;
+}
+
+Ranges ranges_of(const SortOptions& options, std::int64_t length) {
+  if (!options.segments.begins()) return segments_of(options, length);
   std::vector<std::int64_t> end_by_begin(length);
-  for (std::int64_t i = 0; i < begins->size() - (ends ? 0 : 1); ++i) {
-    const std::int64_t begin = integer(*begins, i);
-    const std::int64_t end = ends ? integer(*ends, i) : integer(*begins, i + 1);
+  for (const auto& [begin, end] : segments_of(options, length)) {
     if (begin < end) end_by_begin[begin] = end;
   }
   Ranges ranges;
@@ -280,7 +319,9 @@ void write_number(const Number& number, std::byte* place, DType type) {
 }
 
 HostSlices::HostSlices(const ArrayRef& array, int axis)
-    : first_(static_cast<std::byte*>(array.memory) + array.offset), bytes_(array.element.bytes) {
+    : first_(static_cast<std::byte*>(array.memory) + array.offset),
+      bytes_(array.element.bytes),
+      type_(array.element.type) {
   const auto rank = static_cast<int>(array.shape.size());
   for (int d = 0; d < rank; ++d) {
     Dimensions& own = axis == all_axes || d == (axis + rank) % rank ? within_ : between_;
@@ -296,16 +337,28 @@ std::int64_t HostSlices::Dimensions::offset_of(std::int64_t index) const {
     offset += index % shape[d - 1] * strides[d - 1];
     index /= shape[d - 1];
   }
-  return offset + index * strides[0];
+  return shape.size() == 0 ? 0 : offset + index * strides[0];
 }
 
 std::byte* HostSlices::at(std::int64_t slice, std::int64_t i) const {
   return first_ + (between_.offset_of(slice) + within_.offset_of(i)) * bytes_;
 }
 
-Bytes HostSlices::read(std::int64_t slice) const {
-  Bytes elements(length() * bytes_);
-  for_each_index(length(), [&](std::int64_t i) { std::memcpy(&elements[i * bytes_], at(slice, i), bytes_); });
+std::int64_t HostSlices::integer(std::int64_t slice, std::int64_t i) const {
+  return static_cast<std::int64_t>(read_number(at(slice, i), type_).integer);
+}
+
+void HostSlices::set_integer(std::int64_t slice, std::int64_t i, std::int64_t value) const {
+  std::memcpy(at(slice, i), &value, bytes_);
+}
+
+void HostSlices::set(std::int64_t slice, std::int64_t i, const std::byte* element) const {
+  element != nullptr ? std::memcpy(at(slice, i), element, bytes_) : std::memset(at(slice, i), 0, bytes_);
+}
+
+Bytes HostSlices::read(std::int64_t slice, std::int64_t bytes) const {
+  Bytes elements(length() * bytes);
+  for_each_index(length(), [&](std::int64_t i) { std::memcpy(&elements[i * bytes], at(slice, i), bytes); });
   return elements;
 }
 

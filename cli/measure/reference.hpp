@@ -17,6 +17,8 @@ using Bytes = std::vector<std::byte>;
 using Ranges = std::vector<std::pair<std::int64_t, std::int64_t>>;
 
 /// Does what `detail::execute` does, for a valid call with no callable and with all its arrays on the host.
+/// Except in the sorts, scans and `searchsorted`, an element may be longer than its type: it is then a record that
+/// starts with its key.
 void run_reference(const detail::Call& call, const SortOptions& options);
 
 /// Whether key `a` must come before key `b`.
@@ -24,6 +26,9 @@ bool comes_before(const std::byte* a, const std::byte* b, DType type, const Sort
 
 /// Sorts `positions` stably, by the `keys` that they index.
 void sort_positions(std::span<std::int64_t> positions, const Bytes& keys, DType type, const SortOptions& options);
+
+/// The parts of a slice that each have results: the options' segments in their order, or else one range up to `count`.
+Ranges segments_of(const SortOptions& options, std::int64_t length);
 
 /// The ranges of a slice that are each sorted or scanned apart, by the options' `segments` or `count`, which are on the
 /// host. An element in no segment is a range of its own.
@@ -54,7 +59,15 @@ class HostSlices {
   [[nodiscard]] std::int64_t length() const { return within_.size; }
   [[nodiscard]] std::byte* at(std::int64_t slice, std::int64_t i) const;
 
-  [[nodiscard]] Bytes read(std::int64_t slice) const;
+  /// Of an array of integers.
+  [[nodiscard]] std::int64_t integer(std::int64_t slice, std::int64_t i) const;
+  void set_integer(std::int64_t slice, std::int64_t i, std::int64_t value) const;
+  /// A null `element` stands for zero bits.
+  void set(std::int64_t slice, std::int64_t i, const std::byte* element) const;
+
+  [[nodiscard]] Bytes read(std::int64_t slice) const { return read(slice, bytes_); }
+  /// The first `bytes` of each element.
+  [[nodiscard]] Bytes read(std::int64_t slice, std::int64_t bytes) const;
   /// Writes `elements[order[i]]` to each element `i` of the slice that `order` covers.
   void gather(std::int64_t slice, const Bytes& elements, std::span<const std::int64_t> order) const;
 
@@ -69,6 +82,7 @@ class HostSlices {
 
   std::byte* first_;
   std::int64_t bytes_;
+  DType type_;
   Dimensions between_;
   Dimensions within_;
 };

@@ -29,4 +29,13 @@ void scan_in_tree(std::vector<T>& slice, std::size_t begin, std::size_t end, con
   for (std::size_t i = end; init != nullptr && i-- > begin;) slice[i] = i == begin ? *init : op(*init, slice[i - 1]);
 }
 
+/// The last value of the scan of `term(begin)` to `term(end - 1)`, which are at least one.
+template <class Term, class Op>
+auto reduce_in_tree(std::size_t begin, std::size_t end, const Term& term, const Op& op) {
+  if (end - begin == 1) return term(begin);
+  const std::size_t half = std::bit_floor(begin ^ (end - 1));  // Of the smallest aligned block that holds them all.
+  const std::size_t middle = (end - 1) / half * half;
+  return op(reduce_in_tree(begin, middle, term, op), reduce_in_tree(middle, end, term, op));
+}
+
 }  // namespace lanesort::cli

@@ -62,7 +62,7 @@ void Trial::check() {
       result_.resize(std::max(result_.size(), wanted.size()));
       detail::copy(copy++->second.array,
                    detail::make_array({}, result_.data(), 0, expected.element, true, expected.shape));
-      if (std::memcmp(result_.data(), wanted.data(), wanted.size()) == 0) continue;
+      if (wanted.empty() || std::memcmp(result_.data(), wanted.data(), wanted.size()) == 0) continue;
       const auto at = std::mismatch(wanted.begin(), wanted.end(), result_.begin()).first - wanted.begin();
       throw WrongResult(fmt::format("{} gave a wrong result, first at element {} of the call's array {}",
                                     copies_.device.name(), at / expected.element.bytes, i + 1));

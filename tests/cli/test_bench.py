@@ -7,7 +7,11 @@ from pathlib import Path
 import pytest
 
 SAMPLES = Path(__file__).parent / "results"
-CALLS = "sort sort_copy argsort sort_by_key top_k lexsort searchsorted scan exclusive_scan".split()  # noqa: SIM905
+CALLS = [
+    *["sort", "sort_copy", "argsort", "sort_by_key", "top_k", "lexsort", "searchsorted", "scan", "exclusive_scan"],
+    *["take", "take_along_axis", "kth", "merge", "merge_by_key"],
+    *["copy_if", "unique", "run_length_encode", "reduce_by_key", "reduce"],
+]
 
 
 def run(lanesort, options):
@@ -40,16 +44,23 @@ def test_the_file_has_the_run_and_all_its_samples(lanesort):
 @pytest.mark.parametrize(
     ("options", "count"),
     [
-        ("--dtype all --shape 2,9,3 --axis 1 -k 4", 9 * 15),
-        ("--dtype i8,bf16 --size 1,40 --distribution all --descending", 9 * 2 * 2 * 9),
-        ("--dtype u64 --shape 9,120 --axis 0,all -k 3", 8 * 2 + 1),
-        ("--dtype f64 --size 40001 --segment-length 70,1000,1e6 --threads 1,2", (7 * 3 + 2) * 2),
+        ("--dtype all --shape 2,9,3 --axis 1 -k 4", 19 * 15),
+        ("--dtype i8,bf16 --size 1,40 --distribution all --descending", 19 * 2 * 2 * 9),
+        ("--dtype u64 --shape 9,120 --axis 0,all -k 3", 14 * 2 + 5),
+        ("--dtype f64 --size 40001 --segment-length 70,1000,1e6 --threads 1,2", (10 * 3 + 9) * 2),
     ],
 )
 def test_every_call_agrees_with_the_reference(lanesort, options, count):
     cases = run(lanesort, f"--device cpu --op all {options}")["cases"]
     assert [case["verdict"] for case in cases] == ["no target"] * count
     assert list(dict.fromkeys(case["parameters"]["op"] for case in cases)) == CALLS
+
+
+@pytest.mark.parametrize("where", ["--device cpu --shape 5000", "--device sim --shape 300,40 --axis 0"])
+@pytest.mark.parametrize("call", CALLS)
+def test_every_call_is_explained(lanesort, call, where):
+    text = lanesort.output("explain", "--op", call, "--dtype", "float32", *where.split())
+    assert f"{call} on {where.split()[1]}" in text
 
 
 @pytest.mark.parametrize("words", ["-o -", "-o /dev/stdout", "--json", "--json --seed 2"])
