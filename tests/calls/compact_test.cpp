@@ -10,57 +10,12 @@ namespace lanesort::test {
 namespace {
 
 testing::AssertionResult copies_flagged(const Device& device, std::int64_t length, Random& random) {
-  const CallSetup setup(device, length, random);
-  const DType type = below(random, 2) == 0 ? DType::boolean : any_key_type(random);
-  const std::uint32_t flag_bytes = facts_of(type).bytes;
-  const Element element = below(random, 3) != 0 ? element_for(any_key_type(random))
-                                                : one_of<Element>(random, {{DType::opaque, 3, 1},
-                                                                           {DType::opaque, 4, 1},
-                                                                           {DType::opaque, 8, 4},
-                                                                           {DType::opaque, 12, 4},
-                                                                           {DType::opaque, 18, 2},
-                                                                           {DType::opaque, 200, 8}});
-  Bytes flags = keys_in_runs(type, length, random);
-  const std::int64_t one_in = one_of(random, {1, 1, 2, 40});
-  for (std::int64_t i = 0; i < length; ++i) {
-    if (below(random, one_in) != 0) std::memset(&flags[i * flag_bytes], 0, flag_bytes);
-  }
-  const Mirror in = setup.array(element, length);
-  const Mirror keep = setup.array(element_for(type), length, flags);
-  const Mirror out = setup.array(element, length + below(random, 3));
-  const Mirror total = setup.indices(1);
-  std::int64_t kept = 0;
-  for (std::int64_t i = 0; i < setup.used(); ++i) {
-    const Number flag = read_number(&flags[i * flag_bytes], type);
-    if (flag.integer != 0 || flag.real != 0) std::memcpy(element_of(out, kept++), element_of(in, i), element.bytes);
-  }
-  expect_integer(total, 0, kept);
-  return setup.agrees({Operation::copy_if}, {&in, &keep, &out, &total})
-         << "\nwith elements of " << element.bytes << " bytes and flags of " << facts_of(type).name;
+  return compacts_right(device, random_runs_case(Operation::copy_if, {length}, random));
 }
 
 testing::AssertionResult finds_runs(const Device& device, std::int64_t length, Random& random) {
-  CallSetup setup(device, length, random);
-  const DType type = any_key_type(random);
-  const Element element = element_for(type);
-  setup.options.signed_zeros = is_float(type) && below(random, 2) == 0;
-  if (is_unsigned_integer(type) && below(random, 2) == 0) {
-    const auto begin = static_cast<int>(below(random, 8L * element.bytes));
-    setup.options.bits = {begin, std::min<int>(begin + 1 + one_of(random, {1, 40}), 8 * element.bytes)};
-  }
-  const Bytes keys = keys_in_runs(type, length, random);
-  const Mirror in = setup.array(element, length, keys);
-  const Mirror out = setup.array(element, length + below(random, 3));
-  const Mirror offsets = setup.indices(length + 1);
-  const Mirror total = setup.indices(1);
-  const std::vector<std::int64_t> expected = run_offsets(keys, setup.used(), type, setup.options);
-  const std::int64_t runs = std::ssize(expected) - 1;
-  for (std::int64_t i = 0; i < runs; ++i) std::memcpy(element_of(out, i), element_of(in, expected[i]), element.bytes);
-  for (std::int64_t i = 0; i <= runs; ++i) expect_integer(offsets, i, expected[i]);
-  expect_integer(total, 0, runs);
-  return (below(random, 2) == 0 ? setup.agrees({Operation::unique}, {&in, &out, &total})
-                                : setup.agrees({Operation::run_length_encode}, {&in, &out, &offsets, &total}))
-         << "\nwith keys of " << facts_of(type).name;
+  const Operation operation = one_of(random, {Operation::unique, Operation::run_length_encode});
+  return compacts_right(device, random_runs_case(operation, {length}, random));
 }
 
 class Compactions : public DeviceTest {

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 #include <optional>
 #include <vector>
@@ -12,110 +11,10 @@
 
 #include "cpu/select/sample.hpp"
 #include "support/devices.hpp"
-#include "support/sort_case.hpp"
+#include "support/select_case.hpp"
 
 namespace lanesort::test {
 namespace {
-
-/// A call that gives a row of results for each slice or segment of the keys that `in` describes.
-struct RowsCase {
-  SortCase in;
-  Operation operation = Operation::kth;
-  std::int64_t columns = 1;  // The number of ranks, or k.
-  bool sorted = true;
-  bool shared_ranks = true;
-  std::vector<std::int64_t> ranks;  // In place of random ones.
-};
-
-/// Ranks at the ends, in neighbouring pairs, repeated and negative. With segments, some are past the end.
-std::vector<std::int64_t> random_ranks(std::int64_t count, std::int64_t length, bool negative, Random& random) {
-  std::vector<std::int64_t> ranks;
-  for (std::int64_t last = 0; std::ssize(ranks) < count;) {
-    last = one_of(random, {below(random, length), below(random, length), std::min(last + 1, length - 1), last,
-                           length - 1, length / 2, below(random, std::min<std::int64_t>(length, 5))});
-    ranks.push_back(negative && below(random, 3) == 0 ? last - length : last);
-  }
-  return ranks;
-}
-
-testing::AssertionResult rows_are_right(const Device& device, const RowsCase& c) {
-  const SortCase& s = c.in;
-  Random random(s.seed);
-  const Element element = element_for(s.key);
-  const std::int64_t size = detail::ArrayRef{.shape = s.shape}.size();
-  Mirror in(device, element, s.shape, s.strides, random,
-            s.keys.empty() ? make_keys(s.key, size, s.pattern, random) : s.keys);
-  const std::vector<std::vector<std::byte*>> slices = in.slices(s.options.axis);
-  const std::optional<Ranges>& segments = s.extent.segments;
-  const int axis = segments ? 1 : static_cast<int>(resolve_axis(s.options.axis, s.shape.size()));
-  std::int64_t length = s.shape[segments ? 0 : axis];
-  if (!segments) length = std::min(length, s.extent.count.value_or(length));
-
-  Shape shape = segments ? Shape{segments->size(), 0} : s.shape;
-  shape[axis] = c.columns;
-  const Strides written = s.strides == Strides::broadcast ? Strides::scrambled : s.strides;
-  const DType rank_type = one_of(random, {DType::i32, DType::i64, DType::u32, DType::u64});
-  Mirror values(device, element, shape, written, random);
-  Mirror indices(device, element_for(s.index), shape, written, random);
-  const std::int64_t rank_count = c.shared_ranks ? c.columns : detail::ArrayRef{.shape = shape}.size();
-  const std::vector<std::int64_t> numbers =
-      !c.ranks.empty()
-          ? c.ranks
-          : random_ranks(rank_count, segments ? one_of(random, {3, 30, 300}) : std::max<std::int64_t>(length, 1),
-                         is_signed_integer(rank_type), random);
-  Bytes rank_bytes;
-  for (const std::int64_t& rank : numbers)
-    std::copy_n(reinterpret_cast<const std::byte*>(&rank), facts_of(rank_type).bytes, std::back_inserter(rank_bytes));
-  Mirror ranks(device, element_for(rank_type), c.shared_ranks ? Shape{c.columns} : shape, written, random, rank_bytes);
-
-  const bool is_top_k = c.operation == Operation::top_k;
-  std::vector arrays{in.array(), ranks.array(), values.array(), indices.array()};
-  if (is_top_k) arrays.erase(arrays.begin() + 1);
-  if (c.operation == Operation::kth_values) arrays.pop_back();
-  const ExtentOnDevice extent(device, s.extent, random);
-  run_call({.operation = c.operation, .arrays = arrays, .k = is_top_k ? c.columns : 0, .sorted = c.sorted},
-           extent.added_to(s.options), s.way);
-
-  const auto value_rows = values.slices(axis);
-  const auto index_rows = indices.slices(axis);
-  const auto rank_rows = ranks.slices(c.shared_ranks ? 0 : axis);
-  for (std::size_t row = 0; row < value_rows.size(); ++row) {
-    const auto [begin, end] = segments ? (*segments)[row] : std::pair<std::int64_t, std::int64_t>(0, length);
-    const std::span keys = std::span(slices[segments ? 0 : row]).subspan(begin, end - begin);
-    std::vector<std::int64_t> order =
-        stable_order(std::vector<const std::byte*>(keys.begin(), keys.end()), s.key, s.options);
-    if (!c.sorted) std::sort(order.begin(), order.begin() + std::min(c.columns, end - begin));
-    for (std::int64_t i = 0; i < (is_top_k && !segments ? std::min(c.columns, length) : c.columns); ++i) {
-      auto rank =
-          is_top_k
-              ? i
-              : static_cast<std::int64_t>(cli::read_number(rank_rows[c.shared_ranks ? 0 : row][i], rank_type).integer);
-      if (rank < 0) rank += end - begin;
-      const bool missing = rank < 0 || rank >= end - begin;
-      const std::int64_t index = missing ? -1 : begin + order[rank];
-      std::memset(value_rows[row][i], 0, element.bytes);
-      if (!missing) std::memcpy(value_rows[row][i], keys[order[rank]], element.bytes);
-      if (c.operation != Operation::kth_values) std::memcpy(index_rows[row][i], &index, facts_of(s.index).bytes);
-    }
-  }
-  for (const Mirror* mirror : {&values, &indices, &in}) {
-    if (testing::AssertionResult result = mirror->matches(); !result) {
-      return result << fmt::format(" in call {} of {} from {} {}, axis {}, pattern {}, {} segments, count {}, way {}",
-                                   static_cast<int>(c.operation), c.columns, to_string(s.shape), facts_of(s.key).name,
-                                   axis, static_cast<int>(s.pattern), segments.value_or(Ranges{}).size(),
-                                   s.extent.count.value_or(-1), static_cast<int>(s.way));
-    }
-  }
-  return testing::AssertionSuccess();
-}
-
-RowsCase random_rows_case(Operation operation, const Shape& shape, std::int64_t columns, Random& random) {
-  RowsCase c{random_sort_case(shape, random), operation, columns, operation != Operation::top_k, below(random, 2) == 0};
-  if (operation == Operation::kth && below(random, 2) == 0) c.operation = Operation::kth_values;
-  c.in.options.threads = 1 + static_cast<int>(below(random, 3));
-  c.in.way = one_of(random, {Way::direct, Way::plan, Way::longer_plan});
-  return c;
-}
 
 class Kth : public DeviceTest {
  protected:
@@ -329,18 +228,6 @@ TEST(KthOnSimulators, UnfairSchedulesOddWidthsAndWideIndices) {
       c.in.pattern = Pattern::few_distinct;
       ASSERT_TRUE(rows_are_right(device, c)) << width;
     }
-  }
-}
-
-TEST(KthCounts, TheMedianOfAMillion) {
-  constexpr std::int64_t length = 1 << 20;
-  const Device device = simulator("nvidia");
-  for (const auto& [key, pattern] :
-       {std::pair(DType::u32, Pattern::random_bits), std::pair(DType::f32, Pattern::uniform)}) {
-    take_counters(device);
-    const SortCase in{.key = key, .shape = {length}, .pattern = pattern};
-    ASSERT_TRUE(rows_are_right(device, {.in = in, .columns = 2, .ranks = {length / 2 - 1, length / 2}}));
-    EXPECT_LE(take_counters(device).global_bytes, 14 * length);
   }
 }
 

@@ -2,70 +2,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <tuple>
 #include <vector>
 
 #include <lanesort/lanesort.hpp>
 
 #include "support/devices.hpp"
-#include "support/sort_case.hpp"
+#include "support/select_case.hpp"
 
 namespace lanesort::test {
 namespace {
-
-/// Merges arrays with the keys and options of `c`: one of its shape, and one with `b_length` along the axis. It has
-/// values if `c` is a `sort_by_key`. If the inputs are not `sorted`, it checks only that nothing else is written.
-testing::AssertionResult merges_right(const Device& device, const SortCase& c, std::int64_t b_length,
-                                      bool sorted = true) {
-  Random random(c.seed);
-  const auto axis = static_cast<int>(resolve_axis(c.options.axis, c.shape.size()));
-  std::array shapes{c.shape, c.shape, c.shape};
-  shapes[1][axis] = b_length;
-  shapes[2][axis] += b_length;
-  std::vector<Mirror> keys;
-  std::vector<Mirror> values;
-  std::vector<detail::ArrayRef> arrays;
-  const bool has_values = c.operation == Operation::sort_by_key;
-  for (const Shape& shape : shapes) {
-    Bytes elements = make_keys(c.key, detail::ArrayRef{.shape = shape}.size(), c.pattern, random);
-    const std::array rows{detail::make_array({}, elements.data(), 0, element_for(c.key), true, shape)};
-    if (sorted && keys.size() < 2) cli::run_reference({.operation = Operation::sort, .arrays = rows}, c.options);
-    arrays.push_back(keys.emplace_back(device, element_for(c.key), shape, c.strides, random, elements).array());
-    if (has_values) arrays.push_back(values.emplace_back(device, c.value, shape, c.strides, random).array());
-  }
-  run_call({.operation = has_values ? Operation::merge_by_key : Operation::merge, .arrays = arrays}, c.options, c.way);
-
-  const auto joined = [&](std::vector<Mirror>& mirrors) {
-    std::vector<std::vector<std::byte*>> both = mirrors[0].slices(axis);
-    const std::vector<std::vector<std::byte*>> second = mirrors[1].slices(axis);
-    for (std::size_t s = 0; s < both.size(); ++s) both[s].insert(both[s].end(), second[s].begin(), second[s].end());
-    return both;
-  };
-  std::vector<std::vector<std::int64_t>> orders;
-  for (const std::vector<std::byte*>& slice : joined(keys))
-    orders.push_back(stable_order(std::vector<const std::byte*>(slice.begin(), slice.end()), c.key, c.options));
-  for (std::vector<Mirror>* mirrors : {&keys, &values}) {
-    if (mirrors->empty()) continue;
-    const auto from = joined(*mirrors);
-    Mirror& out = (*mirrors)[2];
-    const auto to = out.slices(axis);
-    for (std::size_t s = 0; s < to.size(); ++s) {
-      for (std::size_t i = 0; i < to[s].size(); ++i)
-        std::memcpy(to[s][i], from[s][orders[s][i]], out.array().element.bytes);
-    }
-    if (!sorted) detail::copy(out.array(), out.on_host());
-    for (const Mirror& mirror : *mirrors) {
-      if (testing::AssertionResult result = mirror.matches(); !result) {
-        return result << fmt::format(" in a merge of {} and {} {}, axis {}, pattern {}, values of {} bytes, way {}",
-                                     to_string(c.shape), b_length, facts_of(c.key).name, axis,
-                                     static_cast<int>(c.pattern), has_values ? c.value.bytes : 0,
-                                     static_cast<int>(c.way));
-      }
-    }
-  }
-  return testing::AssertionSuccess();
-}
 
 SortCase random_merge_case(const Shape& shape, Random& random) {
   SortCase c = random_sort_case(shape, random);
@@ -197,16 +143,6 @@ TEST(MergesOnSimulators, TilesUnderUnfairSchedulesOddWidthsAndWideIndices) {
       ASSERT_TRUE(merges_right(device, c, i == 0 ? 0 : below(random, i % 2 == 0 ? 9000 : 2000), i != 4)) << width;
     }
     if (width <= 32) check_users_orders<1>(device, 5000, width == 4, random);
-  }
-}
-
-TEST(MergeCounts, TheInputIsReadOnceAndTheOutputWrittenOnce) {
-  constexpr std::int64_t half = 1 << 19;
-  const Device device = simulator("nvidia");
-  for (const auto& [operation, bytes] : {std::pair(Operation::sort, 8), std::pair(Operation::sort_by_key, 16)}) {
-    take_counters(device);
-    ASSERT_TRUE(merges_right(device, {.operation = operation, .shape = {half}}, half));
-    EXPECT_LE(take_counters(device).global_bytes, 2 * half * bytes * 11 / 10);
   }
 }
 

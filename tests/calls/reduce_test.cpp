@@ -12,133 +12,18 @@ namespace {
 
 using detail::Reduction;
 
-struct BuiltinOperator {
-  DType in;
-  DType out;
-  Reduction reduction;
-
-  [[nodiscard]] std::string name() const {
-    return fmt::format("reduction {} of {} into {}", static_cast<int>(reduction), facts_of(in).name,
-                       facts_of(out).name);
-  }
-
-  /// `value` as an element of the output, and then as a number again.
-  [[nodiscard]] Number rounded(const Number& value) const {
-    std::array<std::byte, 16> element{};
-    write_number(value, element.data(), out);
-    return read_number(element.data(), out);
-  }
-
-  Number operator()(const Number& a, const Number& b) const {
-    const bool greatest = reduction == Reduction::max;
-    if (!is_float(out)) {
-      const bool less = is_signed_integer(out) ? i128(a.integer) < i128(b.integer) : a.integer < b.integer;
-      if (reduction == Reduction::sum) return {out, a.integer + b.integer};
-      if (reduction == Reduction::product) return {out, a.integer * b.integer};
-      return less == greatest ? b : a;
-    }
-    const auto x = static_cast<float>(a.real);
-    const auto y = static_cast<float>(b.real);
-    if (reduction == Reduction::sum) return {out, 0, out == DType::f64 ? a.real + b.real : x + y};
-    if (reduction == Reduction::product) return {out, 0, out == DType::f64 ? a.real * b.real : x * y};
-    if (std::isnan(a.real) || std::isnan(b.real)) return {out, 0, NAN};
-    return (a.real == b.real ? std::signbit(a.real) : a.real < b.real) == greatest ? b : a;
-  }
-
-  /// The result of `[begin, end)` of a slice, whose terms it overwrites.
-  void write_result(std::vector<Number>& terms, std::int64_t begin, std::int64_t end, const std::optional<Number>& init,
-                    std::byte* place) const {
-    scan_in_tree<Number>(terms, begin, end, nullptr, *this);
-    Number result = begin == end ? *init : init ? (*this)(*init, terms[end - 1]) : terms[end - 1];
-    if (std::isnan(result.real)) result.real = NAN;
-    write_number(result, place, out);
-  }
-
-  [[nodiscard]] std::vector<Number> terms_of(const cli::HostSlices& slices, std::int64_t slice) const {
-    std::vector<Number> terms(slices.length());
-    for (std::int64_t i = 0; i < slices.length(); ++i) terms[i] = rounded(read_number(slices.at(slice, i), in));
-    return terms;
-  }
-
-  /// Floats round, so that their bits show the association. Products stay near 1, and so clear of subnormals.
-  [[nodiscard]] Bytes random_elements(std::int64_t size, Random& random) const {
-    const std::uint32_t bytes = facts_of(in).bytes;
-    const bool multiplies = reduction == Reduction::product;
-    if (!is_float(in) && is_integer(out)) {
-      Bytes elements = make_keys(in, size, Pattern::random_bits, random);
-      for (std::int64_t i = 0; multiplies && i < size; ++i) elements[i * bytes] |= std::byte{1};
-      return elements;
-    }
-    const bool has_specials = below(random, 4) == 0;
-    const bool mostly_zero = !multiplies && below(random, 6) == 0;
-    Bytes elements(size * bytes);
-    for (std::int64_t i = 0; i < size; ++i) {
-      const double unit = 1 + static_cast<double>(below(random, 1LL << 52)) * 0x1p-52;
-      double value = multiplies ? 1 + (unit - 1) / 64 : std::ldexp(unit, static_cast<int>(below(random, 6)));
-      if (!is_unsigned_integer(in) && below(random, 2) == 0) value = -value;
-      if (mostly_zero && below(random, 200) != 0) value *= 0;
-      if (has_specials && below(random, 300) == 0) value = one_of<double>(random, {INFINITY, -INFINITY, -NAN, 0});
-      write_number({DType::f64, 0, value}, &elements[i * bytes], in);
-    }
-    return elements;
-  }
-};
-
-BuiltinOperator random_operator(const Device& device, Random& random) {
-  const ScanCase types = random_scan_case(device, {}, random);
-  return {types.in, types.out,
-          one_of(random, {Reduction::sum, Reduction::sum, Reduction::product, Reduction::min, Reduction::max})};
-}
-
 testing::AssertionResult reduces_runs(const Device& device, std::int64_t length, const BuiltinOperator& op,
                                       Random& random) {
-  const CallSetup setup(device, length, random);
-  const DType type = below(random, 2) == 0 ? DType::i32 : any_key_type(random);
-  const Element key = element_for(type);
-  const Bytes key_bytes = keys_in_runs(type, length, random);
-  const Mirror keys = setup.array(key, length, key_bytes);
-  const Mirror values = setup.array(element_for(op.in), length, op.random_elements(length, random));
-  const Mirror out_keys = setup.array(key, length);
-  const Mirror out_values = setup.array(element_for(op.out), length + below(random, 2));
-  const Mirror total = setup.indices(1);
-  const std::vector<std::int64_t> offsets = run_offsets(key_bytes, setup.used(), type, {});
-  std::vector<Number> terms = op.terms_of({values.on_host(), 0}, 0);
-  for (std::int64_t i = 0; i + 1 < std::ssize(offsets); ++i) {
-    std::memcpy(element_of(out_keys, i), element_of(keys, offsets[i]), key.bytes);
-    op.write_result(terms, offsets[i], offsets[i + 1], {}, element_of(out_values, i));
-  }
-  expect_integer(total, 0, std::ssize(offsets) - 1);
-  return setup.agrees({.operation = Operation::reduce_by_key, .reduction = op.reduction},
-                      {&keys, &values, &out_keys, &out_values, &total})
-         << "\nin " << op.name() << " by keys of " << facts_of(type).name;
+  return compacts_right(device, random_runs_case(Operation::reduce_by_key, {length}, random), op);
 }
 
 /// With a `longest` segment, the shape is 1-D.
 testing::AssertionResult reduces(const Device& device, const Shape& shape, int axis, std::int64_t longest,
                                  const BuiltinOperator& op, Random& random) {
-  CallSetup setup(device, shape[axis], random);
-  setup.options.axis = axis;
-  if (shape.size() > 1) setup.extent = {};
-  if (longest != 0) setup.extent = random_segments(shape[0], longest, random);
-  if (longest != 0 && setup.extent.segments->empty()) setup.extent = {.segments = Ranges{{0, 0}}};
-  Shape results = shape;
-  results[axis] = longest != 0 ? std::ssize(*setup.extent.segments) : 1;
-  const Mirror in(device, element_for(op.in), shape, setup.strides, random,
-                  op.random_elements(detail::ArrayRef{.shape = shape}.size(), random));
-  const Mirror out(device, element_for(op.out), results, setup.strides, random);
-  Bytes init(facts_of(op.out).bytes);
-  write_number({DType::f64, 0, one_of(random, {0.0, -0.0, 1.0, 3.0})}, init.data(), op.out);
-
-  const cli::HostSlices slices(in.on_host(), axis);
-  const cli::HostSlices places(out.on_host(), axis);
-  for (std::int64_t slice = 0; slice < slices.count(); ++slice) {
-    std::vector<Number> terms = op.terms_of(slices, slice);
-    for (std::int64_t i = 0; const auto& [begin, end] : setup.extent.segments.value_or(Ranges{{0, setup.used()}})) {
-      op.write_result(terms, begin, end, read_number(init.data(), op.out), places.at(slice, i++));
-    }
-  }
-  return setup.agrees({.operation = Operation::reduce, .init = init, .reduction = op.reduction}, {&in, &out})
-         << "\nin " << op.name() << " of " << to_string(shape) << " along axis " << axis;
+  SortCase c = random_runs_case(Operation::reduce, shape, random);
+  c.options.axis = axis;
+  if (longest != 0) c.extent = random_segments(shape[0], longest, random);
+  return reduces_right(device, c, op);
 }
 
 class Reductions : public DeviceTest {

@@ -1,15 +1,13 @@
 // Values that are rows, and segments whose number is on the device, against std::stable_sort.
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <numeric>
 #include <vector>
 
 #include <lanesort/lanesort.hpp>
 
 #include "support/devices.hpp"
-#include "support/mirror.hpp"
-#include "support/run_call.hpp"
+#include "support/sort_case.hpp"
 
 namespace lanesort::test {
 namespace {
@@ -25,50 +23,18 @@ class Rows : public DeviceTest {
   }
 };
 
-/// Sorts the host copies of one slice of keys. `rows` has the elements of all rows, and key `i` owns row `owners[i]`.
-void sort_rows_on_host(const std::vector<std::byte*>& keys, const std::vector<std::size_t>& owners,
-                       const std::vector<std::byte*>& rows, std::size_t row_size, std::size_t bytes) {
-  std::vector<std::pair<int, Bytes>> pairs(keys.size());
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    std::memcpy(&pairs[i].first, keys[i], sizeof(int));
-    for (std::size_t j = 0; j < row_size; ++j) {
-      const std::byte* const element = rows[owners[i] * row_size + j];
-      pairs[i].second.insert(pairs[i].second.end(), element, element + bytes);
-    }
-  }
-  std::ranges::stable_sort(pairs, {}, &std::pair<int, Bytes>::first);
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    std::memcpy(keys[i], &pairs[i].first, sizeof(int));
-    for (std::size_t j = 0; j < row_size; ++j)
-      std::memcpy(rows[owners[i] * row_size + j], &pairs[i].second[j * bytes], bytes);
-  }
-}
-
 TEST_P(Rows, MoveWholeWithTheirKeys) {
   for (int i = 0; i < budget(30, 1); ++i) {
-    const Shape shape = below(random, 2) == 0 ? Shape{1 + below(random, 3000)} : Shape{2 + below(random, 9), 30};
-    const Shape row = one_of(random, {Shape{1}, Shape{3}, Shape{2, 5}, Shape{0}, Shape{4}});
-    const int axis = one_of(random, {0, -1, all_axes});
-    const Element element = element_for(one_of(random, {DType::u8, DType::f32, DType::i64}));
-    const Strides strides = one_of(random, {Strides::row_major, Strides::column_major, Strides::scrambled});
-    Shape with_rows = shape;
-    for (const std::int64_t extent : row) with_rows.push_back(extent);
-    SCOPED_TRACE(testing::Message() << "case " << i);
-
-    Mirror keys(device(), element_for(DType::i32), shape, Strides::row_major, random);
-    Mirror values(device(), element, with_rows, strides, random);
-    const std::array arrays{keys.array(), values.array()};
-    run_call({detail::Operation::sort_by_key, arrays}, {.axis = axis}, one_of(random, {Way::direct, Way::plan}));
-
-    const std::vector<std::byte*> flat = keys.slices(all_axes)[0];
-    const std::size_t row_size = values.array().size() / flat.size();
-    for (const std::vector<std::byte*>& slice : keys.slices(axis)) {
-      std::vector<std::size_t> owners;
-      for (const std::byte* key : slice) owners.push_back((key - flat[0]) / sizeof(int));
-      sort_rows_on_host(slice, owners, row_size == 0 ? flat : values.slices(all_axes)[0], row_size, element.bytes);
-    }
-    ASSERT_TRUE(keys.matches());
-    ASSERT_TRUE(values.matches());
+    const SortCase c{.operation = Operation::sort_by_key,
+                     .key = DType::i32,
+                     .shape = below(random, 2) == 0 ? Shape{1 + below(random, 3000)} : Shape{2 + below(random, 9), 30},
+                     .options = {.axis = one_of(random, {0, -1, all_axes})},
+                     .value = element_for(one_of(random, {DType::u8, DType::f32, DType::i64})),
+                     .strides = one_of(random, {Strides::row_major, Strides::column_major, Strides::scrambled}),
+                     .seed = random(),
+                     .way = one_of(random, {Way::direct, Way::plan}),
+                     .row = one_of(random, {Shape{1}, Shape{3}, Shape{2, 5}, Shape{0}, Shape{4}})};
+    ASSERT_TRUE(sorts_right(device(), c)) << "with rows of " << to_string(c.row);
   }
 }
 

@@ -38,6 +38,7 @@ if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")  # Left out there to save time: the par
 endif()
 find_package(hwy REQUIRED)
 lanesort_test(fuzz
+  calls/around_sort.cpp
   calls/callables.cpp
   calls/differential_test.cpp
   calls/inputs.cpp

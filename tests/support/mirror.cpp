@@ -60,11 +60,22 @@ testing::AssertionResult Mirror::matches() const {
                                      << to_string(array_.strides);
 }
 
+std::vector<const Mirror*> pointers_to(const std::vector<Mirror>& mirrors) {
+  std::vector<const Mirror*> pointers;
+  pointers.reserve(mirrors.size());
+  for (const Mirror& mirror : mirrors) pointers.push_back(&mirror);
+  return pointers;
+}
+
+Bytes bytes_of(DType type, const std::vector<std::int64_t>& numbers) {
+  const std::size_t each = facts_of(type).bytes;
+  Bytes bytes(numbers.size() * each);
+  for (std::size_t i = 0; i < numbers.size(); ++i) std::memcpy(&bytes[i * each], &numbers[i], each);
+  return bytes;
+}
+
 Mirror mirror_of(const Device& device, DType type, const std::vector<std::int64_t>& numbers, Random& random) {
-  const Element element = element_for(type);
-  Bytes bytes(numbers.size() * element.bytes);
-  for (std::size_t i = 0; i < numbers.size(); ++i) std::memcpy(&bytes[i * element.bytes], &numbers[i], element.bytes);
-  return {device, element, {numbers.size()}, Strides::row_major, random, bytes};
+  return {device, element_for(type), {numbers.size()}, Strides::row_major, random, bytes_of(type, numbers)};
 }
 
 }  // namespace lanesort::test

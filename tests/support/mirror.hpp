@@ -19,6 +19,9 @@ enum class Strides : std::uint8_t {
   broadcast,  // Scrambled, with some strides zero. For inputs only.
 };
 
+/// The nearest that an output can have.
+inline Strides writable(Strides strides) { return strides == Strides::broadcast ? Strides::scrambled : strides; }
+
 class Mirror {
  public:
   /// It holds `elements` in row-major order, or else random bytes.
@@ -41,7 +44,12 @@ class Mirror {
   detail::ArrayRef array_;
 };
 
-/// A 1-D mirror of integers of the given type.
+std::vector<const Mirror*> pointers_to(const std::vector<Mirror>& mirrors);
+
+/// The bytes of integers of the given type.
+Bytes bytes_of(DType type, const std::vector<std::int64_t>& numbers);
+
+/// A 1-D mirror of them.
 Mirror mirror_of(const Device& device, DType type, const std::vector<std::int64_t>& numbers, Random& random);
 
 }  // namespace lanesort::test

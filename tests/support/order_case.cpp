@@ -21,7 +21,7 @@ class OrderCheck {
   OrderCheck(const Device& device, const UserOrder& order, const OrderCase& c, Random& random)
       : device_(device), order_(order), c_(c), random_(random), extent_(device, c.extent, random) {
     const bool in_place = is(Operation::sort) || is(Operation::sort_by_key);
-    const Strides written = c.strides == Strides::broadcast ? Strides::scrambled : c.strides;
+    const Strides written = writable(c.strides);
     const Element index = element_for(one_of(random, {DType::i32, DType::u64}));
     Shape cut = c.shape;
     if (is(Operation::top_k) || is(Operation::searchsorted)) cut[resolve_axis(c.options.axis, cut.size())] = c.k;

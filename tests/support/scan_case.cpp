@@ -42,7 +42,7 @@ Bytes random_terms(const ScanCase& c, std::int64_t size, Random& random) {
 testing::AssertionResult scans_right(const Device& device, const ScanCase& c) {
   Random random(c.seed);
   const bool in_place = c.in_place && c.in == c.out;
-  const Strides written = c.strides == Strides::broadcast ? Strides::scrambled : c.strides;
+  const Strides written = writable(c.strides);
   const std::int64_t size = detail::ArrayRef{.shape = c.shape}.size();
   Mirror in(device, element_for(c.in), c.shape, in_place ? written : c.strides, random,
             c.elements.empty() ? random_terms(c, size, random) : c.elements);

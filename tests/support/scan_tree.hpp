@@ -5,6 +5,7 @@
 
 namespace lanesort::test {
 
+using cli::reduce_in_tree;
 using cli::scan_in_tree;
 
 }  // namespace lanesort::test

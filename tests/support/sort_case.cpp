@@ -9,7 +9,14 @@
 #include "api/describe.hpp"
 
 namespace lanesort::test {
-namespace {
+
+Element SortCase::element() const {
+  return callable != nullptr ? Element{DType::opaque, record_bytes, sizeof(std::uint32_t)} : element_for(key);
+}
+
+Bytes SortCase::elements(std::int64_t size, Random& random) const {
+  return keys.empty() ? make_keys(key, size, pattern, random) : keys;
+}
 
 std::string describe(const SortCase& c) {
   const SortOptions& o = c.options;
@@ -23,8 +30,6 @@ std::string describe(const SortCase& c) {
       c.extent.count.value_or(-1), c.seed);
 }
 
-}  // namespace
-
 ExtentOnDevice::ExtentOnDevice(const Device& device, const Extent& extent, Random& random) : extent_(extent) {
   const DType type = one_of(random, {DType::i32, DType::i64});
   if (extent.count) arrays_.push_back(mirror_of(device, type, {*extent.count}, random));
@@ -36,6 +41,13 @@ ExtentOnDevice::ExtentOnDevice(const Device& device, const Extent& extent, Rando
     ends.push_back(end);
   }
   if (extent.as_offsets && !ends.empty()) begins.push_back(ends.back());
+  const auto spoil = [&](std::vector<std::int64_t>& bounds, std::int64_t more) {  // Those that must not be read.
+    for (std::int64_t i = std::max<std::int64_t>(*extent.count, 0) + more; i < std::ssize(bounds); ++i) bounds[i] = -7;
+  };
+  if (extent.count) {
+    spoil(begins, extent.as_offsets ? 1 : 0);
+    spoil(ends, 0);
+  }
   arrays_.push_back(mirror_of(device, type, begins, random));
   if (!extent.as_offsets) arrays_.push_back(mirror_of(device, type, ends, random));
 }
@@ -43,7 +55,10 @@ ExtentOnDevice::ExtentOnDevice(const Device& device, const Extent& extent, Rando
 SortOptions ExtentOnDevice::added_to(SortOptions options, bool on_host) const {
   const auto array = [&](std::size_t i) { return on_host ? arrays_[i].on_host() : arrays_[i].array(); };
   if (extent_.count) options.count = array(0);
-  if (extent_.segments) options.segments = {array(0), extent_.as_offsets ? std::nullopt : std::optional(array(1))};
+  const std::size_t begins = extent_.count ? 1 : 0;
+  if (extent_.segments) {
+    options.segments = {array(begins), extent_.as_offsets ? std::nullopt : std::optional(array(begins + 1))};
+  }
   return options;
 }
 
@@ -59,7 +74,8 @@ testing::AssertionResult agrees_with_reference(detail::Call call, const std::vec
     arrays.clear();
     columns.clear();
     for (const Mirror* mirror : operands) {
-      const detail::ArrayRef array = on_host ? mirror->on_host() : mirror->array();
+      detail::ArrayRef array = on_host ? mirror->on_host() : mirror->array();
+      if (on_host && call.callable != nullptr && array.element.type == DType::opaque) array.element.type = DType::u32;
       if (arrays.size() + directions.size() < operands.size()) {
         arrays.push_back(array);
       } else {
@@ -68,7 +84,9 @@ testing::AssertionResult agrees_with_reference(detail::Call call, const std::vec
     }
     call.arrays = arrays;
     call.columns = columns;
-    return extent.added_to(options, on_host);
+    SortOptions own = extent.added_to(options, on_host);
+    if (!on_host && call.callable != nullptr) own.bits = {};
+    return own;
   };
   try {
     run_call(call, bind(false), way);
@@ -127,7 +145,7 @@ testing::AssertionResult sorts_right(const Device& device, const SortCase& c) {
   Random random(c.seed);
   const bool is_lexsort = c.operation == Operation::lexsort;
   const bool in_place = c.operation == Operation::sort || c.operation == Operation::sort_by_key;
-  const Strides written = c.strides == Strides::broadcast ? Strides::scrambled : c.strides;
+  const Strides written = writable(c.strides);
   const std::int64_t size = detail::ArrayRef{.shape = c.shape}.size();
   const auto key_types = is_lexsort ? c.columns : std::vector{std::pair{c.key, c.options.descending}};
 
@@ -142,9 +160,10 @@ testing::AssertionResult sorts_right(const Device& device, const SortCase& c) {
   const Element other = gives_indices                           ? element_for(c.index)
                         : c.operation == Operation::sort_by_key ? c.value
                                                                 : element_for(c.key);
-  if (c.operation != Operation::sort) mirrors.emplace_back(device, other, c.shape, written, random);
-  std::vector<const Mirror*> operands;
-  for (const Mirror& mirror : mirrors) operands.push_back(&mirror);
+  Shape other_shape = c.shape;
+  for (const std::int64_t extent : c.row) other_shape.push_back(extent);
+  if (c.operation != Operation::sort) mirrors.emplace_back(device, other, other_shape, written, random);
+  std::vector<const Mirror*> operands = pointers_to(mirrors);
   if (is_lexsort) std::rotate(operands.begin(), operands.end() - 1, operands.end());
 
   const ExtentOnDevice extent(device, c.extent, random);

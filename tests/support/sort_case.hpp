@@ -16,7 +16,7 @@ namespace lanesort::test {
 using cli::Ranges;
 using detail::Operation;
 
-/// The parts of a 1-D array that a call works on: segments, a count, or neither.
+/// The parts of a 1-D array that a call works on: segments, a count, both or neither.
 struct Extent {
   std::optional<Ranges> segments;
   bool as_offsets = false;  // The segments must then be adjacent.
@@ -38,7 +38,8 @@ class ExtentOnDevice {
 };
 
 /// Makes `call` on the mirrors' device, and by the reference on their host copies, and compares every byte. `operands`
-/// are the call's arrays and then the keys of its columns, of which `call.columns` gives only the directions.
+/// are the call's arrays and then the keys of its columns, of which `call.columns` gives only the directions. A
+/// callable must be as in `SortCase`.
 testing::AssertionResult agrees_with_reference(detail::Call call, const std::vector<const Mirror*>& operands,
                                                const SortOptions& options, const ExtentOnDevice& extent, Way way);
 
@@ -59,7 +60,18 @@ struct SortCase {
   Bytes keys;                                   // In place of the pattern.
   std::uint64_t seed = 1;
   Way way = Way::direct;
+  Shape row;  // Of the values of a `sort_by_key`.
+  /// For selections, merges and runs. The elements are then records of `record_bytes`, given in `keys`, and the
+  /// callable must order them as `options.bits` orders the u32 that each starts with.
+  const detail::Callable* callable = nullptr;
+  std::uint32_t record_bytes = 0;
+
+  [[nodiscard]] Element element() const;
+  /// `keys`, or else keys of the pattern, for an array of `size`.
+  [[nodiscard]] Bytes elements(std::int64_t size, Random& random) const;
 };
+
+std::string describe(const SortCase& c);
 
 /// Any of the four sorts, with any key type, pattern, order and values, on a row-major array.
 SortCase random_sort_case(const Shape& shape, Random& random);

@@ -19,25 +19,12 @@
 namespace lanesort::fuzz {
 namespace {
 
-SortCase draw_sort_case(const Setting& setting, Random& random) {
-  SortCase c = random_sort_case(setting.shape, random);
-  if (one_in(random, 3)) {  // Where the CPU has most of its special ways.
-    c.key = one_of(random, {DType::i32, DType::u64, DType::f16, DType::f32, DType::f64, DType::f64});
-    c.options.bits = {};
-  }
-  c.options.axis = setting.axis;
-  c.options.algorithm = setting.algorithm;
-  c.options.threads = setting.threads;
-  c.strides = setting.strides;
-  c.extent = setting.extent;
-  c.way = setting.way;
-  c.keys = draw_keys(c.key, setting, c.options, random);
-  return c;
-}
-
 testing::AssertionResult try_sort(const Device& device, Setting& setting, Random& random) {
   SortCase c = draw_sort_case(setting, random);
   if (one_in(random, 8)) c.value = {DType::opaque, 1 + static_cast<std::uint32_t>(below(random, 70)), 1};
+  if (c.operation == Operation::sort_by_key && c.shape.size() < 7 && one_in(random, 3)) {
+    c.row = one_of(random, {Shape{0}, Shape{1}, Shape{2}, Shape{3}, Shape{4}, Shape{9}, Shape{2, 3}});
+  }
   const bool keys_alone = c.operation == Operation::sort || c.operation == Operation::sort_copy;
   const bool ties_are_alike = is_float(c.key) ? c.options.nans == Nans::by_sign && c.options.signed_zeros
                                               : is_integer(c.key) && c.options.bits == Bits{};
@@ -57,14 +44,8 @@ testing::AssertionResult try_lexsort(const Device& device, Setting& setting, Ran
   return sorts_right(device, c);
 }
 
-testing::AssertionResult try_top_k(const Device& device, Setting& setting, Random& random) {
-  setting.extent.segments.reset();
-  const std::int64_t k = one_in(random, 10) ? setting.length() : draw_size(setting.length(), random);
-  return selects_right(device, draw_sort_case(setting, random), k);
-}
-
 testing::AssertionResult try_searchsorted(const Device& device, Setting& setting, Random& random) {
-  setting.extent.segments.reset();
+  setting.drop_segments();
   setting.axis = -1;
   setting.algorithm = {};
   Shape needles = setting.shape;
@@ -101,6 +82,34 @@ testing::AssertionResult try_copy(const Device& device, Setting& setting, Random
   const std::vector<std::byte*> to = out.slices(all_axes)[0];
   for (std::size_t i = 0; i < from.size(); ++i) std::memcpy(to[i], from[i], element.bytes);
   return out.matches() << ", in a copy";
+}
+
+using Try = testing::AssertionResult (*)(const Device&, Setting&, Random&);
+
+template <auto attempt>
+testing::AssertionResult in_own_order(const Device& device, Setting& setting, Random& random) {
+  return attempt(device, setting, random, {});
+}
+
+/// Each comes about as often as it has paths.
+Try draw_call(Random& random) {
+  const std::initializer_list<std::pair<Try, int>> weights{{try_sort, 9},
+                                                           {try_lexsort, 1},
+                                                           {try_searchsorted, 1},
+                                                           {try_scan, 2},
+                                                           {try_copy, 1},
+                                                           {in_own_order<try_selection>, 5},
+                                                           {in_own_order<try_merge>, 2},
+                                                           {in_own_order<try_compaction>, 4},
+                                                           {try_reduce, 2},
+                                                           {try_take, 1},
+                                                           {try_user_order, 5},
+                                                           {try_user_operator, 2},
+                                                           {try_user_predicate, 1},
+                                                           {try_user_kernel, 1}};
+  std::vector<Try> calls;
+  for (const auto& [call, weight] : weights) calls.insert(calls.end(), weight, call);
+  return calls[below(random, std::ssize(calls))];
 }
 
 /// Explicit settings may not fit a device. No other case has the right to fail.
@@ -142,10 +151,7 @@ Verdict run_case(std::uint64_t seed) {
   Random random(seed);
   const Target target = kind_of_target(seed)(random);
   Setting setting = draw_setting(target, random);
-  const auto call = one_of(
-      random, {try_sort, try_sort,       try_sort,       try_sort,       try_sort,         try_sort,       try_sort,
-               try_sort, try_lexsort,    try_top_k,      try_top_k,      try_searchsorted, try_scan,       try_scan,
-               try_copy, try_user_order, try_user_order, try_user_order, try_user_scan,    try_user_kernel});
+  const Try call = draw_call(random);
   std::string complaint;
   try {
     const testing::AssertionResult result = call(target.device, setting, random);
@@ -162,7 +168,7 @@ Verdict run_case(std::uint64_t seed) {
 }
 
 TEST(Calls, GiveTheBitsOfTheReference) {
-  constexpr int fixed_cases = 1000;
+  constexpr int fixed_cases = 1800;
   constexpr int most_failures = 10;
   constexpr unsigned seconds_to_hang = 600;
   const char* const given_seed = std::getenv("LANESORT_FUZZ_SEED");

@@ -38,6 +38,8 @@ struct Setting {
 
   [[nodiscard]] std::int64_t size() const;
   [[nodiscard]] std::int64_t length() const;  // Of a slice.
+  void drop_segments();
+  void apply_to(SortCase& c) const;
 };
 
 /// Up to `most`. Each magnitude is about as likely, and so are the neighbours of powers of two.
@@ -48,9 +50,27 @@ std::string to_string(const Setting& setting);
 /// Keys that mislead what adapts to its input: narrow ranges, few values, runs in or against `order`, rare strays.
 Bytes draw_keys(DType type, const Setting& setting, const SortOptions& order, Random& random);
 
+/// Any sort in that setting, with such keys.
+SortCase draw_sort_case(const Setting& setting, Random& random);
+
+/// An order of a user's over records, as `SortCase` takes it. With no callable, it stands for the keys' own.
+struct RecordOrder {
+  const detail::Callable* callable = nullptr;
+  std::uint32_t record_bytes = 0;
+  int shift = 0;  // The low bits of a record's first word that it ignores.
+};
+
 /// Each makes one call and compares all its memory with a reference. They may change the setting to one that it takes.
+testing::AssertionResult try_selection(const Device& device, Setting& setting, Random& random,
+                                       const RecordOrder& order);
+testing::AssertionResult try_merge(const Device& device, Setting& setting, Random& random, const RecordOrder& order);
+testing::AssertionResult try_compaction(const Device& device, Setting& setting, Random& random,
+                                        const RecordOrder& order);
+testing::AssertionResult try_reduce(const Device& device, Setting& setting, Random& random);
+testing::AssertionResult try_take(const Device& device, Setting& setting, Random& random);
+testing::AssertionResult try_user_predicate(const Device& device, Setting& setting, Random& random);
 testing::AssertionResult try_user_order(const Device& device, Setting& setting, Random& random);
-testing::AssertionResult try_user_scan(const Device& device, Setting& setting, Random& random);
+testing::AssertionResult try_user_operator(const Device& device, Setting& setting, Random& random);
 testing::AssertionResult try_user_kernel(const Device& device, Setting& setting, Random& random);
 
 }  // namespace lanesort::fuzz

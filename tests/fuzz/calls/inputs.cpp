@@ -86,4 +86,15 @@ Bytes draw_keys(DType type, const Setting& setting, const SortOptions& order, Ra
   return joined;
 }
 
+SortCase draw_sort_case(const Setting& setting, Random& random) {
+  SortCase c = random_sort_case(setting.shape, random);
+  if (one_in(random, 3)) {  // Where the CPU has most of its special ways.
+    c.key = one_of(random, {DType::i32, DType::u64, DType::f16, DType::f32, DType::f64, DType::f64});
+    c.options.bits = {};
+  }
+  setting.apply_to(c);
+  c.keys = draw_keys(c.key, setting, c.options, random);
+  return c;
+}
+
 }  // namespace lanesort::fuzz

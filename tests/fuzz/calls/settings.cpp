@@ -50,6 +50,20 @@ Algorithm draw_algorithm(Random& random) {
 std::int64_t Setting::size() const { return detail::ArrayRef{.shape = shape}.size(); }
 std::int64_t Setting::length() const { return axis == all_axes ? size() : shape[resolve_axis(axis, shape.size())]; }
 
+void Setting::drop_segments() {
+  if (extent.segments) extent = {};
+}
+
+void Setting::apply_to(SortCase& c) const {
+  c.shape = shape;
+  c.options.axis = axis;
+  c.options.algorithm = algorithm;
+  c.options.threads = threads;
+  c.strides = strides;
+  c.extent = extent;
+  c.way = way;
+}
+
 std::int64_t draw_size(std::int64_t most, Random& random) {
   const std::int64_t halvings = below(random, one_in(random, 3) ? 2 : std::bit_width<std::uint64_t>(most | 1));
   const std::int64_t size = below(random, (most >> halvings) + 1);
@@ -75,6 +89,9 @@ Setting draw_setting(const Target& target, Random& random) {
   if (one_in(random, 3))
     setting.strides = one_of(random, {Strides::column_major, Strides::scrambled, Strides::broadcast});
   if (rank == 1) setting.extent = draw_extent(setting.shape[0], random);
+  if (setting.extent.segments && one_in(random, 4)) {
+    setting.extent.count = draw_size(std::ssize(*setting.extent.segments) + 2, random) - 1;
+  }
   setting.algorithm = draw_algorithm(random);
   setting.threads = one_of(random, {0, 1, 1, 2, 3, 4, 7, 33});
   setting.way = one_of(random, {Way::direct, Way::direct, Way::plan, Way::longer_plan});
