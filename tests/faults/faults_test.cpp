@@ -1,6 +1,8 @@
 // Each allocation and each call to a driver fails in turn, on a device that is opened afresh each time.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
 #include <optional>
 #include <thread>
 
@@ -21,11 +23,23 @@ namespace {
 using Words = std::vector<std::uint32_t>;
 using Part = View<std::uint32_t>;
 
-/// Three equal parts of one array. Each holds words in no order, but for `sorted`.
+/// Three equal parts of one array. Each holds words in no order, but for `sorted`. The keys start with `bounds`.
 struct Operands {
   Part keys, sorted, out;
   const std::vector<Column>& columns;
+
+  /// They serve as indices, ranks and offsets.
+  static constexpr std::array<std::uint32_t, 4> bounds{0, 3, 40, 90};
+  [[nodiscard]] Part indices() const { return keys.slice(0, bounds.size()); }
+  [[nodiscard]] Segments segments() const { return Segments::from_offsets(indices()); }
+  [[nodiscard]] Part total() const { return out.slice(out.size() - 1, out.size()); }
 };
+
+/// One of two parts that leave room for a total, and for one more element each.
+Part half(const Part& part, std::int64_t number, std::int64_t more = 0) {
+  const std::int64_t size = part.size() / 2 - 2;
+  return part.slice(number * (size + 1), number * (size + 1) + size + more);
+}
 
 struct Workload {
   const char* name;
@@ -33,17 +47,17 @@ struct Workload {
 };
 
 // Tiny tiles take short arrays through several launches.
-const Merge merge{.block_size = 32, .items_per_thread = 2};
-const Radix radix{.block_size = 32, .items_per_thread = 2};
+const Merge tiny_merge{.block_size = 32, .items_per_thread = 2};
+const Radix tiny_radix{.block_size = 32, .items_per_thread = 2};
 
-const Workload merge_sort{"sort", [](const Operands& x) { sort(x.keys, {.algorithm = merge}); }};
+const Workload merge_sort{"sort", [](const Operands& x) { sort(x.keys, {.algorithm = tiny_merge}); }};
 const Workload user_kernel{"parallel_for", [](const Operands& x) {
                              parallel_for(
                                  Items{x.keys.size()}, [](auto at, auto out, auto in) { out[at] = in[at] + 1U; }, x.out,
                                  x.keys);
                            }};
 const Workload other_calls[] = {
-    {"sort_by_key", [](const Operands& x) { sort_by_key(x.keys, x.out, {.algorithm = radix}); }},
+    {"sort_by_key", [](const Operands& x) { sort_by_key(x.keys, x.out, {.algorithm = tiny_radix}); }},
     {"argsort", [](const Operands& x) { argsort(x.keys, x.out); }},
     {"staged sort",
      [](const Operands& x) {
@@ -56,6 +70,50 @@ const Workload other_calls[] = {
     {"plan", [](const Operands& x) { plan_sort_copy(x.keys, x.out).run(x.keys, x.out); }},
     {"copy", [](const Operands& x) { copy(x.keys, x.out); }},
     user_kernel,
+    {"take", [](const Operands& x) { take(x.sorted, x.indices(), x.out.slice(0, 4)); }},
+    {"kth", [](const Operands& x) { kth(x.keys, x.indices(), x.sorted.slice(0, 4), x.out.slice(0, 4)); }},
+    {"top_k of segments",
+     [](const Operands& x) {
+       top_k(x.keys, 5, x.sorted.slice(0, 15).reshape({3, 5}), x.out.slice(0, 15).reshape({3, 5}),
+             {.segments = x.segments(), .sorted = false});
+     }},
+    {"merge", [](const Operands& x) { merge(half(x.sorted, 1), half(x.sorted, 0), x.out.slice(0, x.out.size() - 4)); }},
+    {"merge_by_key",
+     [](const Operands& x) {
+       const Part a = half(half(x.sorted, 0), 0);
+       const Part b = half(half(x.sorted, 0), 1);
+       merge_by_key(a, b, b, a, x.out.slice(0, 2 * a.size()), x.keys.slice(0, 2 * a.size()));
+     }},
+    {"copy_if", [](const Operands& x) { copy_if(half(x.sorted, 0), half(x.keys, 0), half(x.out, 0), x.total()); }},
+    {"staged unique",
+     [](const Operands& x) {
+       unique(half(x.keys, 0).reshape({2, -1}).transpose(), half(x.out, 0), x.total());
+     }},
+    {"run_length_encode",
+     [](const Operands& x) {
+       run_length_encode(half(x.sorted, 0), half(x.out, 0), half(x.out, 1, 1), x.total(), {.bits = {16, 32}});
+     }},
+    {"reduce_by_key",
+     [](const Operands& x) {
+       reduce_by_key(half(x.sorted, 0), half(x.keys, 0), half(x.out, 0), half(x.out, 1), x.total(), {.bits = {16, 32}});
+     }},
+    {"reduce", [](const Operands& x) { reduce(x.keys, x.total(), 1U); }},
+    {"reduce of counted segments",
+     [](const Operands& x) {
+       reduce(x.sorted, x.out.slice(0, 3), 1U, {.segments = x.segments(), .count = x.keys.slice(1, 2)});
+     }},
+    {"sort_by_key of rows",
+     [](const Operands& x) {
+       sort_by_key(x.keys.slice(0, x.keys.size() / 5), x.out.reshape({-1, 5}));
+     }},
+    {"planned kernel with a count",
+     [](const Operands& x) {
+       const KernelOptions options{.count = x.keys.slice(3, 4)};
+       const Items items{x.out.size()};
+       plan_parallel_for(
+           options, items, [](auto at, auto out) { out[at] = 7U; }, x.out)
+           .run(options, items, x.out);
+     }},
 };
 
 enum class Outcome : std::uint8_t { done, out_of_memory, device_error };
@@ -187,6 +245,7 @@ class Faults : public testing::TestWithParam<std::string> {
     // On the CPU, enough for scratch that is mapped and for a second thread.
     Words input(3 * (on_cpu() ? 70000 : 100));
     for (std::size_t i = 0; i < input.size(); ++i) input[i] = i * 3 / input.size() == 1 ? i << 13 : i * 2654435761U;
+    std::ranges::copy(Operands::bounds, input.begin());
     Words expected = input;
     const Part all = view(expected.data(), {expected.size()});
     const auto part = [&](std::size_t number) {

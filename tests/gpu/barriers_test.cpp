@@ -13,7 +13,9 @@
 #include "kernel/language.hpp"
 #include "support/devices.hpp"
 #include "support/order_case.hpp"
+#include "support/runs_case.hpp"
 #include "support/scan_case.hpp"
+#include "support/select_case.hpp"
 #include "tuning/tables.hpp"
 
 namespace lanesort::test {
@@ -89,6 +91,38 @@ Extent segments_of_every_kind(std::int64_t tile, std::int64_t& length) {
   return {ranges, true};
 }
 
+auto selecting(const RowsCase& c) {
+  return [=](const Device& device) { return rows_are_right(device, c); };
+}
+
+auto compacting(const SortCase& c) {
+  return [=](const Device& device) { return compacts_right(device, c); };
+}
+
+/// Selections of ranks, merges, compactions and reductions.
+void add_calls_around_a_sort(const auto& add, std::vector<Case>& cases) {
+  using enum Operation;
+  using enum DType;
+  const auto counted = [](Operation operation, std::int64_t length) {
+    return SortCase{
+        .operation = operation, .shape = {length}, .pattern = Pattern::few_distinct, .extent = {.count = length - 3}};
+  };
+  for (const std::uint32_t width : {8, 2}) {
+    add("merge", width, [](const Device& device) { return merges_right(device, {sort_by_key, u32, {700}}, 600); });
+    add("kth in one group", width, selecting({.in = counted(kth, 9000), .columns = 2, .ranks = {10, 8000}}));
+    add("kth in several groups", width, selecting({.in = counted(kth, 33000), .columns = 2, .ranks = {10, 20000}}));
+    cases.back().compute_units = 2;
+    for (const auto& [length, k] : {std::pair(300, 9), {1000, 3}, {4200, 25}}) {
+      add("unsorted top_k", 4 * width, selecting({{.shape = {length}}, top_k, k, false}));
+    }
+    add("runs in one tile", width, compacting(counted(reduce_by_key, 100)));
+    for (const bool progress : {true, false}) {
+      add("runs", width, compacting(counted(reduce_by_key, width == 2 ? 40000 : 4200)), progress);
+    }
+    add("reduce", width, [=](const Device& device) { return reduces_right(device, counted(reduce, 4200)); });
+  }
+}
+
 /// Cheap ones come first, since a mutant is tried on each case that has its barrier until one objects.
 std::vector<Case> all_cases() {
   using enum Operation;
@@ -159,6 +193,7 @@ std::vector<Case> all_cases() {
     add("radix select in several groups", width, ordering({top_k, {33000}, {}, {}, counted(33000), 600}, false));
     cases.back().compute_units = 2;
   }
+  add_calls_around_a_sort(add, cases);
   for (const std::uint32_t threads : {64, 512}) {
     const Extent nine_windows{.count = 65 * threads};
     add("wide keys", 32, sorting({sort, u64, {1 << 18}, {}, {.algorithm = Radix{}}, {}, u32, {}, nine_windows}));

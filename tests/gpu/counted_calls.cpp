@@ -11,6 +11,7 @@
 
 #include "api/prepared.hpp"
 #include "api/runtime.hpp"
+#include "measure/trial.hpp"
 #include "support/devices.hpp"
 #include "support/sort_case.hpp"
 #include "tuning/tables.hpp"
@@ -28,13 +29,14 @@ struct CountedCall {
   Operation operation;
   DType key;  // Values and indices are u32.
   Shape shape;
-  MakeKey make;
+  MakeKey make;  // If it is empty, the call is the benchmarks' workload.
   int axis = -1;
   std::int64_t k = 0;
   std::vector<std::int64_t> offsets;
   std::optional<std::int64_t> count;
   bool forward_progress = true;
   bool may_rank = true;
+  bool subgroups = true;
 };
 
 std::uint64_t any_bits(std::int64_t /*position*/, Random& random) { return random(); }
@@ -73,6 +75,12 @@ CountedCall in_segments(CountedCall call, std::int64_t first, int count, std::in
 /// As on a device that has too few compute units to sort by ranking.
 CountedCall unranked(CountedCall call) {
   call.may_rank = false;
+  return call;
+}
+
+/// As on a device whose subgroups have one lane, where no tile can look back.
+CountedCall without_subgroups(CountedCall call) {
+  call.subgroups = false;
   return call;
 }
 
@@ -115,6 +123,17 @@ const std::vector<CountedCall>& counted_calls() {
       unranked({"top_k/all", top_k, f32, {1 << 15}, unit_float, -1, 1 << 15}),
       unranked({"argsort", argsort, f32, {1 << 15}, unit_float}),
       {"scan", inclusive_scan, u32, {million}, any_bits},
+      {"scan/u8", inclusive_scan, u8, {million / 4}},
+      without_subgroups(unranked({"reduce-then-scan/u32", sort, u32, {million / 4}, any_bits})),
+      {"kth", kth, f32, {million}},
+      {"take", take, u32, {million / 16}},
+      {"merge/halves", merge, u32, {million / 2}},
+      {"merge/halves-by-key", merge_by_key, u32, {million / 2}},
+      {"copy_if", copy_if, u32, {million / 2}},
+      {"unique", unique, u32, {million / 2}},
+      {"run_length_encode", run_length_encode, u32, {million / 2}},
+      {"reduce_by_key", reduce_by_key, u32, {million / 2}},
+      {"reduce", reduce, u32, {million / 2}},
   };
   return calls;
 }
@@ -149,9 +168,16 @@ std::vector<Bytes> run_counted(const CountedCall& c, const Bytes& keys, const De
   return after;
 }
 
-Cost measure(const CountedCall& c, const std::string& profile) {
-  Cost cost;
-  cost.keys = detail::ArrayRef{.shape = c.shape}.size();
+void run_workload(const CountedCall& c, const Device& device, Cost& cost) {
+  const cli::Specimen specimen({.operation = c.operation, .type = c.key, .shape = c.shape, .index_type = DType::u32});
+  cost.least_bytes = specimen.least_traffic;
+  cli::Trial(device, specimen).time([&](const detail::Call& call, const SortOptions& options) {
+    detail::execute(call, options);
+    cost.scratch_bytes = detail::summarize(call, options).scratch_bytes;
+  });
+}
+
+void run_beside_the_cpu(const CountedCall& c, const Device& device, Cost& cost) {
   const std::uint32_t key_bytes = facts_of(c.key).bytes;
   Bytes keys(c.count.value_or(cost.keys) * key_bytes);
   Random random(7);
@@ -160,17 +186,24 @@ Cost measure(const CountedCall& c, const std::string& profile) {
     std::memcpy(&keys[i * key_bytes], &key, key_bytes);
   }
 
-  const Device device = simulator(profile, [&](backends::sim::Options& o) {
-    if (!c.forward_progress) o.facts.forward_progress = false;
-    o.edit = [&](const ir::Kernel& kernel) { cost.kernels.push_back(kernel); };
-  });
-  if (!c.may_rank) detail::Access::runtime(device)->retune({{{tuning::rank_sorts, {}, {1, 32, 1, 1}}}});
   const std::vector<Bytes> expected = run_counted(c, keys, Device(), cost);
   const std::vector<Bytes> found = run_counted(c, keys, device, cost);
   for (std::size_t i = 0; i < found.size(); ++i) {
     if (std::memcmp(found[i].data(), expected[i].data(), found[i].size()) == 0) continue;
     throw std::runtime_error(fmt::format("{} on {} differs from the CPU in array {}", c.name, device.name(), i));
   }
+}
+
+Cost measure(const CountedCall& c, const std::string& profile) {
+  Cost cost;
+  cost.keys = detail::ArrayRef{.shape = c.shape}.size();
+  const Device device = simulator(profile, [&](backends::sim::Options& o) {
+    if (!c.forward_progress) o.facts.forward_progress = false;
+    if (!c.subgroups) o.facts.subgroup_width = 1;
+    o.edit = [&](const ir::Kernel& kernel) { cost.kernels.push_back(kernel); };
+  });
+  if (!c.may_rank) detail::Access::runtime(device)->retune({{{tuning::rank_sorts, {}, {1, 32, 1, 1}}}});
+  c.make ? run_beside_the_cpu(c, device, cost) : run_workload(c, device, cost);
   static_cast<backends::sim::Counters&>(cost) = take_counters(device);
   return cost;
 }

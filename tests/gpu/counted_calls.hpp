@@ -13,6 +13,7 @@ namespace lanesort::test {
 struct Cost : backends::sim::Counters {
   std::int64_t keys = 0;
   std::uint64_t scratch_bytes = 0;
+  std::uint64_t least_bytes = 0;  // The input and the results, if the call is a workload of the benchmarks.
   std::vector<ir::Kernel> kernels;
 
   [[nodiscard]] double a_key(std::uint64_t count) const {
@@ -25,7 +26,7 @@ struct Cost : backends::sim::Counters {
 std::vector<std::string> counted_call_names();
 
 /// Simulates the call the first time that it is asked for. Throws if there is no such call, or if its results differ
-/// from the CPU's.
+/// from the CPU's or the reference's.
 const Cost& cost_of(const std::string& name, const std::string& profile = "nvidia");
 
 }  // namespace lanesort::test

@@ -144,6 +144,17 @@ TEST(Counts, ACountShrinksTheChunksRatherThanLeavingFew) {
 
 TEST(Counts, TheTopHundredOfAMillion) { EXPECT_LE(cost_of("top_k/100").bytes_a_key(), 9); }
 
+TEST(Counts, TheMedianOfAMillion) { EXPECT_LE(cost_of("kth").bytes_a_key(), 14); }
+
+TEST(Counts, TheCallsAroundASortReadAndWriteOnce) {
+  for (const char* name : {"copy_if", "unique", "run_length_encode", "reduce_by_key", "reduce", "merge/halves",
+                           "merge/halves-by-key", "take", "scan/u8"}) {
+    const Cost& cost = cost_of(name);
+    EXPECT_GE(cost.global_bytes, cost.least_bytes) << name;
+    EXPECT_LE(cost.global_bytes, cost.least_bytes * 11 / 10) << name;
+  }
+}
+
 TEST(Counts, TopKOfEverythingIsAnArgsortThatAlsoWritesItsKeys) {
   EXPECT_EQ(cost_of("top_k/all").bytes_a_key(), cost_of("argsort").bytes_a_key() + 4);
 }
