@@ -304,6 +304,185 @@ TEST_P(Large, AUsersKernelAndACopy) {
   EXPECT_EQ(differing(std::move(reversed), [this](Size i) { return (n - 1 - i) % 251; }), 0);
 }
 
+TEST_P(Large, APlannedKernelWithACountPastTheEdge) {
+  if (!fits(1, 0)) GTEST_SKIP() << "too little memory";
+  Array<Byte> out = make<Byte>(key_at);
+  const Array<Size> count = to_device(device, std::vector{edge + 2});
+  const auto number = [](auto at, auto to) { to[at] = cast<Byte>(at.flat() % 251); };
+  plan_parallel_for({.count = count}, Items{n}, number, out).run({.count = count}, Items{n}, out);
+  EXPECT_EQ(differing(std::move(out), [this](Size i) { return i < edge + 2 ? i % 251 : key_at(i); }), 0);
+}
+
+TEST_P(Large, SortByKeyWithRows) {
+  if (!fits(1, 1)) GTEST_SKIP() << "too little memory";
+  const Size width = edge >> 9;
+  const Size rows = n / width;
+  std::vector<Byte> keys(rows);
+  std::vector<Size> order(rows);
+  for (Size i = 0; i < rows; ++i) keys[i] = key_at(i);
+  for_each_place(0, rows, key_at, [&](Size i, Size place) { order[place] = i; });
+  const Size first = n % width;
+  Array<Byte> values = make<Byte>(value_at);
+  sort_by_key(to_device(device, keys), values.slice(first, n).reshape({rows, width}));
+  const auto moved = [&, shift = GetParam().bits - 9](Size i) {
+    return value_at(i < first ? i : first + order[(i - first) >> shift] * width + ((i - first) & (width - 1)));
+  };
+  EXPECT_EQ(differing(std::move(values), moved), 0);
+}
+
+TEST_P(Large, Take) {
+  if (!fits(2, 0)) GTEST_SKIP() << "too little memory";
+  const Array<Byte> in = make<Byte>(key_at);
+  Array<Byte> few(device, {3});
+  take(in, to_device(device, std::vector<Size>{edge + 1, -1, 1 - n}), few);
+  EXPECT_EQ(to_host(few), (std::vector{key_at(edge + 1), key_at(n - 1), key_at(1)}));
+
+  const Size half = n / 2;  // The halves after the first element change places.
+  Array<Byte> out(device, {n});
+  copy(in.slice(0, 1), out.slice(0, 1));
+  take(in.slice(1, n).reshape({2, half}), to_device(device, std::vector{1, 0}), out.slice(1, n).reshape({2, half}),
+       {.axis = 0});
+  EXPECT_EQ(differing(std::move(out), [&](Size i) { return key_at(i == 0 ? 0 : i <= half ? i + half : i - half); }), 0);
+}
+
+TEST_P(Large, Kth) {
+  if (!fits(1, device == Device() ? 0 : 18)) GTEST_SKIP() << "too little memory";
+  const std::vector<Size> ranks{n / 2, edge, n - 1};
+  std::vector<Size> positions(3);
+  for_each_place(0, n, key_at, [&](Size i, Size place) {
+    for (int r = 0; r < 3; ++r) {
+      if (place == ranks[r]) positions[r] = i;
+    }
+  });
+  Array<Byte> values(device, {3});
+  Array<Size> indices(device, {3});
+  kth(make<Byte>(key_at), to_device(device, ranks), values, indices);
+  EXPECT_EQ(to_host(indices), positions);
+  EXPECT_EQ(to_host(values), (std::vector{key_at(positions[0]), key_at(positions[1]), key_at(positions[2])}));
+}
+
+TEST_P(Large, UnsortedTopKOfSegments) {
+  if (!fits(1, device == Device() ? 0 : 18)) GTEST_SKIP() << "too little memory";
+  const std::vector<Size> best{3, edge - 1, edge + 9, edge + 200, edge + 201, n - 1};
+  const Array<Byte> keys = make<Byte>([&](Size i) {
+    const bool is_best = (i < 4 || i > edge - 2) && std::ranges::count(best, i) != 0;
+    return is_best ? 200 + i % 7 : key_at(i) / 2;
+  });
+  const Array<Size> offsets = to_device(device, std::vector<Size>{0, edge + 100, n});
+  Array<Size> indices(device, {2, 3});
+  top_k(keys, 3, Array<Byte>(device, {2, 3}), indices, {.segments = Segments::from_offsets(offsets), .sorted = false});
+  EXPECT_EQ(to_host(indices), best);
+}
+
+/// Two sorted parts, of which the first ends past the edge.
+auto two_rises(int bits) {
+  const Size cut = (Size{1} << bits) + 5;
+  return std::pair(cut, [=](Size i) { return static_cast<Byte>(i < cut ? i >> (bits - 7) : (i - cut) / 10); });
+}
+
+TEST_P(Large, Merge) {
+  if (!fits(2, 0)) GTEST_SKIP() << "too little memory";
+  const auto [cut, key] = two_rises(GetParam().bits);
+  const Array<Byte> both = make<Byte>(key);
+  Array<Byte> out(device, {n});
+  merge(both.slice(0, cut), both.slice(cut, n), out);
+  EXPECT_EQ(misplaced(std::move(out), key, key), 0);
+}
+
+TEST_P(Large, MergeByKey) {
+  if (!fits(4, 0)) GTEST_SKIP() << "too little memory";
+  const auto [cut, key] = two_rises(GetParam().bits);
+  const Array<Byte> keys = make<Byte>(key);
+  const Array<Byte> values = make<Byte>(value_at);
+  Array<Byte> out_keys(device, {n});
+  Array<Byte> out_values(device, {n});
+  merge_by_key(keys.slice(0, cut), values.slice(0, cut), keys.slice(cut, n), values.slice(cut, n), out_keys,
+               out_values);
+  EXPECT_EQ(misplaced(std::move(out_keys), key, key), 0);
+  EXPECT_EQ(misplaced(std::move(out_values), key, value_at), 0);
+}
+
+// Each drops only a few elements, so that its results too pass the edge.
+TEST_P(Large, CopyIfAndUnique) {
+  if (!fits(2, 0)) GTEST_SKIP() << "too little memory";
+  const int shift = GetParam().bits - 6;
+  const auto dropped_to = [&](Size i) { return (i + (Size{1} << shift) - 1) >> shift; };  // 1, 2^shift + 1 and so on.
+  const Size kept = n - dropped_to(n - 1);
+  const auto result = [](Size place) { return 1 + place % 251; };
+  for (const bool by_flags : {true, false}) {
+    const Array<Byte> in = make<Byte>(
+        [&](Size i) { return by_flags && dropped_to(i) != dropped_to(i - 1) ? 0 : result(i - dropped_to(i)); });
+    Array<Byte> out(device, {n});
+    copy(std::vector<Byte>(n - kept), out.slice(kept, n));
+    Array<Size> total(device, {1});
+    by_flags ? copy_if(in, in, out, total) : unique(in, out, total);
+    EXPECT_EQ(to_host(total)[0], kept);
+    EXPECT_EQ(differing(std::move(out), [&](Size i) { return i < kept ? result(i) : 0; }), 0);
+  }
+}
+
+/// Five runs, of which the second has more than `edge` elements.
+std::vector<Size> run_offsets(Size edge, Size n) { return {0, 5, edge + 7, edge + 100, edge + 103, n}; }
+
+auto keys_in(const std::vector<Size>& offsets) {
+  return [=](Size i) {
+    return i >= offsets[1] && i < offsets[2] ? 2 : std::ranges::upper_bound(offsets, i) - offsets.begin();
+  };
+}
+
+/// Of `value_at` between each two offsets.
+template <class T>
+std::vector<T> sums_between(const std::vector<Size>& offsets) {
+  std::vector<T> sums;
+  for (std::size_t run = 1; run < offsets.size(); ++run) {
+    Size sum = 0;
+    for (Size i = offsets[run - 1]; i < offsets[run]; ++i) sum += value_at(i);
+    sums.push_back(static_cast<T>(sum));
+  }
+  return sums;
+}
+
+TEST_P(Large, RunLengthEncode) {
+  const Size bytes = GetParam().bits == 31 ? 4 : 8;
+  if (!fits(2 + bytes, 0, bytes)) GTEST_SKIP() << "too little memory";
+  const std::vector<Size> expected = run_offsets(edge, n);
+  const auto check = [&]<class Index>(Array<Index> offsets) {
+    Array<Byte> keys(device, {n});
+    Array<Size> total(device, {1});
+    run_length_encode(make<Byte>(keys_in(expected)), keys, offsets, total);
+    EXPECT_EQ(to_host(total)[0], 5);
+    EXPECT_EQ(to_host(keys.slice(0, 5)), (std::vector<Byte>{1, 2, 3, 4, 5}));
+    EXPECT_EQ(to_host(offsets.slice(0, 6)), std::vector<Index>(expected.begin(), expected.end()));
+  };
+  bytes == 4 ? check(Array<std::uint32_t>(device, {n + 1})) : check(Array<Size>(device, {n + 1}));
+}
+
+TEST_P(Large, ReduceByKey) {
+  if (!fits(4, 0)) GTEST_SKIP() << "too little memory";
+  const std::vector<Size> offsets = run_offsets(edge, n);
+  Array<Byte> keys(device, {n});
+  Array<Byte> sums(device, {n});
+  Array<Size> total(device, {1});
+  reduce_by_key(make<Byte>(keys_in(offsets)), make<Byte>(value_at), keys, sums, total);
+  EXPECT_EQ(to_host(total)[0], 5);
+  EXPECT_EQ(to_host(keys.slice(0, 5)), (std::vector<Byte>{1, 2, 3, 4, 5}));
+  EXPECT_EQ(to_host(sums.slice(0, 5)), sums_between<Byte>(offsets));
+}
+
+TEST_P(Large, ReduceWholeAndInCountedSegments) {
+  if (!fits(1, 1)) GTEST_SKIP() << "too little memory";
+  const Array<Byte> terms = make<Byte>(value_at);
+  std::vector<Size> expected = sums_between<Size>(run_offsets(edge, n));
+  Array<Size> sums(device, {5});
+  reduce(terms, sums.slice(0, 1), 9);
+  EXPECT_EQ(to_host(sums.slice(0, 1))[0], std::accumulate(expected.begin(), expected.end(), Size{9}));
+  const Array<Size> offsets = to_device(device, run_offsets(edge, n));
+  const Array<int> count = to_device(device, std::vector{4});
+  reduce(terms, sums, 0, {.segments = Segments::from_offsets(offsets), .count = count});
+  expected.back() = 0;
+  EXPECT_EQ(to_host(sums), expected);
+}
+
 std::vector<Scale> real_scales() {
   std::vector<Scale> scales;
   for (const std::string& device :
