@@ -66,7 +66,7 @@ find_program(LANESORT_NVCC nvcc HINTS ENV CUDA_HOME PATH_SUFFIXES bin)
 if(LANESORT_NVCC AND EXISTS ${LANESORT_CCCL}/cub/device/device_batched_topk.cuh)
   set(nvcc ${LANESORT_NVCC} -arch=${LANESORT_CUB_ARCH})
   set(objects)
-  foreach(name segmented_sort radix_sort top_k merge_sort scan module)
+  foreach(name segmented_sort radix_sort top_k merge_sort select reduce merge scan module)
     add_custom_command(OUTPUT cub_${name}.o
       COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${nvcc} -std=c++17 -O3 -I${LANESORT_CCCL} -DCCCL_DISABLE_NVTX
               -Xcompiler=-fPIC,-fvisibility=hidden -c ${CMAKE_CURRENT_SOURCE_DIR}/peers/cub/${name}.cu -o cub_${name}.o

@@ -15,6 +15,15 @@ from bench.results import Case, Row, number
 MICROSECONDS = "µs a call"
 FLOOR_ROUNDS = 9
 TOP_K_ROWS = [64, 1024, 4096]  # Their lengths, which CUB's module is compiled for.
+# Each call with its keys and its target.
+AROUND_SORT: list[tuple[Operation, str, float | None]] = [
+    ("copy_if", "uniform", 0.95),
+    ("unique", "runs", 0.95),
+    ("reduce_by_key", "runs", 0.95),
+    ("run_length_encode", "runs", None),
+    ("reduce", "uniform", None),
+    ("merge", "sorted", None),
+]
 
 
 def floor_rows(yardstick: Contestant, job: Job, name: str) -> Iterator[Row]:
@@ -28,7 +37,7 @@ def floor_rows(yardstick: Contestant, job: Job, name: str) -> Iterator[Row]:
 def cases(build: Build, device: str) -> Iterator[Case]:
     torch = torch_peer(device)
     radix = module_peer("CUB radix sort", "cub", "radix", device)
-    merge = module_peer("CUB merge sort", "cub", "merge", device)
+    merge = module_peer("CUB merge sort", "cub", "merge_sort", device)
     segmented = module_peer("CUB segmented sort", "cub", "segmented", device)
     scan = module_peer("CUB scan", "cub", "scan", device)
     top_k = module_peer("CUB top-k", "cub", "top_k", device)
@@ -59,6 +68,11 @@ def cases(build: Build, device: str) -> Iterator[Case]:
         yield whole(against([merge], 1.0), "other/comparator", "sort_less", "float32", size)
     for size in [2**24, 2**28]:
         yield whole(against([scan], 0.95, [copy]), "other/scan", "scan", "int32", size)
+    for size in [2**24, 2**26]:
+        for operation, keys, target in AROUND_SORT:
+            match = against([module_peer(f"CUB {operation}", "cub", operation, device)], target)
+            job = Job(build, operation, "uint32", (2, size // 2) if operation == "merge" else (size,), keys)
+            yield match.case(f"gpu/around/{operation}/uint32/{power(size)}", job, quick=size == 2**24)
 
     along_rows = against([torch], 1.5, [segmented])
     for rows, columns in jobs.AXIS_SHAPES:

@@ -6,15 +6,16 @@ import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from bench.native import Array, Build, Reply, Request, describe
 from bench.results import Unavailable
 
+AroundSort = Literal["copy_if", "unique", "run_length_encode", "reduce_by_key", "reduce", "merge"]
 # `sort_less` sorts with a comparator, and `sort_span` goes through the typed call on a range.
-Operation = Literal["sort", "sort_less", "sort_span", "argsort", "sort_by_key", "top_k", "lexsort", "scan"]
+Operation = Literal["sort", "sort_less", "sort_span", "argsort", "sort_by_key", "top_k", "lexsort", "scan", AroundSort]
 
 AXIS_SHAPES = [(100, 100), (1024, 1024), (8192, 128), (128, 8192)]
 LOGIT_ROWS = [1, 4, 16, 64, 256]
@@ -29,7 +30,7 @@ class Job:
     build: Build
     operation: Operation
     dtype: str  # Empty for a file's own. NumPy lacks bfloat16, so arrays hold its bits.
-    shape: tuple[int, ...]  # Of one call's keys. The rows of `lexsort`'s are its columns.
+    shape: tuple[int, ...]  # Of one call's keys. The rows of `lexsort`'s are its columns, and of `merge`'s its inputs.
     distribution: str = "uniform"
     axis: int = -1  # -1 or -2.
     calls: int = 1
@@ -56,6 +57,7 @@ class Job:
     def fresh_arrays(self) -> list[Array]:
         """An unsorted copy of the input, then the call's other arrays. Their pages have been touched."""
         keys = self.keys.copy()
+        total = np.zeros((self.calls, 1), np.uint32)
         match self.operation:
             case "argsort":
                 return [keys, np.full(keys.shape, -1, np.int64)]
@@ -68,6 +70,18 @@ class Job:
                 return [keys, np.full((self.calls, self.size), -1, np.int64)]
             case "scan":
                 return [keys, np.ones_like(keys)]
+            case "reduce":
+                return [keys, np.ones((self.calls, 1), keys.dtype)]
+            case "merge":
+                return [keys[:, 0].copy(), keys[:, 1].copy(), np.ones((self.calls, self.size), keys.dtype)]
+            case "copy_if":
+                return [keys, keys % 2 == 0, np.ones_like(keys), total]
+            case "unique":
+                return [keys, np.ones_like(keys), total]
+            case "run_length_encode":
+                return [keys, np.ones_like(keys), np.ones((self.calls, self.size + 1), np.uint32), total]
+            case "reduce_by_key":
+                return [keys, keys[:, ::-1].copy(), np.ones_like(keys), np.ones_like(keys), total]
         return [keys]
 
     def results_among(self, arrays: list[Array]) -> list[Array]:
@@ -107,7 +121,7 @@ class Job:
         """Allows what a peer may do: put ties or a top-k in any order, and change the bits of zeros and NaNs."""
         if self.is_exact(results):
             return True
-        if self.operation in {"argsort", "lexsort", "scan"}:
+        if self.operation in {"argsort", "lexsort", "scan", *get_args(AroundSort)}:
             return False
         if self.operation == "top_k":
             order = np.argsort(-results[0])

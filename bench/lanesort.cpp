@@ -34,6 +34,7 @@ ArrayRef row_of(const ArrayRef& array, std::int64_t index) {
 Distribution distribution_named(std::string_view name) {
   if (name == "below-2^16") return Distribution::below_2_16;
   if (name == "clustered") return Distribution::clustered;
+  if (name == "runs") return Distribution::runs;
   if (name == "sawtooth") return Distribution::sawtooth;
   return name == "median-killer" ? Distribution::median_killer : cli::look_up(cli::distribution_names, name);
 }

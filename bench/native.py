@@ -44,7 +44,7 @@ class Request(ctypes.Structure):
         ("axis", ctypes.c_int64),
         ("threads", ctypes.c_int64),
         ("count", ctypes.c_int64),
-        ("arrays", HostArray * 3),
+        ("arrays", HostArray * 5),
         ("offsets", HostArray),
         ("event_timer", ctypes.c_void_p),
     )

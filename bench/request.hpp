@@ -42,7 +42,7 @@ struct Request {
   std::int64_t axis;
   std::int64_t threads;
   std::int64_t count;  // -1 if there is none.
-  HostArray arrays[3];
+  HostArray arrays[5];
   HostArray offsets;       // int64.
   EventTimer event_timer;  // Null unless the device is a CUDA one.
 };

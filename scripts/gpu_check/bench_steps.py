@@ -28,6 +28,7 @@ LARGE = [
     "large/below-2^16/uint32",
 ]
 LARGE.append("other/scan/int32")
+AROUND_SORT = ["copy_if", "unique", "run_length_encode", "reduce_by_key", "reduce", "merge"]
 HEADLINES: Groups = {
     "2^24": [f"{work}/2^24" for work in LARGE],
     "small": ["small/pairs"],
@@ -35,6 +36,7 @@ HEADLINES: Groups = {
     "top_k": ["top_k/50", "top_k/2048", "top_k/8"],
     "segments": ["segments/graph", "segments/pairs"],
     "comparator": ["other/comparator"],
+    "around": [f"around/{call}" for call in AROUND_SORT],
     "2^28": [f"{work}/2^28" for work in LARGE],
 }
 OTHERS: Groups = {"sizes": ["small/sort", "large/*/*/2^26"], "segments": ["segments/keys"], "grid": ["grid"]}

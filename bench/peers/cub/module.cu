@@ -49,9 +49,15 @@ double run(const Request& request, Reply& /*counts*/) {
   const std::string_view algorithm = request.algorithm;
   if (algorithm == "radix") return time_radix_sort(request);
   if (algorithm == "segmented") return time_segmented_sort(request);
-  if (algorithm == "merge") return time_merge_sort(request);
+  if (algorithm == "merge_sort") return time_merge_sort(request);
   if (algorithm == "scan") return time_scan(request);
   if (algorithm == "top_k") return time_top_k(request);
+  if (algorithm == "copy_if") return time_copy_if(request);
+  if (algorithm == "unique") return time_unique(request);
+  if (algorithm == "run_length_encode") return time_run_length_encode(request);
+  if (algorithm == "reduce_by_key") return time_reduce_by_key(request);
+  if (algorithm == "reduce") return time_reduce(request);
+  if (algorithm == "merge") return time_merge(request);
   if (algorithm == "launch") return time_call(launch_nothing);
   if (algorithm == "copy") return time_copy(request);
   refuse(request);

@@ -17,6 +17,12 @@ double time_segmented_sort(const Request& request);
 double time_merge_sort(const Request& request);
 double time_scan(const Request& request);
 double time_top_k(const Request& request);
+double time_copy_if(const Request& request);
+double time_unique(const Request& request);
+double time_run_length_encode(const Request& request);
+double time_reduce_by_key(const Request& request);
+double time_reduce(const Request& request);
+double time_merge(const Request& request);
 
 /// Throws unless `status` is success.
 void check(cudaError_t status);
