@@ -1,4 +1,5 @@
-// It is the quicksort, but follows only the parts that hold a rank. Equal codes always stay in one part.
+// Quickselect partitions as the vector quicksort does, but follows only the parts that hold a rank.
+// Equal codes always stay in one part.
 
 #include "cpu/select/quickselect.hpp"
 

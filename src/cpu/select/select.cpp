@@ -14,6 +14,7 @@
 
 #include "core/arithmetic.hpp"
 #include "cpu/runtime/move.hpp"
+#include "cpu/runtime/prefetch.hpp"
 #include "cpu/runtime/work.hpp"
 #include "cpu/select/quickselect.hpp"
 #include "cpu/select/sample.hpp"
@@ -29,7 +30,7 @@ constexpr std::size_t select_chunk = 512;  // Keys that are encoded together. It
 constexpr std::size_t select_grain = std::size_t{1} << 16;
 constexpr std::size_t most_cuts = 2 * most_selected_ranks;
 
-// The first k keys are bounded before they are found, if at most one key in this many is wanted.
+// If at most one key in this many is wanted, an upper bound on the first k keys is found before the k-th itself.
 constexpr std::size_t bounded_ratio = 16;
 
 // Up to this many keys are sorted by counting, for each, those that come before it.
@@ -105,7 +106,8 @@ class Selection {
   }
 
   static std::size_t first_scratch(std::size_t size, std::size_t k) {
-    // A leaf's levels each have codes, marks, and half as many candidates. Padding takes under 4 KiB in all.
+    // In a leaf, each level of the recursion has codes and marks, and passes on at most half of its keys. Padding takes
+    // under 4 KiB in all.
     const std::size_t leaf = std::min(size, longest_leaf(1));
     const std::size_t bytes =
         std::max(leaf * (3 * sizeof(Code) + 9) + 4096, padded(8 * mark_words(size)) + ranks_scratch(size, 1));
@@ -228,7 +230,7 @@ class Selection {
 
   using Counts = std::array<std::size_t, most_cuts>;
 
-  /// Marks the keys before the last of the rising `cuts`, but not those before the one before it, and so on in turns.
+  /// Marks the keys that lie before an odd number of the rising `cuts`: before a single cut, or between each pair.
   /// Adds the number of keys before each cut to `before`, if that is given.
   void mark(const Keys& keys, std::span<const Cut> cuts, Marks& marks, Counts* before = nullptr) const {
     std::mutex adding;
@@ -275,12 +277,25 @@ class Selection {
   void mark_by_minima(const Keys& keys, std::size_t k, Marks& marks, std::byte* scratch) const {
     const std::size_t columns = round_up(4 * k, minima_granule);
     auto* const minima = carve<Code>(scratch, columns);
+    prefetch_next_row(keys, 0);
     kernels_.column_minima(keys.codes, keys.size / columns, columns, minima);
+    prefetch_next_row(keys, 1);
     const std::uint64_t rank = k - 1;
     RankedCode<Code> bound{};
     quickselect(minima, columns, {&rank, 1}, &bound, minima);
     const Cut after_bound = {bound.code, keys.size};
+    prefetch_next_row(keys, 2);
     mark(keys, {&after_bound, 1}, marks);
+    prefetch_next_row(keys, 3);
+  }
+
+  /// Prefetches one of four parts of the memory after `keys`, where the next row most likely is. The parts go between
+  /// the steps of a selection, since issuing them all at once would stall the processor.
+  [[gnu::always_inline]] void prefetch_next_row(const Keys& keys, std::size_t part) const {
+    const std::size_t bytes = keys.size * format_.bytes;
+    const std::size_t part_bytes = std::min<std::size_t>(bytes / 4, 2048);
+    for (std::size_t at = 0; at < part_bytes; at += 64)
+      prefetch<Cache::second_level>(keys.data, static_cast<std::ptrdiff_t>(bytes + part * part_bytes + at));
   }
 
   /// Marks candidates that fit the sample's capacity and include the keys of `ranks`, with all between them if
@@ -348,7 +363,7 @@ class Selection {
   const SelectKernels<Code>& kernels_ = select_kernels<Code>();
 };
 
-/// Finds a large part of keys that are in order, or in the opposite order, as quickly as a sort does.
+/// If `k` is a large share of keys that are sorted or reversed, writes their positions and returns true.
 bool try_presorted_first(const KeyFormat& format, const std::byte* keys, std::size_t size, FirstKeys wanted,
                          std::uint64_t* first) {
   if (size <= longest_leaf(1) || wanted.k < size / 64 || wanted.k > size) return false;

@@ -15,7 +15,7 @@ inline constexpr std::size_t most_selected_ranks = 32;
 /// Enough for `select_ranks` from up to `size` keys, with up to so many ranks.
 std::size_t select_ranks_scratch(const KeyFormat& format, std::size_t size, std::size_t ranks);
 
-/// Replaces each rank by the position of the key that the stable sort puts there. The ranks do not fall, and are below
+/// Replaces each rank by the position of the key that the stable sort puts there. The ranks ascend, and are below
 /// `size`. There is at least one.
 void select_ranks(const KeyFormat& format, const std::byte* keys, std::size_t size, std::span<std::uint64_t> ranks,
                   int threads, std::byte* scratch);

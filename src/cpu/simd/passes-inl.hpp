@@ -122,7 +122,7 @@ HWY_NOINLINE unsigned twiddle_in(const T* in, T* out, std::size_t size, const Co
   Codec<T> sought = codec;
   unsigned ties = 0;
   for (std::size_t i = 0; i < size; i += block) {
-    if ((ties & Ties::other_zero) != 0) sought.other_zero = 0;  // One is enough.
+    if ((ties & Ties::other_zero) != 0) sought.other_zero = 0;  // No need to look for a second.
     const std::size_t count = std::min(block, size - i);
     ties |= ties == 0 ? twiddle_block<T, false>(in + i, out + i, count, sought)
                       : twiddle_block<T, true>(in + i, out + i, count, sought);

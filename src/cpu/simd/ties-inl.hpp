@@ -20,7 +20,8 @@ HWY_INLINE Mask<T> is_set_aside(Vec<T> twiddled, unsigned ties, const VectorCode
   return (ties & Ties::other_zero) == 0 ? codec.is_nan(keys) : codec.is_zero_or_nan(keys);
 }
 
-/// It works from the back. The keys from `end` to `others` are not ties, and those from `others` on are.
+/// Moves the zeros and NaNs that `ties` names to the back, in their order, and returns how many other keys there are.
+/// It works from the back: the keys from `end` to `others` are not ties, and those from `others` on are.
 template <class T>
 std::size_t move_ties_back(T* data, std::size_t size, unsigned ties, const Codec<T>& codec) {
   constexpr std::size_t block = 512;
