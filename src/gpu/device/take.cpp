@@ -2,6 +2,7 @@
 
 #include "ops/take.hpp"
 
+#include "gpu/runtime/stand_in.hpp"
 #include "gpu/runtime/tiling.hpp"
 #include "gpu/runtime/verdict.hpp"
 
@@ -30,12 +31,12 @@ void take(const Group& g, Elements::Traced elements, DType index_type, Accessor 
 void plan(Schedule& schedule, const TakeProblem& problem) {
   schedule.explain({.algorithm = "gather", .reason = "each thread checks an index and fetches its element"});
   const Slices& slices = problem.slices;
-  Operand in = problem.in;  // An empty one is never read, and may have no memory. A kernel must still be given some.
-  if (problem.in_length == 0) in = {problem.out.memory, problem.out.offset, in.element, in.stride};
-  const Elements elements{slices, problem.count, in.element.bytes / unit_bytes(in.element, schedule.facts())};
-  schedule.launch("take", elements.grid(schedule.facts()), take, elements, Fixed{problem.indices.element.type},
-                  Data{in, with_length(slices, problem.in_length)}, problem.in_length, Data{problem.indices, slices},
-                  Data{problem.out, slices}, VerdictWriter{schedule.check_words()});
+  const Data in = data_or_stand_in(schedule, problem.in, with_length(slices, problem.in_length));
+  const Element element = problem.in.element;
+  const Elements elements{slices, problem.count, element.bytes / unit_bytes(element, schedule.facts())};
+  schedule.launch("take", elements.grid(schedule.facts()), take, elements, Fixed{problem.indices.element.type}, in,
+                  problem.in_length, Data{problem.indices, slices}, Data{problem.out, slices},
+                  VerdictWriter{schedule.check_words()});
 }
 
 }  // namespace lanesort::gpu

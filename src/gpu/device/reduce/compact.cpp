@@ -5,7 +5,7 @@
 
 #include "gpu/block/look_back.hpp"
 #include "gpu/device/reduce/compact_tile.hpp"
-#include "gpu/device/reduce/stand_in.hpp"
+#include "gpu/runtime/stand_in.hpp"
 #include "ops/copy_if.hpp"
 #include "ops/runs.hpp"
 #include "tuning/choose_reduce.hpp"

@@ -14,7 +14,7 @@
 #include "gpu/block/load_store.hpp"
 #include "gpu/device/input_checks.hpp"
 #include "gpu/device/reduce/reduce_operator.hpp"
-#include "gpu/device/reduce/stand_in.hpp"
+#include "gpu/runtime/stand_in.hpp"
 #include "gpu/runtime/tiling.hpp"
 #include "tuning/choose_reduce.hpp"
 

@@ -8,9 +8,9 @@
 #include "gpu/block/histogram.hpp"
 #include "gpu/block/radix_select.hpp"
 #include "gpu/device/move.hpp"
-#include "gpu/device/reduce/stand_in.hpp"
 #include "gpu/device/select/ranks.hpp"
 #include "gpu/device/select/select.hpp"
+#include "gpu/runtime/stand_in.hpp"
 #include "gpu/runtime/tiling.hpp"
 
 namespace lanesort::gpu {

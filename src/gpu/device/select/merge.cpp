@@ -5,7 +5,7 @@
 #include "core/arithmetic.hpp"
 #include "gpu/block/merge_path.hpp"
 #include "gpu/device/move.hpp"
-#include "gpu/device/reduce/stand_in.hpp"
+#include "gpu/runtime/stand_in.hpp"
 #include "gpu/runtime/tiling.hpp"
 #include "tuning/choose_select.hpp"
 

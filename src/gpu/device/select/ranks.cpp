@@ -1,7 +1,7 @@
 #include "gpu/device/select/ranks.hpp"
 
 #include "gpu/device/input_checks.hpp"
-#include "gpu/device/reduce/stand_in.hpp"
+#include "gpu/runtime/stand_in.hpp"
 #include "gpu/runtime/tiling.hpp"
 
 namespace lanesort::gpu {
