@@ -10,6 +10,9 @@
 namespace lanesort {
 namespace {
 
+// A radix select counts in 32 bits, and a loop's counter may pass the length by a group's stride.
+constexpr std::int64_t max_select_length = 0xffffffff - (1 << 16);
+
 /// Sets how a round ends. Ranking compares all pairs of survivors, and a thread may take up to `most_pairs` of them.
 void choose_ranking(FilterRound& round, std::uint32_t k, std::uint64_t most_rankers, std::uint64_t most_pairs) {
   const std::uint64_t threads = round.shape.threads;
@@ -88,7 +91,7 @@ std::string_view reason_to_sort(const SelectTraits& traits, std::int64_t sort_up
   if (traits.segments) return "segments of any lengths are shared evenly among groups by the segmented sort";
   if (traits.comparator) return "a comparator has no digits to select by";
   if (traits.length <= sort_up_to) return "the slices are too short for selection to pay";
-  return traits.length > 0xffffffff ? "selection counts in 32 bits" : "";
+  return traits.length > max_select_length ? "selection counts in 32 bits" : "";
 }
 
 struct RadixSelectShape {

@@ -161,6 +161,16 @@ SelectChoice select_from(std::int64_t length, std::int64_t k, const Tuning& tuni
   return choose_select({length, 1, k, false, 32}, card(), tuning);
 }
 
+TEST(ChooseSelect, SortsWhereALoopOverKCouldWrap) {
+  const auto selects = [](std::int64_t length) {
+    SelectTraits traits{length, 1, length - 1, false, 8};
+    traits.sorted = false;
+    return choose_select(traits, card(), {}).selects;
+  };
+  EXPECT_TRUE(selects(0xfff00000));
+  EXPECT_FALSE(selects(0xffffffff));
+}
+
 TEST(Tuner, FindsTheBestFilterSelectAndWhereItBeatsSorting) {
   Model model([&](const Probe& probe, const Tuning& tuning) {
     const SelectChoice choice = select_from(probe.shape[0], probe.k, tuning);
