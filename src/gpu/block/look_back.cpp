@@ -9,7 +9,7 @@ namespace lanesort::gpu {
 namespace {
 
 constexpr std::uint32_t look_back_window = 4;  // States that are loaded at once.
-// Of a bounded wait. It is several times what a running tile needs to publish, so only a stalled one is reduced twice.
+// The limit of a bounded wait. A running tile needs far fewer polls to publish, so only a stalled one is reduced twice.
 constexpr std::uint32_t most_polls = 64;
 
 // In the tree's tile states, the low bit of every word says that the word has been written, so no fence is needed. The
@@ -56,8 +56,9 @@ Words subgroup_up_sweep(const Subgroup& subgroup, const Combine& combine, Words 
 }
 
 /// The first `climbers` subgroups climb from tile `index` to the root, and leave the tile's carries in `carries`. The
-/// first reads the levels that the tile's state depends on, and the others are dealt out, so that their loads overlap.
-/// A single climber's waits may be `bounded`: it then stops at a tile that is late, and returns that.
+/// first subgroup reads the levels that the tile's own state depends on. The subgroups take the higher levels in turn,
+/// so that their loads overlap. A single climber's waits may be `bounded`: it then stops at a tile that is late, and
+/// returns that.
 U32 climb_tree(const Subgroup& subgroup, const Combine& combine, const WordSpan& states, U32 index,
                const Words& aggregate, const Table& carries, std::uint32_t climbers, bool bounded) {
   const std::uint32_t last_child = subgroup.width() - 1;

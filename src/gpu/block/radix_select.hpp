@@ -47,7 +47,7 @@ struct SelectDigits {
 /// Calls its argument on each composite of a group, in some thread.
 using Composites = std::function<void(const std::function<void(const Words& composite)>&)>;
 
-/// Those of `size` keys from position `first` on. The codec must outlive the result.
+/// The composites of `size` keys from position `first` on. The codec must outlive the result.
 Composites composites_of(const Group& g, const KeyCodec& codec, const Cursor& keys, U32 first, U32 size);
 
 /// What the groups that share a slice hand on from one launch to the next, as a launch argument.
@@ -87,10 +87,10 @@ class RadixSelect {
 
   /// Sets the buckets to the whole slice. It ends with a barrier.
   void start() const;
-  /// Sets them to what the last of these launches left. It ends with a barrier.
+  /// Sets them to what the `last` launch of `shared_pass` left. It ends with a barrier.
   void resume(const SelectPass::Traced& last, U32 slice) const;
 
-  /// For a group that has all the composites in the buckets.
+  /// Makes passes within the group, which must see every composite that is in a bucket.
   void narrow_until(const IsDone& is_done) const;
 
   /// One launch of groups that share a slice, of which one `leads`. Each narrows the buckets by the previous launch's

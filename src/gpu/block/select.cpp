@@ -62,7 +62,8 @@ BlockSelect::BlockSelect(const Group& g, const KeyCodec& codec, const Shape& sha
       threshold_(concat({length - 1}, filled(codec.ordering.code_words(), ~0U))) {}
 
 void BlockSelect::add(const Table& items, U32 count, U32 room) {
-  // Each attempt to fit the items tries a dearer way to lower the threshold, and the last cannot fail.
+  // Each attempt to fit the items tries a dearer way to lower the threshold. The last fails only if composites repeat,
+  // as candidates may if the input changed during the call. Nothing survives then.
   constexpr std::uint32_t as_it_is = 0;
   constexpr std::uint32_t by_minima = 1;
   constexpr std::uint32_t by_radix_select = 2;
@@ -71,7 +72,7 @@ void BlockSelect::add(const Table& items, U32 count, U32 room) {
   Var<std::uint32_t> surviving = 0;  // A bit for each item.
   Var<std::uint32_t> slot = 0;
   Var<std::uint32_t> end = ~0U;
-  while_([&] { return end > room; },
+  while_([&] { return end > room && attempt <= by_radix_select; },
          [&] {
            if_(attempt != as_it_is, [&] {
              const auto lower = [&](const Words& to) { threshold_.set(lesser_of(threshold_.get(), to)); };
@@ -84,9 +85,10 @@ void BlockSelect::add(const Table& items, U32 count, U32 room) {
            const auto [offset, total] = offset_and_total(g_, popcount(surviving));
            slot = size_ + offset;
            end = size_ + total;
-           attempt = select(attempt == as_it_is, first_lowering, by_radix_select);
+           attempt = select(attempt == as_it_is, first_lowering, attempt + 1);
          });
-  if_(surviving != 0, [&] {
+  const Bool fits = end <= room;
+  if_(fits && surviving != 0, [&] {
     unrolled(items.rows(), [&](U32 i) {
       if_((surviving & U32(1) << i) != 0, [&] {
         survivors_.set(slot, items.get(i));
@@ -94,7 +96,7 @@ void BlockSelect::add(const Table& items, U32 count, U32 room) {
       });
     });
   });
-  size_ = end;
+  size_ = select(fits, end, 0U);
   g_.barrier();
 }
 

@@ -40,7 +40,8 @@ struct Binned {
   U32 slot;
 };
 
-/// For a thread with this many keys. It is odd, so that threads scan their bins with no bank conflicts.
+/// The number of bins for each thread, if each has this many keys. It is odd, so that threads scan their bins with no
+/// bank conflicts.
 std::uint32_t bins_for(std::size_t keys) { return keys | 1; }
 
 /// A counting sort of the threads' `records`. The order within a bin is any.
@@ -48,7 +49,8 @@ std::vector<Binned> order_by_bins(const Group& g, const std::vector<U64>& record
   const std::uint32_t each = bins_for(records.size());
   std::vector<Binned> binned;
   g.phase([&] {
-    // A count lies above its bin's number, so one register tells a key both its bin and its place in it.
+    // A counter has its count in the high half and its bin's number in the low half. So the one word that an atomic
+    // returns, the ticket, gives a key both its bin and its place in that bin.
     const WordSpan counters = g.local(each * g.size());
     for_each_striped(g, each * g.size(), [&](U32 bin) { counters[bin] = bin; });
     g.barrier();
@@ -56,7 +58,7 @@ std::vector<Binned> order_by_bins(const Group& g, const std::vector<U64>& record
     for (const U64& record : records) tickets.push_back(counters.atomic(bin_of(record)).add(1U << 16));
     g.barrier();
 
-    // Each counter becomes its bin's end, above its begin.
+    // A scan leaves each bin's end in the high half of its counter, and its begin in the low half.
     const WordSpan own = counters.from(g.thread() * each);
     U32 total = 0;
     for (std::uint32_t i = 0; i < each; ++i) total += own[i] >> 16;
@@ -86,8 +88,9 @@ WordSpan rank_by_bins(const Group& g, const std::vector<U64>& records, std::uint
     for (std::size_t i = 0; i < records.size(); ++i) by_bin.set(binned[i].slot, to_words(records[i]));
     g.barrier();
 
-    // The top 31 bits nearly always decide, and their differences' signs can be added up with no predicate. It does no
-    // harm to compare with the records of neighbouring bins too.
+    // First compare only the top 31 bits, with a fixed number of records and no branch: the sign bits of the
+    // differences count the lesser ones. Those records may reach into neighbouring bins, which are in order already. A
+    // tie or a larger bin leaves the key to the loop below.
     for (std::uint32_t i = 0; i < wanted; ++i) {
       const U32 own = U32(records[i] >> 33);
       const U32 first = min(binned[i].begin, by_bin.rows() - compared_at_once);

@@ -26,7 +26,7 @@ class DenseWindow {
 
   struct Sorted {
     WordSpan destinations;  // The slots of the window that the keys belong in.
-    Table keys;             // Decoded, if the order is invertible. The caller's need then take no registers.
+    Table keys;             // Decoded again if the order is invertible, so the caller need not keep its own.
   };
   /// Only after `test`. Each thread gives its share of the `keys` and their `slots`, and gets the result for the first
   /// `wanted`. It frees the local memory that it takes, after a barrier.

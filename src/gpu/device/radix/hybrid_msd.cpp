@@ -81,12 +81,12 @@ struct WindowKeys {
   [[nodiscard]] Bool holds(U32 slot) const { return slot - begin < end - begin; }
 
   std::uint32_t size;
-  U32 begin;  // Of the slots that are in the array, up to the one just past the window.
+  U32 begin;  // The slots from `begin` up to `end` lie in the array. They may include the one just past the window.
   U32 end;
   Table of_tile;            // Striped.
   std::vector<Words> keys;  // The same, and then those of the halo.
   std::vector<U32> slots;
-  Words mark;  // At the multiple of `bucket_reach` that has this thread's number.
+  Words mark;  // In thread t, the key of slot t * `bucket_reach`.
 };
 
 /// A window's codes in local memory, and the code just past it. Slots outside the array have the largest code.
@@ -210,7 +210,8 @@ void list_long_bucket(const Window& window, const KeyCodec& codec, const Cursor&
                [&] { high.set(probe); });
          });
   const Index length = low.get() - begin;
-  const U32 bin = ceil_log2(length.low());
+  // The bucket is too short for the first bin only if the keys changed during the call.
+  const U32 bin = max(ceil_log2(length.low()), bins.first_bin);
   if_(
       bin <= bins.log_tile, [&] { bins.put(bin, bins.counts.atomic(bin).add(1), begin, length.low()); },
       [&] { list.add(begin, length); });

@@ -58,7 +58,7 @@ class PlaceCounters {
  private:
   [[nodiscard]] std::uint32_t bins() const { return places_ << digit_bits_; }
 
-  /// To the right.
+  /// `code` rotated to the right.
   static Words rotated(const Words& code, U32 bits) {
     if (code.size() == 1) return {U32(join(code[0], code[0]) >> bits)};
     const U32 low = select(bits < 32, code[0], code[1]);
@@ -111,8 +111,8 @@ void radix_histogram(const Group& g, RadixShape shape, bool spread, const KeyCod
 /// Groups draw tiles from an atomic counter until none is left. So a tile only ever waits for tiles that are running,
 /// and a skipped pass costs one wave of groups.
 ///
-/// With `sharers`, each of that many groups draws only its share. A driver that runs groups one after another would
-/// otherwise give the first every tile, and may cut so long a loop short.
+/// If `sharers` gives the number of groups, each draws only its share of the tiles. A driver that runs groups one after
+/// another would otherwise give every tile to the first, and some drivers stop a loop that runs for so long.
 void for_each_drawn_tile(const Group& g, const Tiles& tiles, const Atomic& tickets, std::optional<U32> sharers,
                          const std::function<void(const Tile&)>& body) {
   U32 ticket;
@@ -150,9 +150,10 @@ struct Fallback {
     return attempt.prefix;
   }
 
-  /// Gives whether a tile was late. `counts` is local memory for each digit, and `histogram` is the slice's.
-  [[nodiscard]] Bool take_up(const ScatterPass& pass, const Tiles& tiles, const Accessor& keys,
-                             const WordSpan& histogram, const WordSpan& counts) const {
+  /// If `look_back` met a late tile, counts its digits, publishes them and returns true. `counts` is a word of local
+  /// memory for each digit, and `histogram` is the slice's.
+  [[nodiscard]] Bool count_late_tile(const ScatterPass& pass, const Tiles& tiles, const Accessor& keys,
+                                     const WordSpan& histogram, const WordSpan& counts) const {
     const U32 id = late_tile[0];
     if_(id != no_late_tile, [&] {
       const Tile late = tiles.at(id);
@@ -209,10 +210,10 @@ void onesweep_pass(const Group& g, RadixShape shape, bool falls_back, const KeyC
         return offset;
       };
       const ItemCursor target = to.at(tile.slice, tile.begin);
-      ScatterPass pass{shape, codec, place, target, last_safe_position(map, tile), global_offset, publish_aggregate};
+      ScatterPass pass{shape, codec, place, target, tile.length.low(), global_offset, publish_aggregate};
       // A tile that looks back has no use for `digit_starts`, so the fallback counts there.
       if (fallback)
-        pass.needs_retry = [&] { return fallback->take_up(pass, tiles, from.keys, histogram(), digit_starts); };
+        pass.needs_retry = [&] { return fallback->count_late_tile(pass, tiles, from.keys, histogram(), digit_starts); };
       scatter_tile(g, pass, from.at(tile.slice, tile.begin + tile.offset), tile.size);
     });
   });
@@ -226,7 +227,7 @@ void clear_histograms(const Group& g, std::uint32_t words_each, TileList::Traced
   });
 }
 
-/// From here on, each compute unit has many tiles.
+/// The length from which each compute unit has many tiles.
 std::int64_t long_length(const Schedule& schedule) { return std::int64_t{schedule.facts().compute_units} << 16; }
 
 Buffer zeroed_histograms(Schedule& schedule, const RadixSort& sort) {

@@ -112,7 +112,7 @@ void radix_downsweep(const Group& g, RadixShape shape, const KeyCodec& codec, Ti
         return offset;
       };
       const ItemCursor target = to.at(chunk.slice, chunk.begin);
-      const ScatterPass pass{shape, codec, place, target, last_safe_position(chunks, chunk), global_offset};
+      const ScatterPass pass{shape, codec, place, target, chunk.length.low(), global_offset};
 
       if (g.size() == 1) {  // A group of one thread meets the keys in order, and has nothing to rank.
         const ItemCursor source = from.at(chunk.slice, chunk.begin + chunk.offset);

@@ -1,6 +1,7 @@
 #include "gpu/device/radix/scatter.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "gpu/block/radix_rank.hpp"
 

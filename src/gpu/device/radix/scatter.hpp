@@ -3,7 +3,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
 #include "gpu/block/histogram.hpp"
 #include "gpu/runtime/tiling.hpp"
@@ -14,9 +13,9 @@ namespace lanesort::gpu {
 struct ScatterPass {
   const RadixShape& shape;
   const KeyCodec& codec;
-  U32 place;                // Of the digit.
-  ItemCursor to;            // The start of the output slice.
-  std::optional<U32> last;  // See `last_safe_position`.
+  U32 place;      // Of the digit.
+  ItemCursor to;  // The start of the output slice.
+  U32 length;     // Of that slice.
 
   // These two run in each digit's owner, with the tile's count of that digit. `global_offset` runs as late as it can,
   // and says where in the slice the first of those keys goes. `publish_aggregate` runs as soon as the count is known.
@@ -26,14 +25,9 @@ struct ScatterPass {
   std::function<Bool()> needs_retry;
 
   [[nodiscard]] U32 digit(const Words& key) const { return digit_of(codec.encode(key), place, shape.digit_bits); }
-  [[nodiscard]] U32 clamped(U32 position) const { return last ? min(position, *last) : position; }
+  /// Keys that change after the histogram has counted them get wrong positions, which must still lie in the slice.
+  [[nodiscard]] U32 clamped(U32 position) const { return min(position, length - 1); }
 };
-
-/// Listed segments may overlap, if their bounds changed during the call. Other groups then change keys after they were
-/// counted, and stores must still stay in the segment.
-inline std::optional<U32> last_safe_position(const TileMap& map, const Tile& tile) {
-  return map.listed ? std::optional(tile.length.low() - 1) : std::nullopt;
-}
 
 /// Scatters the `size` elements at `from`. Only a slice's last tile may be short, and its count of the highest digit
 /// includes the padding.

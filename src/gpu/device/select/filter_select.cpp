@@ -109,7 +109,8 @@ void filter_round(const Group& g, Round::Traced round, const KeyCodec& codec, Le
 
   if (candidates.words() == 0) {
     const auto write = [&](U32 rank, const Words& composite) {
-      values.slice(slice).store(rank, in.slice(slice).load(composite[0]));
+      // Clamped, since input that changes during a call may leave anything among the candidates.
+      values.slice(slice).store(rank, in.slice(slice).load(min(composite[0], keys - 1)));
       indices.slice(slice).store(rank, {composite[0]});
     };
     if (!round.by_position) return selection.for_each_ranked(reader, readers, write);

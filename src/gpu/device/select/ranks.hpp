@@ -15,7 +15,7 @@ inline Slices result_rows(const Problem& problem, std::int64_t length) {
 /// The ranks of a problem, as a launch argument.
 struct Ranks {
   Data data;
-  std::optional<VerdictWriter> writer;  // If one that is out of range is an error.
+  std::optional<VerdictWriter> writer;  // Present if a rank that is out of range is an error.
 
   struct Rank {
     Index value;  // From the start, and zero if it is out of range.
@@ -26,7 +26,7 @@ struct Ranks {
     DType type;
     std::optional<VerdictWriter::Traced> writer;
 
-    /// Among `length` elements. With a writer, it reports one that is out of range.
+    /// A rank among `length` elements. With a writer, it reports a rank that is out of range.
     [[nodiscard]] Rank read(const Index& row, const Index& column, const Index& length) const;
   };
   [[nodiscard]] Traced bind(Binder& binder) const;

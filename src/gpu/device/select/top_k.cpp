@@ -11,11 +11,12 @@ namespace {
 
 /// Writes the results from the first entries of `order`, whose low `position_words` words are positions.
 void gather_top_k(const Group& g, Elements::Traced results, std::uint32_t position_words, Accessor order, Accessor in,
-                  Accessor values, Accessor indices) {
+                  Index in_length, Accessor values, Accessor indices) {
   results.for_each_unit(g, [&](const Index& slice, const Index& i, U32 unit) {
     Words position = order.slice(slice).load(i);
     position.resize(position_words);
-    const Index source = to_index(position);
+    // Clamped, since input that changes during a call may leave anything there.
+    const Index source = clamp_integer(position, DType::u64, in_length - 1);
     values.slice(slice).store_unit(i, unit, in.slice(slice).load_unit(source, unit));
     if_(unit == 0, [&] { indices.slice(slice).store(i, position); });
   });
@@ -36,7 +37,8 @@ void plan_results(Schedule& schedule, const TopKProblem& problem, const Data& or
   const Element element = problem.in.element;
   const Elements results{slices, problem.count, element.bytes / unit_bytes(element, schedule.facts())};
   schedule.launch("gather_top_k", results.grid(schedule.facts()), gather_top_k, results, Fixed{position_words}, order,
-                  Data{problem.in, problem.slices}, Data{problem.out, slices}, Data{problem.indices, slices});
+                  Data{problem.in, problem.slices}, problem.slices.length, Data{problem.out, slices},
+                  Data{problem.indices, slices});
 }
 
 /// Sorts the first k positions of each slice of `order` in place.
