@@ -11,7 +11,7 @@ namespace {
 
 Kernel with_bindings(const Kernel& kernel, const DeviceFacts& facts, std::span<const BufferPlace> places) {
   const Kernel bound = bind_buffers(lower(kernel, {true, true}), places);
-  const auto used = bound.buffer_count - std::ranges::count(bound.bindings, Access::none);
+  const auto used = used_bindings(bound);
   if (used > facts.max_bindings) {
     throw Unsupported(
         fmt::format("{} uses {} separate buffers, and {} allows a kernel {}; arrays in one buffer count once",
@@ -21,6 +21,10 @@ Kernel with_bindings(const Kernel& kernel, const DeviceFacts& facts, std::span<c
 }
 
 }  // namespace
+
+std::uint32_t used_bindings(const Kernel& kernel) {
+  return static_cast<std::uint32_t>(std::ssize(kernel.bindings) - std::ranges::count(kernel.bindings, Access::none));
+}
 
 Kernel fit_to_device(Kernel kernel, const DeviceFacts& facts, std::span<const BufferPlace> places) {
   verify(kernel);

@@ -12,4 +12,6 @@ namespace lanesort::ir {
 /// only if the device has bindings.
 Kernel fit_to_device(Kernel kernel, const DeviceFacts& facts, std::span<const BufferPlace> places);
 
+std::uint32_t used_bindings(const Kernel& kernel);
+
 }  // namespace lanesort::ir

@@ -168,6 +168,23 @@ Device with_small_bindings(std::uint64_t bytes, int& compiled) {
   return detail::adopt(sim::make(options));
 }
 
+TEST(UniformBarriers, TheLibrarysKernelsNeedNoSubgroupBarriers) {
+  constexpr int n = 9000;
+  sim::Options options = sim::profile("webgpu");
+  options.seed = 1;
+  options.facts.subgroup_width = 32;
+  options.facts.architecture = Architecture::hopper;
+  const Device device = detail::adopt(sim::make(options));
+  Array<std::uint32_t> keys = to_device(device, falling(n));
+  Array<std::uint32_t> values = to_device(device, falling(n));
+  sort_by_key(keys, values, {.algorithm = Radix{}});
+  EXPECT_EQ(to_host(values), rising(n));
+  sort(keys, {.descending = true, .algorithm = Radix{}});
+  EXPECT_EQ(to_host(keys), falling(n));
+  sort(keys.slice(n - 4000, n));
+  EXPECT_EQ(to_host(keys.slice(n - 4000, n)), rising(4000));
+}
+
 TEST(Bindings, ArraysMayShareABufferInAnyWay) {
   constexpr int n = 5000;
   const Device device = Device::open("sim:webgpu");

@@ -36,7 +36,7 @@ TEST(OwnDevice, HasSubgroupsAndTheAdaptersLimitsAndPromisesNoProgress) {
 TEST(OwnDevice, SortsWithinTheDefaultLimitsAndWithNoSubgroupBarriers) {
   std::unique_ptr<Backend> backend = backends::webgpu::open_standard("0");
   auto& facts = const_cast<DeviceFacts&>(backend->facts());
-  ASSERT_TRUE(facts.local_bytes == 16384 && facts.max_group_size == 256 && facts.max_bindings <= 8);
+  ASSERT_TRUE(facts.local_bytes == 16384 && facts.max_group_size == 256 && facts.max_bindings == 8);
   ASSERT_FALSE(facts.subgroup_barriers);
   facts.subgroup_width = std::min(facts.subgroup_width, 4U);
   const Device device = detail::adopt(std::move(backend));

@@ -1,12 +1,10 @@
 #include "backends/sim/binding_rules.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include <lanesort/error.hpp>
 
-#include "kernel/passes.hpp"
+#include "kernel/fit.hpp"
 
 namespace lanesort::backends::sim {
 
@@ -15,7 +13,7 @@ void check_kernel_with_bindings(const ir::Kernel& kernel, const DeviceFacts& fac
     throw Unsupported(fmt::format("kernel '{}' has {}, which {} does not allow", kernel.name, what, facts.name));
   };
   if (kernel.bindings.size() != kernel.buffer_count) refuse("addresses in place of bindings");
-  const auto used = kernel.buffer_count - std::ranges::count(kernel.bindings, ir::Access::none);
+  const auto used = ir::used_bindings(kernel);
   if (used > facts.max_bindings) refuse(fmt::format("{} bindings", used));
   for (ir::Id id = 0; id < kernel.code.size(); ++id) {
     const ir::Op op = kernel.code[id].op;

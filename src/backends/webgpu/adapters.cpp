@@ -121,7 +121,7 @@ DeviceReport report_on(const LogicalDevice& device, wgpu::Adapter adapter) {
   // Nor does it report memory. Only Metal's limit on one buffer says something about that.
   facts.memory_bytes = std::max<std::uint64_t>(
       std::uint64_t{4} << 30, identity.backend == wgpu::backend_type_metal ? limits.max_buffer_size : 0);
-  facts.max_bindings = limits.max_storage_buffers_per_shader_stage - (report.caps_loops ? 1 : 0);
+  facts.max_bindings = limits.max_storage_buffers_per_shader_stage;
   facts.subgroup_barriers = is_native && has(wgpu::native_feature_subgroup_barrier);
   if (has(is_native ? wgpu::native_feature_subgroup : wgpu::feature_name_subgroups)) {
     report.subgroup_widths = widths_to_probe(identity, facts.architecture);

@@ -12,6 +12,7 @@
 #include "backends/loop_check.hpp"
 #include "backends/subgroup_probe.hpp"
 #include "core/shortage.hpp"
+#include "kernel/fit.hpp"
 
 namespace lanesort::backends::webgpu {
 namespace {
@@ -217,7 +218,8 @@ void WebgpuBackend::download(QueueHandle queue, void* to, const Buffer& from) {
 std::unique_ptr<StatusWords> WebgpuBackend::make_status_words() { return std::make_unique<Status>(*this); }
 
 std::unique_ptr<Program> WebgpuBackend::compile(const ir::Kernel& kernel) {
-  if (!report_.caps_loops) return compiler_.compile(kernel);
+  // The check takes a binding.
+  if (!report_.caps_loops || ir::used_bindings(kernel) == facts().max_bindings) return compiler_.compile(kernel);
   ir::Kernel checked = kernel;
   add_loop_check(checked);
   checked.bindings.resize(checked.buffer_count, ir::Access::write);

@@ -1,7 +1,8 @@
 #include "backends/webgpu/recorder.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <array>
+#include <utility>
 
 #include <fmt/core.h>
 
