@@ -240,8 +240,8 @@ ScanChoice scan_choice(const Schedule& schedule, const ScanProblem& problem) {
   const DType in = problem.in.element.type;
   const DType out = problem.out.element.type;
   if (computes_in_doubles(in, out) && !schedule.facts().doubles) {
-    throw Unsupported(fmt::format("a scan of {} into {} computes in float64, which {} does not have", facts_of(in).name,
-                                  facts_of(out).name, schedule.facts().name));
+    throw Unsupported(fmt::format("a scan or conversion of {} into {} computes in float64, which {} does not have",
+                                  facts_of(in).name, facts_of(out).name, schedule.facts().name));
   }
   const bool across = lies_across(problem.in, slices) || lies_across(problem.out, slices);
   const ScanSpec largest{problem, schedule.planned().callable, /*segmented=*/true};
