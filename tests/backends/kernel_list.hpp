@@ -159,7 +159,8 @@ inline std::vector<ListedKernel> listed_kernels(const DeviceFacts& facts, bool m
     if (major_only && call.rank != ListedCall::major) continue;
     if (!facts.doubles && call.operation == detail::Operation::inclusive_scan && call.types[1] == DType::f64) continue;
     for (ir::Kernel& kernel : trace_listed(call.extra == ListedCall::without_progress ? unfair : device, call)) {
-      if (!seen.insert(ir::print(kernel, ir::opencl_dialect())).second) continue;
+      const ir::Dialect& dialect = facts.max_bindings != 0 ? ir::wgsl_dialect() : ir::opencl_dialect();
+      if (!seen.insert(ir::print(kernel, dialect)).second) continue;
       kernels.push_back({call.title + ": " + kernel.name, std::move(kernel)});
     }
   }

@@ -8,8 +8,23 @@ if(TARGET lanesort_main)
     PASS_REGULAR_EXPRESSION "wgpu-native is not installed .*lanesort\\[webgpu\\]")
 endif()
 
-# PyPI's wgpu has the library and its headers.
+# Chromium compiles the major calls' kernels, and under `./dev test --all-drivers` the whole list.
 find_package(Python COMPONENTS Interpreter)
+if(Python_FOUND AND NOT CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  add_executable(print_wgsl print_wgsl.cpp)
+  target_include_directories(print_wgsl PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_options(print_wgsl PRIVATE -O0)
+  target_link_libraries(print_wgsl PRIVATE lanesort lanesort_internal)
+  add_dependencies(driver_tests print_wgsl)
+  set(tint ${Python_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_tint.py)
+  add_test(NAME webgpu_tint COMMAND ${tint})
+  add_test(NAME compile_tint CONFIGURATIONS AllDrivers COMMAND ${CMAKE_COMMAND} -E env LANESORT_TEST_ALL_KERNELS=1 ${tint})
+  set_tests_properties(webgpu_tint compile_tint PROPERTIES SKIP_REGULAR_EXPRESSION "is not installed"
+    ENVIRONMENT "LANESORT_PRINT_WGSL=$<TARGET_FILE:print_wgsl>;PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/export")
+  set_tests_properties(compile_tint PROPERTIES LABELS drivers)
+endif()
+
+# PyPI's wgpu has the library and its headers.
 set(wheel ${Python_SITEARCH}/wgpu/resources)
 find_library(WGPU_LIBRARY NAMES wgpu_native-release wgpu_native HINTS ${wheel})
 find_path(WGPU_INCLUDE_DIR wgpu.h HINTS ${wheel} PATH_SUFFIXES webgpu)

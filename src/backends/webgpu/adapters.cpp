@@ -19,6 +19,7 @@ struct Identity {
   wgpu::Enum type = 0;
   std::uint32_t vendor = 0;
   std::uint32_t fewest_lanes = 0;
+  std::string driver;
 };
 
 Identity identity_of(const wgpu::Api& api, wgpu::Adapter adapter) {
@@ -26,8 +27,12 @@ Identity identity_of(const wgpu::Api& api, wgpu::Adapter adapter) {
   if (api.adapter_get_info(adapter, &info) != wgpu::success) throw DeviceError("WebGPU failed to describe an adapter");
   const std::unique_ptr<wgpu::AdapterInfo, std::function<void(wgpu::AdapterInfo*)>> owner(
       &info, [&](wgpu::AdapterInfo* /*info*/) { api.adapter_info_free_members(info); });
-  Identity identity{std::string(wgpu::text_of(info.device)), info.backend_type, info.adapter_type, info.vendor_id,
-                    info.subgroup_min_size};
+  Identity identity{std::string(wgpu::text_of(info.device)),
+                    info.backend_type,
+                    info.adapter_type,
+                    info.vendor_id,
+                    info.subgroup_min_size,
+                    std::string(wgpu::text_of(info.description))};
   // Metal has no vendor numbers.
   constexpr std::pair<std::string_view, std::uint32_t> vendors[] = {
       {"Apple", 0x106b}, {"AMD", 0x1002}, {"Intel", 0x8086}, {"NVIDIA", 0x10de}};
@@ -103,6 +108,11 @@ DeviceReport report_on(const LogicalDevice& device, wgpu::Adapter adapter) {
 
   DeviceReport report;
   report.caps_loops = identity.product.starts_with("llvmpipe");
+  report.toolchain = identity.driver;
+  if (is_native) {
+    const std::uint32_t v = api.get_version();
+    report.toolchain += fmt::format("\nwgpu-native {}.{}.{}.{}", v >> 24, v >> 16 & 255, v >> 8 & 255, v & 255);
+  }
   DeviceFacts& facts = report.facts;
   facts.name = device.name();
   facts.description = fmt::format("{} through {}", identity.product, name_of(identity.backend));

@@ -1,6 +1,7 @@
 // wgpu-native's adapters, and the facts of a device on any adapter.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "backends/webgpu/logical_device.hpp"
@@ -22,7 +23,8 @@ std::vector<wgpu::Enum> useful_features(const wgpu::Api& api, wgpu::Adapter adap
 struct DeviceReport {
   DeviceFacts facts;                           // With a subgroup width of 1.
   std::vector<std::uint32_t> subgroup_widths;  // To probe, widest first.
-  bool caps_loops = false;                     // It is lavapipe: see loop_check.hpp.
+  std::string toolchain;
+  bool caps_loops = false;  // It is lavapipe: see loop_check.hpp.
 };
 
 DeviceReport report_on(const LogicalDevice& device, wgpu::Adapter adapter);

@@ -32,6 +32,7 @@ class WebgpuBackend final : public Backend {
   [[nodiscard]] const LogicalDevice& device() const { return *device_; }
 
   [[nodiscard]] const DeviceFacts& facts() const override { return report_.facts; }
+  [[nodiscard]] std::string toolchain() const override { return report_.toolchain; }
   QueueHandle own_queue() override { return this; }
   /// All encoders end on the device's one queue, and a call's commands stay together. So they can share scratch.
   std::uint64_t queue_identity(QueueHandle /*queue*/) override { return 0; }
