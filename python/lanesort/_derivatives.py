@@ -80,8 +80,9 @@ def take_along_axis_twin(call: Call) -> Sequence[Array]:
 def unique_twin(call: Call) -> Sequence[Array]:
     """A group's first element stands for it, and gets its gradient."""
     (x,) = call.arrays
-    if size_of(x.shape) == 0:
-        return call.on(*detached(call)).run()
+    if size_of(x.shape) == 0:  # Adding the empty sum keeps the values in the graph.
+        values, *rest = call.on(*detached(call)).run()
+        return [values + x.sum(), *rest]
     _, first, inverse, counts = call.another("unique_all", *detached(call))
     others = {"unique_values": [], "unique_counts": [counts], "unique_inverse": [inverse]}
     return [pick(call, flat(x), first), *others.get(call.primitive.name, [first, inverse, counts])]
@@ -147,7 +148,8 @@ class Ordered:
         """And where there is one, which is where the result is no NaN."""
         framework, xp = self.call.framework, self.call.framework.xp
         options = {"q": tuple(map(float, q)), "q_type": self.call.options.get("q_type", "python"), "method": method}
-        codes = xp.moveaxis(self.call.another("quantile", self.codes, dtype=framework.real, **options)[0], 0, -1)
+        (codes,) = self.call.another("quantile", self.codes, dtype=framework.real, **options)
+        codes = framework.move_axis(codes, 0, -1)
         exists = ~xp.isnan(codes)
         return xp.where(exists, framework.decode(codes), 0), exists
 
@@ -165,8 +167,8 @@ class Ordered:
 def quantile_surrogate(call: Call, results: Sequence[Array]) -> Sequence[Array]:
     """It serves the median too. A result that is NaN has no derivative."""
     (x,), framework, xp, method = call.arrays, call.framework, call.framework.xp, call.options["method"]
-    if x.shape[-1] == 0:
-        return results
+    if x.shape[-1] == 0:  # Adding the empty sum keeps the results in the graph.
+        return [results[0] + x.sum()]
     ordered, q = Ordered(call), call.options.get("q", (0.5,))
     lower, exists = ordered.ranks(q, "lower" if method in INTERPOLATING else method)
     if method not in INTERPOLATING:
@@ -180,7 +182,7 @@ def quantile_surrogate(call: Call, results: Sequence[Array]) -> Sequence[Array]:
             first, last = ends[..., :1], ends[..., 1:]
             weight = (framework.constant(q, framework.real, x) * (last - first) - (lower - first)).clip(0, 1)
         found = ordered.between(lower, ordered.ranks(q, "higher")[0], weight)
-    return [xp.moveaxis(xp.where(exists, found, 0), -1, 0).reshape(results[0].shape)]
+    return [framework.move_axis(xp.where(exists, found, 0), -1, 0).reshape(results[0].shape)]
 
 
 def quantile_of_traced(call: Call, q: Array) -> Array:
@@ -202,4 +204,4 @@ def quantile_of_traced(call: Call, q: Array) -> Array:
     else:
         found = ordered.at(rank(method), dtype)
     nothing = framework.constant(np.nan if "float" in dtype else 0, dtype, q)
-    return xp.moveaxis(xp.where(exists, framework.astype(found, dtype), nothing), -1, 0)
+    return framework.move_axis(xp.where(exists, framework.astype(found, dtype), nothing), -1, 0)

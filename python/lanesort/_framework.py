@@ -43,6 +43,10 @@ class Framework(ABC):
     def comparable(self, x1: Array, x2: Array) -> tuple[Array, Array]:
         """In types that the framework's primitives compare exactly."""
 
+    def is_number(self, x: Array) -> bool:
+        """Whether the tracer made `x` from a real Python number, which has no type of its own."""
+        return False
+
     @abstractmethod
     def store(self, result: Array, out: Any) -> None: ...
 
@@ -55,6 +59,9 @@ class Framework(ABC):
     def constant(self, values: Any, dtype: str, like: Array) -> Array:
         """Numbers on the host, rounded to `dtype`."""
         return self.astype(self.adopt(np.asarray(values, dtype.replace("bfloat16", "float32")), "x", like), dtype)
+
+    def move_axis(self, x: Array, source: int, destination: int) -> Array:
+        return self.xp.moveaxis(x, (source,), (destination,))  # PyTorch cannot map the form that takes integers.
 
     @abstractmethod
     def arange(self, n: Any, like: Array) -> Array: ...

@@ -77,13 +77,20 @@ class Jax(Framework):
 
     def comparable(self, x1: Array, x2: Array) -> tuple[Array, Array]:
         have, want = self.type_of(x1), self.type_of(x2)
-        was_a_number = jax.typeof(x2).weak_type and isinstance(x2, jax.core.Tracer)  # It was passed through `jit`.
-        common = have if was_a_number and self.is_inexact(x1) else common_type(have, want)
+        common = common_type(have, want)
+        if self.is_number(x2) and self.is_inexact(x1) and not self.is_number(x1):
+            common = have
+        elif self.is_number(x1) and self.is_inexact(x2):
+            common = want
         if common is None or jax.dtypes.canonicalize_dtype(common) != jnp.dtype(common):
             raise Untraceable(
                 f"x1 holds {have} and x2 holds {want}, and JAX has no type for both; convert one with astype"
             )
         return x1.astype(common), x2.astype(common)
+
+    def is_number(self, x: Array) -> bool:
+        is_weak = isinstance(x, jax.core.Tracer) and jax.typeof(x).weak_type
+        return is_weak and x.ndim == 0 and "complex" not in self.type_of(x)
 
     def store(self, result: Array, out: Any) -> None:
         raise TypeError("out is a JAX array, which cannot change; use the call's result")

@@ -78,10 +78,10 @@ def take_along_axis_results(call: Call) -> Sequence[Result]:
 
 def batch(call: Call, dimensions: Sequence[int | None]) -> Sequence[Array]:
     """The rule for `vmap`. It is given each operand's dimension of the batch, and the results have theirs first."""
-    xp, count = call.framework.xp, len(call.arrays)
+    count = len(call.arrays)
     mapped = [d is not None for d in dimensions]
     pairs = zip([*call.arrays, *call.segments], dimensions, strict=True)
-    operands = [x if d is None else xp.moveaxis(x, d, 0) for x, d in pairs]
+    operands = [x if d is None else call.framework.move_axis(x, d, 0) for x, d in pairs]
     call = replace(call, arrays=operands[:count], segments=operands[count:])
     rule = batch_by_loop if call.segments else call.primitive.batch  # Only a 1-D array has segments.
     return rule(call, mapped, operands[mapped.index(True)].shape[0])
@@ -121,7 +121,7 @@ def take_batch(call: Call, mapped: Sequence[bool], size: Any) -> Sequence[Array]
     if not mapped[1]:
         return call.run()
     if not mapped[0]:
-        return [call.framework.xp.moveaxis(call.run()[0], x.ndim + axis, 0)]
+        return [call.framework.move_axis(call.run()[0], x.ndim + axis, 0)]
     along = indices.reshape(with_length([size] + [1] * (x.ndim - 1), axis, size_of(indices.shape[1:])))
     return [call.another("take_along_axis", x, along)[0].reshape(with_length(x.shape, axis, *indices.shape[1:]))]
 
@@ -131,7 +131,7 @@ def take_along_axis_batch(call: Call, mapped: Sequence[bool], size: Any) -> Sequ
 
 
 def quantile_batch(call: Call, mapped: Sequence[bool], size: Any) -> Sequence[Array]:
-    return [call.framework.xp.moveaxis(call.run()[0], 1, 0)]
+    return [call.framework.move_axis(call.run()[0], 1, 0)]
 
 
 def isin_batch(call: Call, mapped: Sequence[bool], size: Any) -> Sequence[Array]:

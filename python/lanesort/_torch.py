@@ -75,7 +75,8 @@ class Torch(Framework):
         return x.detach()
 
     def gather(self, x: Array, indices: Array, axis: int) -> Array:
-        indices = indices.to(torch.int64)
+        # `gather` saves its input only for the shape, but would refuse to go backward once the caller had changed it.
+        x, indices = x.clone() if x.requires_grad else x, indices.to(torch.int64)
         if with_length(x.shape, axis) != with_length(indices.shape, axis):
             outer = broadcast(x.shape, indices.shape)
             x, indices = (each.expand(with_length(outer, axis, each.shape[axis])) for each in (x, indices))

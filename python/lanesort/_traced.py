@@ -15,6 +15,7 @@ from lanesort import _core
 from lanesort._derivatives import INTERPOLATING, quantile_of_traced
 from lanesort._framework import Array, Framework, flat, is_inexact, size_of, with_length
 from lanesort._groups import bytes_of, held_by
+from lanesort._host import is_missing
 from lanesort._libraries import Untraceable, declined, dtype_name, is_a, library_of, tracing_library
 from lanesort._primitives import segment_count
 from lanesort._search import are_python_numbers, as_needles, common_type, narrow, numbers_on_host
@@ -274,7 +275,7 @@ def quantile(tracer: Tracer, x: Any, q: Any) -> Any:
     (x, shape), framework, options = reduced_last(tracer, tracer.keys(x)), tracer.framework, tracer.options
     if is_traced(q):
         q = tracer.keys(q, "q")
-        q_shape, q_type, is_python = q.shape, framework.type_of(q), False
+        q_shape, q_type, is_python = q.shape, framework.type_of(q), framework.is_number(q)
     else:
         values, q_shape, q_type, is_python = read_quantiles(concrete(q))
         if wrong := [each for each in values if not 0 <= each <= 1]:
@@ -302,13 +303,14 @@ def isin(tracer: Tracer, x1: Any, x2: Any) -> Any:
     if not library_of(x2):  # Only those that the type of `x1` holds can be equal to any of it.
         keys = tracer.array(x1, "x1")
         dtype = framework.type_of(keys)
+        x2 = [each for each in x2 if not is_missing(each)] if isinstance(x2, (list, tuple)) else x2
         members = narrow(as_needles(x2), dtype) if are_python_numbers(x2) else as_needles(x2)
         if "complex" in dtype and np.iscomplexobj(members):
             rounded = members.astype(dtype)
             return tracer.bind("isin", keys, tracer.array(rounded[rounded == members], "x2"))
         return tracer.bind("isin", keys, tracer.from_host(held_by(members, dtype, "x2"), dtype))
     members = tracer.array(x2, "x2")
-    if are_python_numbers(x1) and "float" in (dtype := framework.type_of(members)):
+    if isinstance(x1, (int, float)) and "float" in (dtype := framework.type_of(members)):
         x1 = tracer.from_host(narrow(as_needles(x1), dtype), dtype)
     return tracer.bind("isin", *framework.comparable(tracer.array(x1, "x1"), members))
 
@@ -327,7 +329,11 @@ def unique(name: str, tracer: Tracer, x: Any) -> Any:
     # The padding is where the counts are zero.
     dtype = framework.type_of(keys)
     if is_traced(fill):
-        fill = framework.astype(tracer.array(fill, "fill_value").reshape(()), dtype)
+        fill = tracer.array(fill, "fill_value").reshape(())
+        have = framework.type_of(fill)
+        if (is_inexact(have) and not is_inexact(dtype)) or ("complex" in have and "complex" not in dtype):
+            raise TypeError(f"fill_value is a traced {have}, which {dtype} may not hold; convert it first")
+        fill = framework.astype(fill, dtype)
     else:
         element = (b"\0\0" if dtype == "bfloat16" else b"") + bytes_of(concrete(fill), dtype)
         fill = framework.constant(np.frombuffer(element, dtype.replace("bfloat16", "float32"))[0], dtype, keys)

@@ -187,6 +187,23 @@ def test_types_without_x64(device):
             jax.jit(function)(x)
 
 
+@pytest.mark.parametrize(
+    ("function", "argument"),
+    [
+        (ls.quantile, 0.5),
+        (lambda x, number: ls.isin(number, x), 0.7),
+        (ls.isin, 0.7),
+        (ls.isin, 1 + 1j),
+        (lambda x, _: ls.isin(x, [1, None]), 0),
+        (lambda x, _: ls.isin([np.float32(0.7).item()], x), 0),
+        (lambda x, _: ls.searchsorted(x, jnp.full(2, 0.7)), 0),  # Its type is weak, as a traced number's is.
+    ],
+)
+def test_python_numbers_mean_the_same_under_jit(function, argument):
+    x = jax.device_put(np.array([0.1, 0.7, 1], "bfloat16"), jax.devices("cpu")[0])
+    assert_same(jax.jit(function)(x, argument), function(x, argument))
+
+
 def test_what_cannot_be_traced_is_refused():
     for function, message in [
         (lambda x: ls.top_k(x, x[0]), "k is being traced"),
@@ -194,6 +211,7 @@ def test_what_cannot_be_traced_is_refused():
         (lambda x: ls.sort(x, device="sim"), "cannot be traced"),
         (lambda x: ls.sort([x, x]), "being traced"),
         (ls.asarray, "being traced"),
+        (lambda x: ls.unique_values(x, size=3, fill_value=x.mean()), "may not hold"),
     ]:
         with pytest.raises(TypeError, match=message):
             jax.jit(function)(jnp.array([2, 1]))

@@ -73,7 +73,10 @@ def test_gradients(case, device):
 @each_case
 def test_vmap(case, device):
     for axes, inputs, expected in batches(case):
-        assert_all_same(arrays(torch.vmap(case_of(case)[0], axes)(*tensors(inputs, device))), expected)
+        mapped, inputs = torch.vmap(case_of(case)[0], axes), tensors(inputs, device)
+        assert_all_same(arrays(mapped(*inputs)), expected)
+        nested = torch.vmap(mapped)(*(torch.stack([x, x]) for x in inputs))
+        assert_all_same(arrays(nested), [np.stack([each, each]) for each in expected])
 
 
 @each_differentiable_case
@@ -216,6 +219,27 @@ def test_a_quantile_has_the_gradients_of_pytorchs(method, device):
     options = {"axis": 1, "method": method, "skip_nan": True}
     torch.testing.assert_close(found(lambda x: ls.quantile(x, [0.1, 0.55, 1], **options), x), (own, own_jacobians[:1]))
     torch.testing.assert_close(found(lambda x, q: ls.quantile(x, q, **options), x, q), (own, own_jacobians))
+
+
+def test_a_quantile_with_a_mapped_q():
+    x = torch.tensor([[4.0, 0.0, 2.0], [1.0, 9.0, 5.0]])
+    assert torch.vmap(ls.quantile)(x, torch.tensor([0.25, 1.0])).tolist() == [1, 9]
+
+
+def test_an_input_may_change_before_the_backward_pass():
+    x = torch.tensor([3.0, 1.0, 2.0], requires_grad=True)
+    y = x * 1
+    best = ls.top_k(y, 1).values
+    ls.sort(y, out=y)
+    (100 * best.sum() + y @ torch.tensor([1.0, 2.0, 3.0])).backward()
+    assert x.grad.tolist() == [103, 1, 2]
+
+
+@pytest.mark.parametrize("call", [ls.median, ls.unique_values])
+def test_an_empty_input_stays_in_the_graph(call):
+    x = torch.ones(2, requires_grad=True)
+    call(x[x > 1]).sum().backward()
+    assert x.grad.tolist() == [0, 0]
 
 
 def test_a_product_with_zeros_has_a_gradient():
