@@ -15,6 +15,7 @@ from jax.interpreters import ad, batching, mlir
 import lanesort
 from lanesort import _core
 from lanesort._framework import PRIMITIVES, Array, Call, Framework, Primitive
+from lanesort._jax_convert import convert
 from lanesort._libraries import JAX, Untraceable
 from lanesort._primitives import batch
 from lanesort._search import common_type
@@ -86,7 +87,7 @@ class Jax(Framework):
             raise Untraceable(
                 f"x1 holds {have} and x2 holds {want}, and JAX has no type for both; convert one with astype"
             )
-        return x1.astype(common), x2.astype(common)
+        return convert(x1, common), convert(x2, common)
 
     def is_number(self, x: Array) -> bool:
         is_weak = isinstance(x, jax.core.Tracer) and jax.typeof(x).weak_type
@@ -100,7 +101,7 @@ class Jax(Framework):
 
     def astype(self, x: Array, dtype: str) -> Array:
         require_type(dtype)
-        return x.astype(dtype)
+        return convert(x, dtype)
 
     def arange(self, n: Any, like: Array) -> Array:
         return jnp.arange(n)

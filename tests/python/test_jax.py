@@ -315,3 +315,16 @@ def test_a_compiled_model_trains_as_with_jaxs_own_calls(device):
     ours = train(ls.top_k, ls.argsort, ls.sort)
     np.testing.assert_allclose(ours, train(jax.lax.top_k, jnp.argsort, jnp.sort), rtol=1e-5)
     assert ours[-1] < ours[0] / 2
+
+
+@pytest.mark.parametrize(("narrow", "wide"), [("float32", "float64"), ("bfloat16", "float64"), ("bfloat16", "float32")])
+def test_mixed_types_keep_subnormals(x64, narrow, wide):
+    exact = np.array([-1, -(2.0**-130), -0.0, 2.0**-133, 3 * 2.0**-133, 2.0**-126, np.inf])
+    a, b = exact.astype(jnp.dtype(narrow)), exact.astype(wide)
+    assert jax.jit(ls.searchsorted)(a, b).tolist() == list(range(7))
+    assert jax.jit(ls.isin)(a, b[::2]).tolist() == [True, False] * 3 + [True]
+    assert np.asarray(jax.jit(ls.merge)(a, b)).tobytes() == np.repeat(b, 2).tobytes()
+    assert [jax.jit(ls.searchsorted)(a, float(needle)) for needle in exact] == list(range(7))
+    assert jax.grad(lambda a: ls.merge(a, jnp.asarray(b))[2])(jnp.asarray(a)).tolist() == [0, 1, 0, 0, 0, 0, 0]
+    sums = jax.jit(lambda a: ls.cumulative_sum(a, dtype="complex128"))(a[3:5])
+    assert np.asarray(sums).tolist() == [2.0**-133, 2.0**-131]
