@@ -190,7 +190,7 @@ TEST(Bindings, ArraysMayShareABufferInAnyWay) {
   const Device device = Device::open("sim:webgpu");
   Words both = falling(2 * n + 1);
   Array<std::uint32_t> buffer = to_device(device, both);
-  const auto sort_parts = [](View<std::uint32_t> all) {
+  const auto sort_parts = [](const View<std::uint32_t>& all) {
     sort_by_key(all.slice(0, 0, 2 * n, 2), all.slice(0, 1, 2 * n, 2));
     sort_copy(all.slice(0, n), all.slice(n + 1, 2 * n + 1), {.descending = true});
   };
