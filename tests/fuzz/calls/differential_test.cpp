@@ -24,6 +24,8 @@ testing::AssertionResult try_sort(const Device& device, Setting& setting, Random
   if (one_in(random, 8)) c.value = {DType::opaque, 1 + static_cast<std::uint32_t>(below(random, 70)), 1};
   if (c.operation == Operation::sort_by_key && c.shape.size() < 7 && one_in(random, 3)) {
     c.row = one_of(random, {Shape{0}, Shape{1}, Shape{2}, Shape{3}, Shape{4}, Shape{9}, Shape{2, 3}});
+    const bool can_be_offloaded = c.strides == Strides::row_major && c.row[0] != 0;
+    if (c.way == Way::offloaded && !can_be_offloaded) c.way = Way::direct;
   }
   const bool keys_alone = c.operation == Operation::sort || c.operation == Operation::sort_copy;
   const bool ties_are_alike = is_float(c.key) ? c.options.nans == Nans::by_sign && c.options.signed_zeros
