@@ -60,7 +60,8 @@ def test_every_call_agrees_with_the_reference(lanesort, options, count):
 @pytest.mark.parametrize("call", CALLS)
 def test_every_call_is_explained(lanesort, call, where):
     text = lanesort.output("explain", "--op", call, "--dtype", "float32", *where.split())
-    assert f"{call} on {where.split()[1]}" in text
+    assert call in text.split()[0]  # Along one of several axes, `take` runs as `take_along_axis`.
+    assert f" on {where.split()[1]}" in text
 
 
 @pytest.mark.parametrize("words", ["-o -", "-o /dev/stdout", "--json", "--json --seed 2"])
