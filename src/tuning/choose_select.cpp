@@ -54,15 +54,15 @@ std::optional<SelectChoice> choose_filter_select(const SelectTraits& traits, con
   const std::int64_t sharers = std::max<std::int64_t>(facts.compute_units * resident / traits.slices, 1);
   SelectChoice choice{.selects = true};
   for (std::int64_t length = traits.length;;) {
-    const std::uint32_t most_items = std::bit_floor(32 / (choice.rounds.empty() ? item_words : words));
+    const std::uint32_t most_items = std::bit_floor(32 / (choice.rounds().empty() ? item_words : words));
     const std::uint32_t needed_items = std::bit_ceil<std::uint32_t>(ceil_div(length, threads));
-    FilterRound& round = choice.rounds.emplace_back(
-        FilterRound{.shape = {threads, std::min({row.items_per_thread, most_items, needed_items})},
-                    // Left to itself, NVRTC spills to keep wide groups within 64 registers.
-                    .resident_groups = threads < 256 ? 0 : resident,
-                    .capacity = capacity,
-                    .digit_bits = digit_bits,
-                    .by_minima = k <= std::min(threads / 2, 64U) && subgroups * 8 <= threads});
+    FilterRound& round = choice.round_storage.at(choice.round_count++);
+    round = {.shape = {threads, std::min({row.items_per_thread, most_items, needed_items})},
+             // Left to itself, NVRTC spills to keep wide groups within 64 registers.
+             .resident_groups = threads < 256 ? 0 : resident,
+             .capacity = capacity,
+             .digit_bits = digit_bits,
+             .by_minima = k <= std::min(threads / 2, 64U) && subgroups * 8 <= threads};
     const std::int64_t tile = round.shape.tile();
     // A watchdog or the driver itself may cut a long loop short, so a group takes few tiles.
     const std::int64_t share = length <= row.unsplit_up_to ? length : ceil_div(length, sharers);
@@ -77,11 +77,12 @@ std::optional<SelectChoice> choose_filter_select(const SelectTraits& traits, con
     length = chunks * k;
   }
   // Ranking by position needs exactly k survivors. What the threads' minima leave is few enough to trim by counting.
-  if (FilterRound& last = choice.rounds.back(); !traits.sorted && !last.by_minima) last.goal = last.room = k;
-  if (choice.rounds.back().rankers == 0) choice.survivors = k;
+  FilterRound& last = choice.round_storage[choice.round_count - 1];
+  if (!traits.sorted && !last.by_minima) last.goal = last.room = k;
+  if (last.rankers == 0) choice.survivors = k;
   choice.rationale = {"filter select",
-                      choice.rounds.size() == 1 ? "k is small, and a group for each slice is enough"
-                                                : "k is small, and each slice is shared among groups",
+                      choice.rounds().size() == 1 ? "k is small, and a group for each slice is enough"
+                                                  : "k is small, and each slice is shared among groups",
                       row.source};
   return choice;
 }

@@ -1,8 +1,10 @@
 // The choices for top_k, kth and merge.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
-#include <vector>
+#include <span>
 
 #include "tuning/choose.hpp"
 
@@ -37,10 +39,14 @@ struct SelectChoice {
   std::uint32_t survivors = 0;  // How many elements of a slice may be left to sort: at least k, or none.
                                 // If the results are not sorted, it is exactly k, or none.
   Rationale rationale;
-  std::vector<FilterRound> rounds = {};  // If there are none, it is a radix select, of this shape:
+  // Each round leaves about a quarter at most of fewer than 2^31 elements. A vector would allocate in a plan's run.
+  std::array<FilterRound, 20> round_storage = {};
+  std::size_t round_count = 0;  // If there are none, it is a radix select, of this shape:
   std::uint32_t threads = 0;
   std::uint32_t digit_bits = 0;
   std::int64_t chunk = 0;  // How much of a slice each group takes, which may be all of it.
+
+  [[nodiscard]] std::span<const FilterRound> rounds() const { return {round_storage.data(), round_count}; }
 };
 
 SelectChoice choose_select(const SelectTraits& traits, const DeviceFacts& facts, const Tuning& tuning);

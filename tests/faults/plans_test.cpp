@@ -82,6 +82,7 @@ TEST_P(WarmPlans, OfSelectionsAndMergesAllocateNothing) {
   const View<int> values = out.slice(0, 3);
   const View<int> indices = second.slice(0, 3);
   EXPECT_EQ(allocations(plan_kth(in, ranks, values, indices), {}, in, ranks, values, indices), 0);
+  EXPECT_EQ(allocations(plan_top_k(in, 3, values, indices, {.sorted = false}), {}, in, 3, values, indices), 0);
   const View<int> value_rows = out.slice(0, 6).reshape({3, 2});
   const View<int> index_rows = second.slice(0, 6).reshape({3, 2});
   EXPECT_EQ(allocations(plan_top_k(in, 2, value_rows, index_rows, {.segments = segments}), {.segments = segments}, in,

@@ -175,12 +175,12 @@ TEST(Tuner, FindsTheBestFilterSelectAndWhereItBeatsSorting) {
   Model model([&](const Probe& probe, const Tuning& tuning) {
     const SelectChoice choice = select_from(probe.shape[0], probe.k, tuning);
     if (probe.shape[0] <= 1 << 10) return choice.selects ? 2.0 : 1.0;
-    if (choice.rounds.empty()) return 100.0;
-    return penalty(choice.rounds[0].shape.threads, 128) * penalty(choice.rounds[0].shape.items, 8);
+    if (choice.rounds().empty()) return 100.0;
+    return penalty(choice.rounds()[0].shape.threads, 128) * penalty(choice.rounds()[0].shape.items, 8);
   });
   const Tuning tuning = model.search({"filter_selects for 32-bit top 64, arrays"}).tuning;
   EXPECT_FALSE(select_from(1 << 10, 10, tuning).selects);
-  const GroupShape longer = select_from((1 << 10) + 1, 10, tuning).rounds.at(0).shape;
+  const GroupShape longer = select_from((1 << 10) + 1, 10, tuning).round_storage[0].shape;
   EXPECT_EQ(std::pair(longer.threads, longer.items), std::pair(128U, 8U));
   EXPECT_FALSE(select_from(1 << 20, 10000, tuning).rationale.uses_file);
 }

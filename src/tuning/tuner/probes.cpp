@@ -116,7 +116,7 @@ std::string plan_of(const Probe& probe, const DeviceFacts& facts, const Tuning& 
     const SelectChoice choice = choose_select({call.length, call.slices, call.k, false, bits, bits / 8}, facts, tuning);
     std::string text =
         fmt::format("select {} {} {} {}", choice.threads, choice.digit_bits, choice.survivors, choice.chunk);
-    for (const FilterRound& round : choice.rounds)
+    for (const FilterRound& round : choice.rounds())
       text += fmt::format(", {} {} {}", round.shape.threads, round.shape.items, round.chunk);
     return text + ";";
   }

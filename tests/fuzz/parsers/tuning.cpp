@@ -60,7 +60,7 @@ void check_scan_and_select_choices(const Tuning& tuning, const DeviceFacts& fact
   const SelectChoice select = choose_select({1 << 20, 1, 100, false, 32}, facts, tuning);
   require(select.threads <= facts.max_group_size && (select.survivors == 0 || select.survivors >= 100),
           "a selection fits");
-  for (const FilterRound& round : select.rounds) {
+  for (const FilterRound& round : select.rounds()) {
     require(round.shape.threads <= facts.max_group_size && 100 <= round.goal && round.goal <= round.room &&
                 round.room <= round.capacity && 8 * round.capacity < facts.local_bytes,
             "a filter's survivors fit");

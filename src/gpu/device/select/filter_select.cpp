@@ -135,10 +135,10 @@ void plan_filter_select(Schedule& schedule, const TopKProblem& problem, const Se
   const Slices results = with_length(problem.slices, problem.k);
   Data source = keys;
   auto length = static_cast<std::uint32_t>(problem.slices.length);
-  for (const FilterRound& chosen : choice.rounds) {
-    const bool is_last = &chosen == &choice.rounds.back();
+  for (const FilterRound& chosen : choice.rounds()) {
+    const bool is_last = &chosen == &choice.rounds().back();
     const Round round{chosen,  static_cast<std::uint32_t>(problem.k),
-                      length,  &chosen == &choice.rounds.front(),
+                      length,  &chosen == &choice.rounds().front(),
                       is_last, is_last && !problem.sorted};
     Data candidates = survivors;
     if (!round.is_last) {

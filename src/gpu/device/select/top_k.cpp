@@ -76,8 +76,8 @@ void plan_top_k_by_sorting(Schedule& schedule, const TopKProblem& problem) {
 void plan_selection(Schedule& schedule, const TopKProblem& problem, const SelectChoice& choice,
                     const Ordering& ordering, const Data& survivors) {
   const Data keys{plan_coalesced(schedule, problem.slices, problem.in), problem.slices};
-  (choice.rounds.empty() ? plan_radix_select : plan_filter_select)(schedule, problem, choice, ordering, keys,
-                                                                   survivors);
+  (choice.rounds().empty() ? plan_radix_select : plan_filter_select)(schedule, problem, choice, ordering, keys,
+                                                                     survivors);
 }
 
 }  // namespace
