@@ -78,9 +78,9 @@ CountedCall unranked(CountedCall call) {
   return call;
 }
 
-/// As on a device whose subgroups have one lane, where no tile can look back.
+/// As on a device with no subgroups and no forward progress, where no tile can look back.
 CountedCall without_subgroups(CountedCall call) {
-  call.subgroups = false;
+  call.subgroups = call.forward_progress = false;
   return call;
 }
 
