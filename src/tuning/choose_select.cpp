@@ -159,7 +159,8 @@ KthChoice choose_kth(const SelectTraits& traits, const DeviceFacts& facts, const
   };
   // Each rank has a prefix in every thread's registers, and a histogram to clear and scan in each pass.
   const std::int64_t words = 1 + ceil_div(traits.code_bits, 32U);
-  if (traits.k > 8 || traits.k * words > 24 || traits.key_bytes > 16)
+  const std::int64_t most_words = is_intel(facts.architecture) && words > 2 ? 12 : 24;  // Past this, Arc spills much.
+  if (traits.k > 8 || traits.k * words > most_words || traits.key_bytes > 16)
     return sort("there are too many ranks, or too wide keys, for one selection");
   const std::int64_t sort_up_to = std::max<std::int64_t>(row.sort_up_to, 1) * ceil_div(traits.k, 2);
   if (const std::string_view reason = reason_to_sort(traits, sort_up_to); !reason.empty()) return sort(reason);
