@@ -153,7 +153,7 @@ struct TopKOptions {
   Algorithm algorithm = {};
   /// Each has a row of results, and `k` may be any number. A short segment's row ends in index -1 and zero bits.
   Segments segments = {};
-  bool sorted = true;                ///< If false, the same elements come in input order, which is faster for a large `k`.
+  bool sorted = true;  ///< If false, the same elements come in input order, which is faster for a large `k`.
   detail::OptionalCount count = {};  ///< If it is below k, only that many results are written.
   std::optional<Queue> queue = {};
   detail::OptionalArray scratch = {};
