@@ -140,6 +140,7 @@ GPU = [
     Target("`top_k`", "top_k", "CUB, PyTorch", 1.2, goal="3"),
     Target("A comparator", "other/comparator", "CUB's merge sort", 1, goal="1.6"),
     Target("Scan", "other/scan", "CUB", 0.95, goal="a device copy"),
+    Target("`copy_if`, `unique`, `reduce_by_key`", "around", "CUB", 0.95, goal="a device copy"),
     Target("Vulkan and OpenCL on the same card", "vulkan opencl", "lanesort on CUDA", 0.7, goal="0.9"),
 ]
 
