@@ -38,7 +38,13 @@ std::uint32_t SelectDigits::most_passes(std::uint32_t code_bits, std::uint32_t s
 
 Composites composites_of(const Group& g, const KeyCodec& codec, const Cursor& keys, U32 first, U32 size) {
   return [&g, &codec, keys, first, size](const std::function<void(const Words&)>& body) {
-    for_each_code(g, codec, keys.from(first), size, codec.ordering.code_words() <= 2 ? 8 : 2,
+    // GPUs with narrow subgroups have few registers, and spill eight codes of two words.
+    const std::uint32_t words = codec.ordering.code_words();
+    const bool is_narrow = g.subgroup().width() > 1 && g.subgroup().width() < 32;
+    for_each_code(g, codec, keys.from(first), size,
+                  words > 2                 ? 2
+                  : words == 2 && is_narrow ? 4
+                                            : 8,
                   [&](const Words& code, U32 position) { body(concat({first + position}, code)); });
   };
 }
