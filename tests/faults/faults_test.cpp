@@ -272,7 +272,8 @@ class Faults : public testing::TestWithParam<std::string> {
       if (turn == -1) usual_growth = growth;
       if (live_driver_objects.exchange(0) != 0) attempt.problem = "a driver's object leaked";
       // glslang keeps memory for each thread that compiles, as one does if a binary fails to load.
-      if (turn >= 0 && growth != usual_growth && GetParam() != "vulkan") attempt.problem = "host memory leaked";
+      // The stand-in keeps each stream's record, so a run that fails before it makes one grows less than usual.
+      if (turn >= 0 && growth > usual_growth && GetParam() != "vulkan") attempt.problem = "host memory leaked";
       if (attempt.problem != nullptr) {
         ADD_FAILURE() << attempt.problem << ": " << workload.name << ", fault " << static_cast<int>(fault)
                       << " at turn " << turn << " in " << attempt.plan.struck << " " << attempt.message;

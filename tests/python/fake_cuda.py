@@ -20,13 +20,17 @@ capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)
 )
 
 
+SPARE = []  # Blocks that are allocated ahead, since a capture allows none. What one test leaves, the next one takes.
+
+
 class Card:
     def __init__(self):
         self.driver = ctypes.CDLL("libcuda.so.1")
         self.call("cuInit", 0)
         self.call("cuCtxSetCurrent", self.create("cuDevicePrimaryCtxRetain", 0))
         self.stream = self.new_stream()  # The current one.
-        self.spare = [self.create("cuMemAlloc_v2", c_size_t(2**20)) for _ in range(64)]  # A capture allows no more.
+        self.spare = SPARE
+        self.spare += [self.create("cuMemAlloc_v2", c_size_t(2**20)) for _ in range(64 - len(self.spare))]
         self.allocated = []
         self.uploads = []  # The driver reads them only when the copy runs.
 

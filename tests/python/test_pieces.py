@@ -19,8 +19,8 @@ def crowded_card():
     if "LANESORT_STAND_IN" not in os.environ:
         pytest.skip("ctest gives it the stand-in driver")
     card = fake_cuda.Card()
-    for memory in card.spare:
-        card.call("cuMemFree_v2", memory)
+    while card.spare:
+        card.call("cuMemFree_v2", card.spare.pop())
     hog = card.create("cuMemAlloc_v2", ctypes.c_size_t(2**31 - 60_000))
     yield "cuda"
     card.call("cuMemFree_v2", hog)
