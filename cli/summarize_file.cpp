@@ -33,7 +33,7 @@ Allocation read_whole(NpyFile& file, const Shape& shape) {
   return {copy.owner, copy.view};
 }
 
-Allocation move_to(const Device& device, Allocation array) {
+Allocation move_to(const Device& device, const Allocation& array) {
   return device == array.array.device ? array : copy_to(device, array.array);
 }
 
@@ -135,7 +135,7 @@ void find_quantiles(FileJob& job) {
   if (job.offsets) {
     offsets = read_whole(*job.offsets, job.offsets->shape());
     detail::validate_segments({offsets.array, std::nullopt}, input.size());
-    offsets = move_to(job.device, std::move(offsets));
+    offsets = move_to(job.device, offsets);
     options.segments = {offsets.array, std::nullopt};
   }
   const auto [results, cost] = summarize(job, [&](Steps& steps) {

@@ -121,7 +121,7 @@ SelectChoice choose_select(const SelectTraits& traits, const DeviceFacts& facts,
   std::optional<SelectChoice> filter = choose_filter_select(traits, facts, filter_row);
   if (filter && !row.overrules(filter_row)) {
     filter->rationale.uses_file = own_filter_row;
-    return *std::move(filter);
+    return *filter;
   }
 
   const auto sort = [&](std::string_view reason) {

@@ -168,7 +168,7 @@ TEST(RacingWriter, KthAndMergeStayInBounds) {
 
   const Fenced out(2 * length * 4);
   const Fenced out_values(2 * length * 4);
-  const ArrayRef in = selected[0];
+  const ArrayRef& in = selected[0];
   const std::array alone{in, in, array_in(out, DType::u32)};
   const std::array pairs{in, in, in, in, alone[2], array_in(out_values, DType::u32)};
   change_keys(

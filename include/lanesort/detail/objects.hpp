@@ -17,14 +17,19 @@ namespace lanesort::detail {
 /// Throws `InvalidArgument` unless the call's two arrays are as long as each other, and apart or the same.
 void check_object_arrays(Operation operation, const ArrayRef& first, const ArrayRef& second);
 
+template <class T>
+struct Address {
+  const T* element;
+};
+
 /// An order of elements as one of their addresses.
 template <class T, class Order>
 struct Dereferenced {
   const Order& order;
 
-  template <std::same_as<const T*>... Addresses>
+  template <std::same_as<Address<T>>... Addresses>
   decltype(auto) operator()(const Addresses&... addresses) const {
-    return order(*addresses...);
+    return order(*addresses.element...);
   }
 };
 
@@ -52,7 +57,7 @@ void argsort_texts(std::span<const T> elements, const Key& key, Indices& indices
     std::uint64_t prefix = 0;
     for (std::size_t i = 0; i < text.size(); ++i)
       prefix |= std::uint64_t{static_cast<unsigned char>(text[i])} << (56 - 8 * i);
-    handles.push_back({prefix, &element});
+    handles.push_back({prefix, std::addressof(element)});
   }
   const auto comes_before = [&key](const TextHandle<T>& a, const TextHandle<T>& b) {
     return a.prefix != b.prefix ? a.prefix < b.prefix : key(*a.element) < key(*b.element);
@@ -65,9 +70,9 @@ void argsort_objects(std::span<const T> elements, const Order& order, Indices& i
   if constexpr (requires { requires Text<std::remove_cvref_t<decltype(order.function.text_key()(elements[0]))>>; }) {
     detail::argsort_texts(elements, order.function.text_key(), indices, options);
   } else {
-    std::vector<const T*> addresses;
+    std::vector<Address<T>> addresses;
     addresses.reserve(elements.size());
-    for (const T& element : elements) addresses.push_back(std::addressof(element));
+    for (const T& element : elements) addresses.push_back({std::addressof(element)});
     const Bound<Order::kind, Dereferenced<T, Order>> of_addresses{{order}, {}};
     detail::form_ordered({Operation::argsort}, Execute{options}, of_addresses, addresses, indices);
   }
