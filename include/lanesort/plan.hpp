@@ -40,13 +40,18 @@ struct Rerun {
   void operator()(const Call& call) const { rerun(prepared, call, options); }
 };
 
-/// Its address stands for the type.
 template <class T>
 inline char type_mark;
 
+/// Stands for a callable's type. Having none is null, and so the same in every shared library.
+template <class F>
+inline constexpr const void* mark_of = std::is_same_v<F, OwnOrder<>> ? nullptr : &type_mark<F>;
+
+inline constexpr OwnOrder<> no_callable;
+
 /// A plan's binding, for a callable of the planned type. It has none if the call needs none.
 struct KeptBinding {
-  const void* type = &type_mark<OwnOrder<>>;
+  const void* type = nullptr;
   void (*apply)(const Call& call, const Rerun& action, const void* callable) = nullptr;
 };
 
@@ -60,8 +65,8 @@ struct RunEraser {
   Rerun action;
   const KeptBinding& binding;
   std::span<ArrayRef> arrays;
-  const void* callable_type = &type_mark<OwnOrder<>>;
-  const void* callable = callable_type;
+  const void* callable_type = nullptr;
+  const void* callable = &no_callable;
 
   void operator()(const Call& call) const {
     if (callable_type != binding.type) refuse_callable(action.prepared);
@@ -101,7 +106,7 @@ struct RunEraser {
 
   template <class X>
   [[nodiscard]] RunEraser with_callable(const X& given) const {
-    return {action, binding, arrays, &type_mark<X>, std::addressof(given)};
+    return {action, binding, arrays, mark_of<X>, std::addressof(given)};
   }
 
   template <class X, class... Rest>
@@ -202,7 +207,7 @@ struct Prepare {
     const auto apply = [](const Call& call, const Rerun& action, const void* callable) {
       Binding::apply(call, action, *static_cast<const F*>(callable));
     };
-    return {options, {&type_mark<F>, apply}};
+    return {options, {mark_of<F>, apply}};
   }
 };
 
