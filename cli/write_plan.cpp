@@ -1,5 +1,5 @@
 // The files of `explain --emit`. docs/exported-plans.md has the format of plan.json.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "files.hpp"

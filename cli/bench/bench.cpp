@@ -12,7 +12,7 @@
 #include <map>
 #include <new>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <lanesort/plan.hpp>
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lanesort::cli {
 

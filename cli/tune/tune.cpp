@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "../files.hpp"
 #include "../measure/progress.hpp"

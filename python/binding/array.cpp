@@ -1,5 +1,5 @@
 // `lanesort.Array`: its views, and the ways in and out of it. Indexing, printing and pickling are in `_array.py`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>

@@ -1,5 +1,5 @@
 // The calls that move elements: `take`, `take_along_axis`, and conversions and copies for the Python code.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // The calls on groups of equal keys. They return None for what `lanesort/_groups.py` must handle, such as times.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string_view>

@@ -1,7 +1,7 @@
 #include "numpy.hpp"
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <numpy/arrayobject.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "operand.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <lanesort/error.hpp>
 

@@ -1,5 +1,5 @@
 // Running sums and products.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // `searchsorted`, and the parts of it that `lanesort/_search.py` calls.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

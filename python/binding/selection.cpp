@@ -1,5 +1,5 @@
 // The calls that find elements by their rank: `top_k`, the partitions and the quantiles.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>

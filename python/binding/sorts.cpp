@@ -1,5 +1,5 @@
 // The sorts and the merge. `lanesort/__init__.py` gives all calls their signatures and documents them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

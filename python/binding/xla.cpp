@@ -1,7 +1,7 @@
 // The handler that XLA calls for each primitive of `lanesort/_jax.py`: its frame, stream, memory and errors.
 #include "xla.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cfenv>

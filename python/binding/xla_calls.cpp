@@ -1,5 +1,5 @@
 // What each of JAX's primitives runs.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

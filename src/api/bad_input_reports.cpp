@@ -1,6 +1,7 @@
 #include "api/bad_input_reports.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <string_view>
 #include <vector>

@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lanesort::detail {
 namespace {

@@ -1,6 +1,7 @@
 #include "api/device_name.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Exports a plan, by running its schedule on a back end that only writes down what it is given.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

@@ -1,5 +1,5 @@
 // The tuner's access to an open device.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <lanesort/error.hpp>
 

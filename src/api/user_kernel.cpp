@@ -1,7 +1,7 @@
 // The flow of `parallel_for` and `launch`: check the call, then trace it for a GPU or share it among the CPU's threads.
 #include "api/user_kernel.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

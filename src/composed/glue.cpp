@@ -1,6 +1,6 @@
 #include "composed/glue.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/layout.hpp"
 

@@ -1,6 +1,6 @@
 // One kernel turns each quantile into two ranks and a weight, `kth` finds the elements there, and another kernel
 // interpolates. The arithmetic follows NumPy's, operation by operation.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <vector>

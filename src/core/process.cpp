@@ -4,7 +4,7 @@
 #include <pthread.h>
 #endif
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lanesort {
 namespace {

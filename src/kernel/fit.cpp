@@ -1,6 +1,6 @@
 #include "kernel/fit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "kernel/replay.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

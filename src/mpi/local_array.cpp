@@ -1,6 +1,6 @@
 #include "mpi/local_array.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -3,7 +3,7 @@
 
 #include "mpi/sort.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <optional>

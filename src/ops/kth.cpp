@@ -1,6 +1,6 @@
 #include "ops/kth.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "ops/merge.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "ops/descriptors.hpp"
 

@@ -1,6 +1,6 @@
 #include "ops/op.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <lanesort/error.hpp>
 

@@ -1,6 +1,6 @@
 #include "ops/top_k.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // The choice of a sort's algorithm and shapes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

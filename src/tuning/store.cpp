@@ -1,5 +1,5 @@
 // Where the tuning file is, and what becomes of a device when it is missing, damaged or for other devices.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "cpu/harness.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hwy/targets.h>
 
 #include <algorithm>

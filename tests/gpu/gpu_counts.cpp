@@ -1,5 +1,5 @@
 // The program behind `./dev counts`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <exception>

@@ -1,6 +1,7 @@
 #include "gpu/stored_counts.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <fstream>

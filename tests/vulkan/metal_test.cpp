@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backends/kernel_list.hpp"
 #include "backends/surroundings.hpp"

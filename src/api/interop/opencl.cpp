@@ -1,7 +1,7 @@
 // <lanesort/opencl.hpp>: the caller's context, buffers and command queues.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <lanesort/error.hpp>
 #include <lanesort/opencl.hpp>

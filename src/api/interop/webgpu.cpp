@@ -1,5 +1,5 @@
 // <lanesort/webgpu.hpp>: the caller's device, buffers and command encoders.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <lanesort/error.hpp>
 #include <lanesort/webgpu.hpp>

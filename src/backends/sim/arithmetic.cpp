@@ -4,7 +4,7 @@
 #include <limits>
 #include <type_traits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backends/sim/execution.hpp"
 

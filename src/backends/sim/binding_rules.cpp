@@ -1,6 +1,6 @@
 #include "backends/sim/binding_rules.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <lanesort/error.hpp>
 

@@ -1,7 +1,7 @@
 // Runs a wave's steps, and follows its lanes through branches and loops.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backends/sim/execution.hpp"
 

@@ -1,7 +1,7 @@
 // The subgroup operations: shuffles, ballots, matches and barriers.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backends/sim/execution.hpp"
 

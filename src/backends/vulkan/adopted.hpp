@@ -1,7 +1,7 @@
 // The back end on a Vulkan device that belongs to the caller. A queue handle is one of the caller's command buffers.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <lanesort/error.hpp>
 

@@ -1,6 +1,6 @@
 #include "cpu/runtime/scratch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #ifdef _WIN32
 #ifndef NOMINMAX
 #define NOMINMAX

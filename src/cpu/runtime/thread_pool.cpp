@@ -1,6 +1,6 @@
 #include "cpu/runtime/thread_pool.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #ifndef _WIN32
 #include <pthread.h>
 #include <sched.h>

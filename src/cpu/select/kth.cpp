@@ -2,7 +2,7 @@
 
 #include "ops/kth.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "gpu/device/user_kernel.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "gpu/runtime/tiling.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <lanesort/error.hpp>
 

@@ -1,5 +1,5 @@
 // A step's candidates. They follow from its table's fields, and a value that changes no plan on the device is skipped.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,5 +1,6 @@
 // Tuned rows as source code, to be pasted into shipped.cpp.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

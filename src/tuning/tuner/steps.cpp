@@ -1,5 +1,5 @@
 // The rows that the tuner writes for a device, and the calls that judge each.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string_view>

@@ -4,7 +4,7 @@
 // until that much processor time has gone, and at least one does. Without it, a fixed few do.
 //
 // Real GPUs take a sixth of the cases, or all of them if LANESORT_TEST_DEVICES names one.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>

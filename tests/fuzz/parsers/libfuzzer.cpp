@@ -1,5 +1,5 @@
 // libFuzzer's entry points, for the one parser that the program has.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 

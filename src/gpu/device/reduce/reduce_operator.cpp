@@ -1,6 +1,6 @@
 #include "gpu/device/reduce/reduce_operator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -13,7 +13,7 @@
 // Segments are two flag bits for each element: a *head* starts a segment, and a *gap* the elements that are in none.
 #include "ops/scan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <numeric>
