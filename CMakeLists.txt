@@ -3,29 +3,26 @@ project(lanesort VERSION 0.1.0 DESCRIPTION "Sorts and scans on any GPU and on th
 
 option(LANESORT_BUILD_COMMAND "Build the lanesort command" ${PROJECT_IS_TOP_LEVEL})
 option(LANESORT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
-option(LANESORT_BUILD_MPI "Build lanesort::mpi, if MPI is found" ON)
+option(LANESORT_BUILD_MPI "Build lanesort::mpi, if MPI is found" ${PROJECT_IS_TOP_LEVEL})
 option(LANESORT_BUILD_PYTHON "Build the Python package, which needs nanobind and NumPy" OFF)
 option(LANESORT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LANESORT_INSTALL "Install the library, its headers and the command" ${PROJECT_IS_TOP_LEVEL})
+option(LANESORT_SYSTEM_LIBRARIES "Use the system's libraries where they are found, and fetch only the others" ON)
+
+include(CMakeDependentOption)
+option(LANESORT_CUDA "Build the CUDA back end" ON)
+option(LANESORT_HIP "Build the HIP back end" ON)
+option(LANESORT_OPENCL "Build the OpenCL back end" ON)
+cmake_dependent_option(LANESORT_VULKAN "Build the Vulkan back end, with glslang" ON "CMAKE_SIZEOF_VOID_P EQUAL 8" OFF)
+option(LANESORT_WEBGPU "Build the WebGPU back end" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
 endif()
 
-if(SKBUILD)
-  include(python/prerequisites.cmake)
-endif()
-
-find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
-
 include(cmake/parts.cmake)
-
-add_library(lanesort STATIC)
-add_library(lanesort::lanesort ALIAS lanesort)
-target_compile_features(lanesort PUBLIC cxx_std_20)
-target_include_directories(lanesort PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(lanesort PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+include(cmake/dependencies.cmake)
+include(cmake/library.cmake)
 
 add_subdirectory(src)
 

@@ -10,9 +10,8 @@ macro(bench_module name source)
   string(APPEND modules "${name}\n")
 endmacro()
 
-find_package(hwy REQUIRED)
 bench_module(lanesort lanesort.cpp)
-target_link_libraries(bench_lanesort PRIVATE lanesort_command lanesort_internal hwy::hwy)
+target_link_libraries(bench_lanesort PRIVATE lanesort_command lanesort_internal lanesort_highway)
 
 function(bench_program name)
   add_executable(bench_${name} ${name}.cpp)

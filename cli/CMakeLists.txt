@@ -1,8 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_path(MINIZIP_INCLUDE_DIR minizip/unzip.h REQUIRED)
-find_library(MINIZIP_LIBRARY minizip REQUIRED)
-
 add_library(lanesort_command STATIC)
 lanesort_sources(lanesort_command . bench tune)
 file(GLOB sources *.cpp tune/*.cpp)
@@ -14,9 +9,8 @@ target_sources(lanesort_command PRIVATE $<TARGET_OBJECTS:lanesort_measure>)
 # In the unit that has the JSON library already, which is slow to compile.
 set_source_files_properties(list_devices.cpp write_plan.cpp PROPERTIES UNITY_GROUP bench)
 target_include_directories(lanesort_command INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(lanesort_command SYSTEM PRIVATE ${MINIZIP_INCLUDE_DIR})
-target_link_libraries(lanesort_command PUBLIC lanesort
-  PRIVATE lanesort_internal CLI11::CLI11 nlohmann_json::nlohmann_json ${MINIZIP_LIBRARY})
+target_link_libraries(lanesort_command PUBLIC lanesort_archive
+  PRIVATE lanesort_internal lanesort_cli11 lanesort_json lanesort_minizip)
 target_compile_definitions(lanesort_command PRIVATE LANESORT_VERSION="${PROJECT_VERSION}")
 
 add_executable(lanesort_main program/main.cpp)

@@ -1,13 +1,13 @@
-# The library is static, so its users link what it links.
 include(CMakeFindDependencyMacro)
-find_dependency(Threads)
-find_dependency(fmt)
-find_dependency(hwy)
-set(lanesort_HAS_VULKAN @LANESORT_HAS_VULKAN@)
-if(lanesort_HAS_VULKAN)
-  find_dependency(SPIRV-Tools-opt CONFIG)
-  find_dependency(glslang CONFIG)
-endif()
+foreach(lanesort_package @packages@)
+  find_dependency(${lanesort_package})
+endforeach()
+
+set(lanesort_HAS_CUDA @LANESORT_CUDA@)
+set(lanesort_HAS_HIP @LANESORT_HIP@)
+set(lanesort_HAS_OPENCL @LANESORT_OPENCL@)
+set(lanesort_HAS_VULKAN @LANESORT_VULKAN@)
+set(lanesort_HAS_WEBGPU @LANESORT_WEBGPU@)
 
 include(${CMAKE_CURRENT_LIST_DIR}/lanesort-targets.cmake)
 

@@ -1,12 +1,10 @@
-find_package(GTest REQUIRED)
-
 # lanesort_test(NAME SOURCES... [LIBRARIES ...]) makes the program NAME_test, and the test NAME that runs it.
 function(lanesort_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "LIBRARIES")
   add_executable(${name}_test ${test_UNPARSED_ARGUMENTS})
   set_target_properties(${name}_test PROPERTIES UNITY_BUILD ${LANESORT_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(${name}_test PRIVATE ${test_LIBRARIES} lanesort lanesort_internal GTest::gtest_main)
+  target_link_libraries(${name}_test PRIVATE ${test_LIBRARIES} lanesort_archive lanesort_internal lanesort_gtest)
   if(NOT MSVC)
     target_compile_options(${name}_test PRIVATE -O0)  # Tests compile three times as fast, and the library does the work.
   endif()
@@ -31,6 +29,9 @@ endfunction()
 
 # These simulate a million keys at a time, which takes minutes under the sanitizers and shows them nothing new.
 set(too_slow "$<$<CONFIG:Sanitize>:*Counts.*:Hostile.WideKeys*:Hostile.NoGroupWaits*>")
+
+# The tests link Vulkan's loader, as an engine does.
+find_library(VULKAN_LOADER NAMES vulkan vulkan-1 HINTS ENV VULKAN_SDK PATH_SUFFIXES lib Lib)
 
 add_subdirectory(support)
 

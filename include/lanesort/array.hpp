@@ -18,9 +18,9 @@ struct Allocation {
 };
 
 /// An uninitialised row-major array, aligned to 256 bytes.
-Allocation allocate(const Device& device, Element element, const Shape& shape);
+LANESORT_API Allocation allocate(const Device& device, Element element, const Shape& shape);
 
-void copy(const ArrayRef& from, const ArrayRef& to);
+LANESORT_API void copy(const ArrayRef& from, const ArrayRef& to);
 
 }  // namespace detail
 

@@ -9,7 +9,7 @@ namespace lanesort {
 namespace detail {
 
 /// The same addresses, on the device that holds them.
-ArrayRef on_cuda(ArrayRef array);
+LANESORT_API ArrayRef on_cuda(ArrayRef array);
 
 }  // namespace detail
 
@@ -34,7 +34,7 @@ View<T> view(T* pointer, const Shape& shape, const Shape& strides) {
 /// `cudaStreamLegacy` and `cudaStreamPerThread` belong to the current device. A null stream is always the legacy one,
 /// whatever the caller's compiler flags. Throws `InvalidArgument` for a stream outside its device's primary context,
 /// which is the one that the runtime API uses.
-Queue queue(CUstream_st* stream);
+LANESORT_API Queue queue(CUstream_st* stream);
 
 }  // namespace cuda
 }  // namespace lanesort

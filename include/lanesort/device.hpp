@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include <lanesort/detail/export.hpp>
+
 namespace lanesort {
 
 class Queue;
@@ -27,14 +29,14 @@ class Device {
   /// vendor's own interface above the others.
   ///
   /// Throws `InvalidArgument` for a malformed name, and `Unsupported`, saying what is missing, for an absent device.
-  static Device open(std::string_view name = "auto");
+  LANESORT_API static Device open(std::string_view name = "auto");
 
   /// A name that `open` takes, such as "cuda:0".
-  [[nodiscard]] std::string name() const;
+  [[nodiscard]] LANESORT_API std::string name() const;
   /// The product's name.
-  [[nodiscard]] std::string description() const;
+  [[nodiscard]] LANESORT_API std::string description() const;
   /// The device's own queue, which calls use unless they are given another.
-  [[nodiscard]] Queue queue() const;
+  [[nodiscard]] LANESORT_API Queue queue() const;
 
   bool operator==(const Device&) const = default;
 
@@ -51,7 +53,7 @@ class Queue {
   [[nodiscard]] const Device& device() const { return device_; }
 
   /// Returns when all work on the queue has ended. Throws `DeviceError` if any of it failed.
-  void wait() const;
+  LANESORT_API void wait() const;
 
  private:
   friend struct detail::Access;
@@ -62,10 +64,10 @@ class Queue {
 };
 
 /// The devices that are present: the CPU, then those of each driver, then the simulator's profiles.
-std::vector<Device> devices();
+LANESORT_API std::vector<Device> devices();
 
 /// Frees the scratch that the host and every device keep between calls. It is safe while work runs.
-void release_memory();
+LANESORT_API void release_memory();
 
 namespace detail {
 

@@ -9,7 +9,7 @@ namespace lanesort {
 namespace detail {
 
 /// The same addresses, on the device that holds them.
-ArrayRef on_hip(ArrayRef array);
+LANESORT_API ArrayRef on_hip(ArrayRef array);
 
 }  // namespace detail
 
@@ -33,7 +33,7 @@ View<T> view(T* pointer, const Shape& shape, const Shape& strides) {
 ///
 /// `hipStreamLegacy` and `hipStreamPerThread` belong to the current device. A null stream is always the legacy one,
 /// whatever the caller's compiler flags.
-Queue queue(ihipStream_t* stream);
+LANESORT_API Queue queue(ihipStream_t* stream);
 
 }  // namespace hip
 }  // namespace lanesort

@@ -20,8 +20,8 @@
 namespace lanesort {
 namespace detail {
 
-void execute_on_ranks(MPI_Comm communicator, const Call& call, const SortOptions& options,
-                      const std::exception_ptr& error);
+LANESORT_API void execute_on_ranks(MPI_Comm communicator, const Call& call, const SortOptions& options,
+                                   const std::exception_ptr& error);
 
 /// A rank whose arrays cannot be erased still joins the call, so that the others get its error and do not wait for it.
 template <class... Arrays>

@@ -15,7 +15,7 @@ namespace lanesort {
 namespace detail {
 
 /// The elements of `layout`, from `byte_offset` in `buffer`.
-ArrayRef on_opencl(const Device& device, _cl_mem* buffer, std::size_t byte_offset, ArrayRef layout);
+LANESORT_API ArrayRef on_opencl(const Device& device, _cl_mem* buffer, std::size_t byte_offset, ArrayRef layout);
 
 }  // namespace detail
 
@@ -25,7 +25,7 @@ namespace opencl {
 /// scratch, so keep the result.
 ///
 /// Throws `InvalidArgument` if `id` is not in the context, and `Unsupported` if it cannot run lanesort's kernels.
-Device device(_cl_context* context, _cl_device_id* id);
+LANESORT_API Device device(_cl_context* context, _cl_device_id* id);
 
 /// Elements in row-major order, from `byte_offset` in a buffer of the device's context. The buffer is not retained.
 ///
@@ -45,7 +45,7 @@ View<T> view(const Device& device, _cl_mem* buffer, std::size_t byte_offset, con
 /// The caller's command queue, which is not retained.
 ///
 /// Throws `InvalidArgument` if it is of another context or device, or runs commands out of order.
-Queue queue(const Device& device, _cl_command_queue* command_queue);
+LANESORT_API Queue queue(const Device& device, _cl_command_queue* command_queue);
 
 }  // namespace opencl
 }  // namespace lanesort

@@ -23,9 +23,9 @@ namespace detail {
 class Prepared;
 
 /// Runs a plan. The call's `operation`, `side`, `sorted` and `reduction` are the plan's own.
-void rerun(const Prepared& prepared, const Call& call, const RunOptions& options);
-bool takes_init(const Prepared& prepared);
-[[noreturn]] void refuse_callable(const Prepared& prepared);
+LANESORT_API void rerun(const Prepared& prepared, const Call& call, const RunOptions& options);
+LANESORT_API bool takes_init(const Prepared& prepared);
+[[noreturn]] LANESORT_API void refuse_callable(const Prepared& prepared);
 
 template <class X>
 concept RunArgument = !std::is_same_v<std::remove_cvref_t<X>, RunOptions>;
@@ -131,10 +131,10 @@ class Plan {
   ~Plan() = default;
 
   /// Enough for any run of this plan.
-  [[nodiscard]] std::uint64_t scratch_bytes() const;
+  [[nodiscard]] LANESORT_API std::uint64_t scratch_bytes() const;
 
   /// What was chosen and why, and the launches, in lines of text.
-  [[nodiscard]] std::string explain() const;
+  [[nodiscard]] LANESORT_API std::string explain() const;
 
   /// Does the planned call, with its arguments in the same order.
   ///
@@ -180,7 +180,7 @@ class Plan {
   }
 
   /// For the library's own use.
-  Plan(const detail::Call& call, const SortOptions& options, detail::KeptBinding binding = {});
+  LANESORT_API Plan(const detail::Call& call, const SortOptions& options, detail::KeptBinding binding = {});
 
  private:
   template <class... Arguments>

@@ -20,8 +20,8 @@ namespace detail {
 
 inline constexpr int max_rank = 8;
 
-[[noreturn]] void refuse_rank(std::size_t rank);
-[[noreturn]] void refuse_extent(std::uint64_t extent);
+[[noreturn]] LANESORT_API void refuse_rank(std::size_t rank);
+[[noreturn]] LANESORT_API void refuse_extent(std::uint64_t extent);
 
 }  // namespace detail
 
@@ -86,15 +86,15 @@ struct ArrayRef {
 };
 
 /// These check that no size is negative, and that the array's span in bytes is at most 2^58.
-ArrayRef make_array(Device device, void* memory, std::int64_t offset, Element element, bool writable,
-                    const Shape& shape);
-ArrayRef make_array(Device device, void* memory, std::int64_t offset, Element element, bool writable,
-                    const Shape& shape, const Shape& strides);
+LANESORT_API ArrayRef make_array(Device device, void* memory, std::int64_t offset, Element element, bool writable,
+                                 const Shape& shape);
+LANESORT_API ArrayRef make_array(Device device, void* memory, std::int64_t offset, Element element, bool writable,
+                                 const Shape& shape, const Shape& strides);
 
-ArrayRef reshape(const ArrayRef& array, const Shape& shape);
-ArrayRef slice(const ArrayRef& array, int axis, std::int64_t begin, std::int64_t end, std::int64_t step);
-ArrayRef transpose(const ArrayRef& array);
-ArrayRef transpose(const ArrayRef& array, const Shape& axes);
+LANESORT_API ArrayRef reshape(const ArrayRef& array, const Shape& shape);
+LANESORT_API ArrayRef slice(const ArrayRef& array, int axis, std::int64_t begin, std::int64_t end, std::int64_t step);
+LANESORT_API ArrayRef transpose(const ArrayRef& array);
+LANESORT_API ArrayRef transpose(const ArrayRef& array, const Shape& axes);
 
 template <class T>
 ArrayRef contiguous_host_array(T* data, std::size_t size) {

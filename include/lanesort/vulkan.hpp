@@ -20,7 +20,7 @@ namespace lanesort {
 namespace detail {
 
 /// The elements of `layout`, from `byte_offset` in `buffer`.
-ArrayRef on_vulkan(const Device& device, VkBuffer_T* buffer, std::size_t byte_offset, ArrayRef layout);
+LANESORT_API ArrayRef on_vulkan(const Device& device, VkBuffer_T* buffer, std::size_t byte_offset, ArrayRef layout);
 
 }  // namespace detail
 
@@ -38,7 +38,7 @@ struct Requirements {
 /// All that the device offers and lanesort can use. Its instance must have asked for Vulkan 1.2 or later.
 ///
 /// Throws `Unsupported`, saying why, if lanesort cannot run on it.
-Requirements requirements(VkPhysicalDevice_T* physical);
+LANESORT_API Requirements requirements(VkPhysicalDevice_T* physical);
 
 struct Handles {
   VkInstance_T* instance = nullptr;
@@ -56,7 +56,7 @@ struct Handles {
 ///
 /// Throws `InvalidArgument` for a null handle or a queue family that runs no compute work, and `Unsupported` without
 /// Vulkan 1.2 and `bufferDeviceAddress`.
-Device device(const Handles& handles);
+LANESORT_API Device device(const Handles& handles);
 
 /// Elements in row-major order, from `byte_offset` in a buffer of an adopted device.
 ///
@@ -76,7 +76,7 @@ View<T> view(const Device& device, VkBuffer_T* buffer, std::size_t byte_offset, 
 /// A command buffer that is recording, outside any render pass. A call on it acts as one compute dispatch that reads
 /// and writes its arrays and scratch: the caller puts barriers around it. It replaces the bound compute pipeline and
 /// the push constants.
-Queue queue(const Device& device, VkCommandBuffer_T* command_buffer);
+LANESORT_API Queue queue(const Device& device, VkCommandBuffer_T* command_buffer);
 
 }  // namespace vulkan
 }  // namespace lanesort

@@ -17,7 +17,7 @@ namespace lanesort {
 namespace detail {
 
 /// The elements of `layout`, from `byte_offset` in `buffer`.
-ArrayRef on_webgpu(const Device& device, WGPUBufferImpl* buffer, std::size_t byte_offset, ArrayRef layout);
+LANESORT_API ArrayRef on_webgpu(const Device& device, WGPUBufferImpl* buffer, std::size_t byte_offset, ArrayRef layout);
 
 }  // namespace detail
 
@@ -39,7 +39,7 @@ struct Handles {
 /// Each call makes a new device with its own pipelines, so keep the result.
 ///
 /// Throws `InvalidArgument` for a null handle, and `Unsupported` if the library's functions cannot be found.
-Device device(const Handles& handles);
+LANESORT_API Device device(const Handles& handles);
 
 /// Elements in row-major order, from `byte_offset` in a buffer of the device. The buffer is not retained. It needs the
 /// usage `Storage`; for scratch, also `CopyDst`; and for `copy` or `to_host`, `CopySrc` or `CopyDst`.
@@ -59,7 +59,7 @@ View<T> view(const Device& device, WGPUBufferImpl* buffer, std::size_t byte_offs
 
 /// A command encoder with no pass open. A call on it only records, and leaves no pass open. Without a queue, a call
 /// submits its work to the device's own.
-Queue queue(const Device& device, WGPUCommandEncoderImpl* encoder);
+LANESORT_API Queue queue(const Device& device, WGPUCommandEncoderImpl* encoder);
 
 }  // namespace webgpu
 }  // namespace lanesort

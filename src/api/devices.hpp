@@ -10,6 +10,12 @@
 
 namespace lanesort::detail {
 
+Device device_of(std::unique_ptr<Backend> backend);
+
+/// Reads the tuning file now, so that `Device::open` reports a bad one. Listing does not read it: there the error would
+/// drop every device, and silently send `auto` to the CPU.
+Device with_tuning(Device device);
+
 /// A device of its own for a back end that `Device::open` does not know: an adopted context, a tuned simulator.
 Device adopt(std::unique_ptr<Backend> backend);
 

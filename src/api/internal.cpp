@@ -6,7 +6,6 @@
 #include "api/describe.hpp"
 #include "api/devices.hpp"
 #include "api/prepared.hpp"
-#include "backends/sim/sim.hpp"
 #include "core/layout.hpp"
 #include "cpu/cpu.hpp"
 #include "cpu/runtime/cancellation.hpp"
@@ -71,12 +70,6 @@ std::optional<GpuInfo> gpu_info(const Device& device) {
   return GpuInfo{facts.is_real_gpu,    facts.memory_bytes,   facts.max_buffer_bytes, facts.compute_units,
                  facts.subgroup_width, facts.max_group_size, facts.local_bytes,      facts.forward_progress,
                  facts.doubles,        backend->toolchain()};
-}
-
-std::optional<SimulatedWork> take_simulated_work(const Device& device) {
-  const auto counted = backends::sim::take_counters(backend_of(device));
-  if (!counted) return std::nullopt;
-  return SimulatedWork{counted->launches, counted->global_bytes, counted->global_sectors};
 }
 
 void set_default_threads(int threads) { cpu::set_threads(threads); }

@@ -1,13 +1,34 @@
-# lanesort_backend_part(NAME FOLDERS folder... INTEROP name...) is a part that also has the API's side of its back ends,
-# src/api/interop/name.cpp.
-function(lanesort_backend_part name)
-  cmake_parse_arguments(PARSE_ARGV 1 part "" "" "FOLDERS;INTEROP")
-  lanesort_part(${name} ${part_FOLDERS})
-  list(TRANSFORM part_INTEROP REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/api/interop/\\0.cpp")
-  target_sources(lanesort_${name} PRIVATE ${part_INTEROP})
+# lanesort_backend(NAME [HOT]) is the part for a back end and for the API's side of it, src/api/interop/NAME.cpp.
+function(lanesort_backend name)
+  lanesort_part(${name} ${ARGN} ${name})
+  target_sources(lanesort_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src/api/interop/${name}.cpp)
 endfunction()
 
-lanesort_backend_part(drivers FOLDERS . cuda opencl INTEROP cuda opencl)
-lanesort_backend_part(webgpu FOLDERS webgpu INTEROP webgpu)
-lanesort_part(sim HOT sim)
-add_subdirectory(vulkan)
+# Only `Device::open` and `devices` refer to this part, so a program that calls neither links no back end.
+lanesort_part(drivers . ../api/open)
+target_sources(lanesort_drivers PRIVATE ${PROJECT_SOURCE_DIR}/src/api/interop/absent.cpp)
+foreach(name CUDA HIP OPENCL VULKAN WEBGPU)
+  target_compile_definitions(lanesort_drivers PRIVATE LANESORT_${name}=$<BOOL:${LANESORT_${name}}>)
+endforeach()
+
+lanesort_backend(sim HOT)
+
+if(LANESORT_CUDA OR LANESORT_HIP)
+  lanesort_backend(cuda)
+endif()
+
+if(LANESORT_OPENCL)
+  lanesort_backend(opencl)
+endif()
+
+if(LANESORT_VULKAN)
+  lanesort_backend(vulkan)
+  target_link_libraries(lanesort_vulkan PRIVATE lanesort_vulkan_headers)
+  lanesort_part_links(vulkan lanesort_glslang)
+  # glslang is built without RTTI, which the sanitizer's check of virtual tables needs.
+  target_compile_options(lanesort_vulkan PRIVATE $<$<CONFIG:Sanitize>:-fno-sanitize=vptr>)
+endif()
+
+if(LANESORT_WEBGPU)
+  lanesort_backend(webgpu)
+endif()

@@ -1,5 +1,7 @@
 #include "backends/drivers.hpp"
 
+#include <fmt/format.h>
+
 #include <atomic>
 
 #include <lanesort/error.hpp>
@@ -46,29 +48,61 @@ constexpr Driver cuda_driver(std::string_view prefix) {
           [] { return is_inherited<list>() ? std::vector<std::string>() : cuda::passed_over(vendor); }};
 }
 
+// A back end that was not built keeps its name, and its list says so.
+
+#if LANESORT_CUDA
+constexpr Driver cuda_entry = cuda_driver<cuda::Vendor::cuda>("cuda");
+#else
+constexpr Driver cuda_entry{"cuda", []() -> std::vector<std::string> { refuse_absent("CUDA"); }};
+#endif
+
+#if LANESORT_HIP
+constexpr Driver hip_entry = cuda_driver<cuda::Vendor::hip>("hip");
+#else
+constexpr Driver hip_entry{"hip", []() -> std::vector<std::string> { refuse_absent("HIP"); }};
+#endif
+
+#if LANESORT_OPENCL
+constexpr Driver opencl_entry{"opencl", list_unless_inherited<opencl::list>, opencl::open};
+#else
+constexpr Driver opencl_entry{"opencl", []() -> std::vector<std::string> { refuse_absent("OPENCL"); }};
+#endif
+
+#if LANESORT_VULKAN
+constexpr Driver vulkan_entry{"vulkan", list_unless_inherited<vulkan::list>, vulkan::open};
+#else
+constexpr Driver vulkan_entry{"vulkan", []() -> std::vector<std::string> { refuse_absent("VULKAN"); }};
+#endif
+
+#if !LANESORT_WEBGPU
+constexpr Driver webgpu_entry{"webgpu", []() -> std::vector<std::string> { refuse_absent("WEBGPU"); }};
+#elif defined(__APPLE__) || defined(_WIN32)
+constexpr Driver webgpu_entry{"webgpu", list_unless_inherited<webgpu::list>, webgpu::open};
+#else
+constexpr Driver webgpu_entry{"webgpu", list_unless_inherited<webgpu::list>, webgpu::open, nullptr, "vulkan"};
+#endif
+
 }  // namespace
 
 std::span<const Driver> drivers() {
-#if defined(__APPLE__) || defined(_WIN32)
-  constexpr std::string_view under_webgpu;
-#else
-  constexpr std::string_view under_webgpu = "vulkan";
-#endif
-  constexpr Driver webgpu_driver{"webgpu", list_unless_inherited<webgpu::list>, webgpu::open, nullptr, under_webgpu};
   static constexpr Driver all[] = {
 #ifdef __APPLE__
-      webgpu_driver,  // Apple has deprecated OpenCL, and Vulkan needs MoltenVK.
+      webgpu_entry,  // Apple has deprecated OpenCL, and Vulkan needs MoltenVK.
 #endif
-      cuda_driver<cuda::Vendor::cuda>("cuda"),
-      cuda_driver<cuda::Vendor::hip>("hip"),
-      {"opencl", list_unless_inherited<opencl::list>, opencl::open},
-      {"vulkan", list_unless_inherited<vulkan::list>, vulkan::open},
+      cuda_entry,
+      hip_entry,
+      opencl_entry,
+      vulkan_entry,
 #ifndef __APPLE__
-      webgpu_driver,
+      webgpu_entry,
 #endif
       {"sim", sim::profile_names, [](std::string_view which) { return sim::make(sim::profile(which)); }},
   };
   return all;
+}
+
+void refuse_absent(std::string_view option) {
+  throw Unsupported(fmt::format("lanesort was built without this back end; build it with -DLANESORT_{}=ON", option));
 }
 
 }  // namespace lanesort::backends

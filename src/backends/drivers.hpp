@@ -31,4 +31,7 @@ struct Driver {
 /// In the order in which `devices()` lists them. The vendors' own interfaces come first, which breaks ties for `auto`.
 std::span<const Driver> drivers();
 
+/// Throws `Unsupported` for a back end that was not built. `option` follows "LANESORT_" in its CMake option.
+[[noreturn]] void refuse_absent(std::string_view option);
+
 }  // namespace lanesort::backends

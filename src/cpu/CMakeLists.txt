@@ -1,7 +1,5 @@
 option(LANESORT_ONE_SIMD_TARGET "Compile the CPU kernels for one instruction set (AVX2 on x86), to build faster" OFF)
 
-find_package(hwy 1.0.3 REQUIRED)
-
 lanesort_part(cpu HOT . runtime sort)
 lanesort_part(cpu_scan HOT reduce scan)
 lanesort_part(cpu_select HOT merge select)
@@ -9,8 +7,7 @@ lanesort_part(cpu_select HOT merge select)
 # The kernels, which Highway compiles once for each instruction set.
 lanesort_part(cpu_simd HOT simd)
 set_target_properties(lanesort_cpu_simd PROPERTIES UNITY_BUILD OFF)
-target_link_libraries(lanesort_cpu_simd PRIVATE hwy::hwy)
-target_link_libraries(lanesort PRIVATE hwy::hwy)
+lanesort_part_links(cpu_simd lanesort_highway)
 
 foreach(target lanesort_cpu lanesort_cpu_scan lanesort_cpu_select lanesort_cpu_simd)
   # Keys of every type are read and written as integers. At -O2, GCC vectorises loops of unknown length only if asked.

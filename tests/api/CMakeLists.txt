@@ -1,5 +1,5 @@
 lanesort_test(api compile_test.cpp errors_test.cpp external_test.cpp offload_test.cpp ordinary_test.cpp views_test.cpp
-  LIBRARIES test_support GTest::gmock)
+  LIBRARIES test_support)
 
 if(NOT MSVC AND NOT CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   add_test(NAME compile_errors COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER}

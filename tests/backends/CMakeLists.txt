@@ -3,7 +3,7 @@ set(stand_in_folder ${CMAKE_CURRENT_BINARY_DIR}/stand_in)
 
 # On whatever drivers are installed.
 lanesort_test(opencl_and_cuda conformance_test.cpp opencl_test.cpp opencl_declarations_test.cpp streams_test.cpp
-  LIBRARIES test_support GTest::gmock)
+  LIBRARIES test_support)
 find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 target_include_directories(opencl_and_cuda_test SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 
@@ -23,11 +23,11 @@ add_test(NAME no_vendor_in_algorithms
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/gpu -P ${CMAKE_CURRENT_SOURCE_DIR}/no_vendor.cmake)
 add_test(NAME walls COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/walls.cmake)
 
-lanesort_test(printer_and_cache printer_test.cpp disk_cache_test.cpp LIBRARIES GTest::gmock)
+lanesort_test(printer_and_cache printer_test.cpp disk_cache_test.cpp)
 
 add_executable(sort_once sort_once.cpp)
 target_link_libraries(sort_once PRIVATE lanesort)
-lanesort_test(opencl_and_cuda_processes processes_test.cpp LIBRARIES GTest::gmock)
+lanesort_test(opencl_and_cuda_processes processes_test.cpp)
 add_dependencies(opencl_and_cuda_processes_test sort_once stand_in)
 target_compile_definitions(opencl_and_cuda_processes_test PRIVATE
   SORT_ONCE="$<TARGET_FILE:sort_once>" STAND_IN_FOLDER="${stand_in_folder}")

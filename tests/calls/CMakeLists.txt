@@ -1,7 +1,5 @@
-find_package(hwy REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
-lanesort_test(calls ${sources} LIBRARIES test_support hwy::hwy)
+lanesort_test(calls ${sources} LIBRARIES test_support lanesort_highway)
 
 # The drivers spend most of their time compiling, so each gets a process of its own, and starts early.
 foreach(driver opencl vulkan)

@@ -5,7 +5,7 @@ endif()
 # The interpreter needs NumPy and pytest: `./dev test` gives it one that has them.
 find_package(Python REQUIRED COMPONENTS Interpreter)
 
-lanesort_test(measure measure_test.cpp LIBRARIES lanesort_command GTest::gmock)
+lanesort_test(measure measure_test.cpp LIBRARIES lanesort_command)
 
 foreach(topic bench report archives files summaries safety memory devices tune)
   add_test(NAME command_${topic}

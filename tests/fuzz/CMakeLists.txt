@@ -5,14 +5,13 @@ if(NOT LANESORT_BUILD_COMMAND)
 endif()
 
 if(LANESORT_LIBFUZZER)
-  find_package(nlohmann_json REQUIRED)
   add_library(fuzzer_main OBJECT parsers/libfuzzer.cpp parsers/parser.cpp)
   target_include_directories(fuzzer_main PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/cli)
-  target_include_directories(fuzzer_main SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
+  target_link_libraries(fuzzer_main PUBLIC lanesort_xxhash)
   target_compile_definitions(fuzzer_main INTERFACE XXH_INLINE_ALL LANESORT_VERSION="${PROJECT_VERSION}")
   # fmt escapes the input for messages, so it is checked too. Nor can clang link to all of a libfmt that GCC built.
   target_compile_definitions(fuzzer_main PUBLIC FMT_HEADER_ONLY)
-  target_link_libraries(fuzzer_main PUBLIC lanesort_internal nlohmann_json::nlohmann_json)
+  target_link_libraries(fuzzer_main PUBLIC lanesort_internal lanesort_json)
   target_link_options(fuzzer_main INTERFACE -fsanitize=fuzzer)
 
   # libfuzzer_program(NAME SOURCES...) makes fuzz_NAME from parsers/NAME.cpp and the project's SOURCES alone.
@@ -23,7 +22,7 @@ if(LANESORT_LIBFUZZER)
   endfunction()
 
   libfuzzer_program(cache src/kernel/disk_cache.cpp src/core/log.cpp src/core/user_folder.cpp)
-  libfuzzer_program(device_name src/api/device_name.cpp)
+  libfuzzer_program(device_name src/api/open/device_name.cpp)
   libfuzzer_program(npy cli/npy.cpp cli/npy_header.cpp cli/files.cpp src/external/stored_array.cpp
     src/external/temporary_file.cpp src/cpu/runtime/cancellation.cpp src/core/layout.cpp src/core/overlap.cpp
     src/core/view.cpp tests/fuzz/parsers/host_arrays.cpp)
@@ -36,7 +35,6 @@ endif()
 if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")  # Left out there to save time: the parsers meet the sanitizers in `./dev fuzz`.
   return()
 endif()
-find_package(hwy REQUIRED)
 lanesort_test(fuzz
   calls/around_sort.cpp
   calls/callables.cpp
@@ -51,7 +49,7 @@ lanesort_test(fuzz
   parsers/parser.cpp
   parsers/results.cpp
   parsers/tuning.cpp
-  LIBRARIES test_support lanesort_command hwy::hwy
+  LIBRARIES test_support lanesort_command lanesort_highway
 )
 if(EXISTS /dev/shm)  # Each input goes through a file, and most of the time would go on waiting for the disk.
   set_tests_properties(fuzz PROPERTIES ENVIRONMENT TMPDIR=/dev/shm)

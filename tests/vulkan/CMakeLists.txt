@@ -1,12 +1,12 @@
-if(NOT LANESORT_HAS_VULKAN OR NOT VULKAN_LOADER)
-  add_test(NAME vulkan COMMAND ${CMAKE_COMMAND} -E echo "glslang, the Vulkan headers or the loader is not installed")
+if(NOT LANESORT_VULKAN OR NOT VULKAN_LOADER)
+  add_test(NAME vulkan COMMAND ${CMAKE_COMMAND} -E echo "The Vulkan back end or its loader is not installed")
   set_tests_properties(vulkan PROPERTIES SKIP_REGULAR_EXPRESSION "not installed")
   return()
 endif()
 
 lanesort_test(vulkan adopted_test.cpp metal_test.cpp own_device_test.cpp
-  LIBRARIES test_support GTest::gmock ${VULKAN_LOADER})
-target_include_directories(vulkan_test SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
+  LIBRARIES test_support ${VULKAN_LOADER})
+target_link_libraries(vulkan_test PRIVATE lanesort_vulkan_headers)
 target_include_directories(vulkan_test PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 find_program(SPIRV_CROSS spirv-cross)
 target_compile_definitions(vulkan_test PRIVATE SPIRV_CROSS="$<$<BOOL:${SPIRV_CROSS}>:${SPIRV_CROSS}>")

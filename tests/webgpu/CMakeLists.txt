@@ -14,7 +14,7 @@ if(Python_FOUND AND NOT CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   add_executable(print_wgsl print_wgsl.cpp)
   target_include_directories(print_wgsl PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_options(print_wgsl PRIVATE -O0)
-  target_link_libraries(print_wgsl PRIVATE lanesort lanesort_internal)
+  target_link_libraries(print_wgsl PRIVATE lanesort_archive lanesort_internal)
   add_dependencies(driver_tests print_wgsl)
   set(tint ${Python_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_tint.py)
   add_test(NAME webgpu_tint COMMAND ${tint})
@@ -40,7 +40,7 @@ function(on_wgpu test)
 endfunction()
 
 lanesort_test(webgpu declarations_test.cpp engine_test.cpp own_device_test.cpp
-  LIBRARIES test_support GTest::gmock ${WGPU_LIBRARY} ${CMAKE_DL_LIBS})
+  LIBRARIES test_support ${WGPU_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(webgpu_test SYSTEM PRIVATE ${WGPU_INCLUDE_DIR})
 on_wgpu(webgpu GALLIVM_PERF=nopt)
 

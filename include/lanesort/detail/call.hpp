@@ -113,7 +113,7 @@ SortOptions as_sort_options(const Options& o) {
 }
 
 /// Checks the call, then runs it or enqueues it.
-void execute(const Call& call, const SortOptions& options);
+LANESORT_API void execute(const Call& call, const SortOptions& options);
 
 }  // namespace detail
 }  // namespace lanesort

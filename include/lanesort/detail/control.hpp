@@ -30,16 +30,16 @@ struct Place {
   Id index = no_id;
   Source source;
 
-  Id access(Op op, Type result, Id c = no_id, Id d = no_id) const;
+  LANESORT_API Id access(Op op, Type result, Id c = no_id, Id d = no_id) const;
 };
 
-Id add_indices(Id a, Id b);
-Id marker(Op op, Source source, std::uint64_t immediate = 0, Id a = no_id);
-Id begin_for(Id begin, Id end, Id step, bool unroll, Source source);
+LANESORT_API Id add_indices(Id a, Id b);
+LANESORT_API Id marker(Op op, Source source, std::uint64_t immediate = 0, Id a = no_id);
+LANESORT_API Id begin_for(Id begin, Id end, Id step, bool unroll, Source source);
 
 /// Whether the body of the block that `opener` has just opened is to be traced once more. Each is traced once, except
 /// while a user's kernel is checked for bodies that change plain variables.
-bool runs_body(Id opener, int runs_so_far);
+LANESORT_API bool runs_body(Id opener, int runs_so_far);
 
 template <class Body>
 void trace_body(Id opener, Body&& body) {

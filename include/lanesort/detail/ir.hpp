@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include <lanesort/detail/export.hpp>
+
 namespace lanesort::ir {
 
 /// Arithmetic is done on `i32` and wider. The 8- and 16-bit types are only constant, loaded, stored, selected and cast.
@@ -133,12 +135,12 @@ struct Function {
 };
 
 /// Appends to the kernel or function that this thread is tracing. May fold, and so return an earlier value.
-Id emit(const Instruction& instruction);
+LANESORT_API Id emit(const Instruction& instruction);
 
 /// Adds an array of registers to the kernel being traced, and returns its number.
-Id declare_registers(Type type, std::uint32_t count);
+LANESORT_API Id declare_registers(Type type, std::uint32_t count);
 
 /// Runs `body(context)`, which returns the result words, and gives what it emitted in canonical order.
-Function trace_function(std::vector<Id> (*body)(const void* context), const void* context);
+LANESORT_API Function trace_function(std::vector<Id> (*body)(const void* context), const void* context);
 
 }  // namespace lanesort::ir

@@ -126,19 +126,19 @@ struct KernelCall {
 };
 
 /// Checks the call, then runs it or enqueues it.
-void run_kernel(const KernelCall& call, const KernelOptions& options);
+LANESORT_API void run_kernel(const KernelCall& call, const KernelOptions& options);
 
 class PreparedKernel;
-std::shared_ptr<const PreparedKernel> prepare_kernel(const KernelCall& call, const KernelOptions& options);
-void rerun_kernel(const PreparedKernel& prepared, const KernelCall& call, const KernelOptions& options);
-std::uint64_t scratch_bytes_of(const PreparedKernel& prepared);
+LANESORT_API std::shared_ptr<const PreparedKernel> prepare_kernel(const KernelCall& call, const KernelOptions& options);
+LANESORT_API void rerun_kernel(const PreparedKernel& prepared, const KernelCall& call, const KernelOptions& options);
+LANESORT_API std::uint64_t scratch_bytes_of(const PreparedKernel& prepared);
 
-[[noreturn]] void refuse_item_index(const ArrayRef& array, std::size_t number, const Shape& items);
-[[noreturn]] void refuse_for_host_memory();
-[[noreturn]] void refuse_dimension(int dimension, std::size_t rank);
+[[noreturn]] LANESORT_API void refuse_item_index(const ArrayRef& array, std::size_t number, const Shape& items);
+[[noreturn]] LANESORT_API void refuse_for_host_memory();
+[[noreturn]] LANESORT_API void refuse_dimension(int dimension, std::size_t rank);
 
 /// The distance in elements to the element at `position` in row-major order.
-std::int64_t offset_of_position(const ArrayRef& array, std::int64_t position);
+LANESORT_API std::int64_t offset_of_position(const ArrayRef& array, std::int64_t position);
 
 template <class T>
 concept AtomicInteger = std::is_integral_v<T> && !std::is_const_v<T> && sizeof(T) == 4;

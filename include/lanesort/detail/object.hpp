@@ -23,11 +23,11 @@ namespace ir {
 /// A value's bytes as u32 words, the least significant first, with zeros in the bytes that are left over.
 using WordIds = std::vector<Id>;
 
-WordIds constant_words(const void* bytes, std::size_t size);
-WordIds parameter_words(std::size_t first, std::size_t count);
-WordIds split_number(Type type, Id number);
-Id join_number(Type type, const WordIds& words);
-WordIds select_words(Id condition, const WordIds& a, const WordIds& b);
+LANESORT_API WordIds constant_words(const void* bytes, std::size_t size);
+LANESORT_API WordIds parameter_words(std::size_t first, std::size_t count);
+LANESORT_API WordIds split_number(Type type, Id number);
+LANESORT_API Id join_number(Type type, const WordIds& words);
+LANESORT_API WordIds select_words(Id condition, const WordIds& a, const WordIds& b);
 
 /// Where a part of a value lies, in bytes: the `index`th of `count` items, or the last if the u32 `index` is past it.
 struct Part {
@@ -36,17 +36,17 @@ struct Part {
   std::size_t count = 1;
   Id index = no_id;
 };
-WordIds read_part(const WordIds& whole, const Part& part);
-WordIds write_part(WordIds whole, const Part& part, const WordIds& value);
+LANESORT_API WordIds read_part(const WordIds& whole, const Part& part);
+LANESORT_API WordIds write_part(WordIds whole, const Part& part, const WordIds& value);
 
 /// Between the word of an f16 or a bf16 and an f32.
-Id widen_half(detail::DType type, Id word);
-Id round_to_half(detail::DType type, Id number);
+LANESORT_API Id widen_half(detail::DType type, Id word);
+LANESORT_API Id round_to_half(detail::DType type, Id number);
 
 /// The 128-bit form of an i64 or a u64.
-WordIds extend_to_wide(Type type, Id number);
+LANESORT_API WordIds extend_to_wide(Type type, Id number);
 /// `add`, `sub`, a bit operation or a shift. A comparison gives one boolean.
-WordIds wide_operation(Op op, bool is_signed, const WordIds& a, const WordIds& b);
+LANESORT_API WordIds wide_operation(Op op, bool is_signed, const WordIds& a, const WordIds& b);
 
 template <class T>
 struct PlainType<Object<T>> {

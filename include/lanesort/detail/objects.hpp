@@ -15,7 +15,7 @@
 namespace lanesort::detail {
 
 /// Throws `InvalidArgument` unless the call's two arrays are as long as each other, and apart or the same.
-void check_object_arrays(Operation operation, const ArrayRef& first, const ArrayRef& second);
+LANESORT_API void check_object_arrays(Operation operation, const ArrayRef& first, const ArrayRef& second);
 
 template <class T>
 struct Address {

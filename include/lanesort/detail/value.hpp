@@ -67,8 +67,8 @@ using Promoted =
 template <class A, class B>
 using Common = decltype(Promoted<Plain<A>>{} + Promoted<Plain<B>>{});
 
-Id constant(Type type, std::uint64_t bits);
-Id operation(Op op, Type type, Id a, Id b = no_id, Id c = no_id);
+LANESORT_API Id constant(Type type, std::uint64_t bits);
+LANESORT_API Id operation(Op op, Type type, Id a, Id b = no_id, Id c = no_id);
 
 /// `x` converted to `T`, as by static_cast.
 template <class T, Number X>

@@ -6,21 +6,17 @@ string(REPLACE lanesort= "" version ${version})
 project(lanesort VERSION ${version} LANGUAGES CXX)
 file(REAL_PATH ../../.. PROJECT_SOURCE_DIR)
 
-find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_package(SPIRV-Tools-opt CONFIG QUIET)
-find_package(glslang CONFIG QUIET)
+set(LANESORT_SYSTEM_LIBRARIES ON)
+set(LANESORT_VULKAN ON)
 include(${PROJECT_SOURCE_DIR}/cmake/parts.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/dependencies.cmake)
+lanesort_depend(minizip HEADER minizip/unzip.h LIBRARY minizip)
 
 add_library(lanesort_command INTERFACE)
 target_include_directories(lanesort_command INTERFACE ${PROJECT_SOURCE_DIR}/cli)
 target_link_libraries(lanesort_command INTERFACE
-  ${LANESORT_PROGRAMS}/cli/liblanesort_command.a ${LANESORT_PROGRAMS}/liblanesort.a hwy::hwy fmt::fmt ${CMAKE_DL_LIBS})
-if(TARGET glslang::glslang-default-resource-limits)
-  target_link_libraries(lanesort_command INTERFACE
-    glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits)
-endif()
+  ${LANESORT_PROGRAMS}/cli/liblanesort_command.a ${LANESORT_PROGRAMS}/liblanesort.a
+  lanesort_fmt lanesort_glslang lanesort_highway lanesort_minizip ${CMAKE_DL_LIBS})
 
 set(LANESORT_BUILD_COMMAND ON)
 add_subdirectory(${PROJECT_SOURCE_DIR}/python python)

@@ -9,7 +9,6 @@
 #include "api/internal.hpp"
 #include "api/interop/checks.hpp"
 #include "backends/cuda/backend.hpp"
-#include "backends/search_folders.hpp"
 
 namespace lanesort::backends::cuda {
 namespace {
@@ -83,8 +82,6 @@ detail::ArrayRef detail::on_hip(ArrayRef array) { return backends::cuda::place(V
 
 Queue cuda::queue(CUstream_st* stream) { return backends::cuda::queue_of(Vendor::cuda, stream); }
 Queue hip::queue(ihipStream_t* stream) { return backends::cuda::queue_of(Vendor::hip, stream); }
-
-void detail::add_compiler_folder(const std::string& folder) { backends::add_search_folder(folder); }
 
 // The null handle means the legacy stream to both drivers, and HIP before 6.1 knows no other name for it.
 Queue detail::stream_queue(const Device& device, void* stream) {

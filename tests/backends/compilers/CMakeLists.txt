@@ -2,14 +2,14 @@ if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   return()
 endif()
 
-lanesort_test(compilers compilers_test.cpp vendor_compiler.cpp LIBRARIES GTest::gmock)
+lanesort_test(compilers compilers_test.cpp vendor_compiler.cpp)
 set_tests_properties(compilers PROPERTIES COST 50 ENVIRONMENT GTEST_FILTER=-*/radv_*:*/sm_86:*/iris_xe)
-if(NOT LANESORT_HAS_VULKAN)
+if(NOT LANESORT_VULKAN)
   return()
 endif()
 
 target_sources(compilers_test PRIVATE radv.cpp)
-target_include_directories(compilers_test SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
+target_link_libraries(compilers_test PRIVATE lanesort_vulkan_headers)
 target_compile_definitions(compilers_test PRIVATE LANESORT_HAS_VULKAN=1)
 # RADV pretends one GPU in a process.
 foreach(gpu "32;navi21" "64;vega10")

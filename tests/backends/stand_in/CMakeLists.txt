@@ -2,7 +2,7 @@
 # LD_LIBRARY_PATH finds pretended GPUs, whose kernels are the printed text, compiled for the host.
 add_library(stand_in SHARED card.cpp compiler.cpp driver.cpp fibers.cpp)
 target_compile_features(stand_in PRIVATE cxx_std_20)
-target_link_libraries(stand_in PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(stand_in PRIVATE lanesort_fmt Threads::Threads ${CMAKE_DL_LIBS})
 # Sanitizers and shadow stacks cannot follow its fibers.
 target_compile_options(stand_in PRIVATE -Wall -Wextra -Wno-missing-field-initializers -O1 -fno-sanitize=all
   -fcf-protection=none)

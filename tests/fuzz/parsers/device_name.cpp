@@ -1,5 +1,5 @@
 // A device's name means what a table of all good names says. The drivers here are only lists, so none is loaded.
-#include "api/device_name.hpp"
+#include "api/open/device_name.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "api/device_name.hpp"
+#include "api/open/device_name.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,0 +1,70 @@
+# A target lanesort_NAME for each library that the chosen parts need, and for no other. It is a parent project's target
+# if there is one, else the system's library, else the pinned release of releases.cmake.
+
+include(${CMAKE_CURRENT_LIST_DIR}/releases.cmake)
+
+# lanesort_depend(NAME PACKAGE name [version] TARGETS target...) or lanesort_depend(NAME HEADER file [LIBRARY name])
+function(lanesort_depend name)
+  cmake_parse_arguments(PARSE_ARGV 1 wanted "" "HEADER;LIBRARY" "PACKAGE;TARGETS")
+  set(headers)
+  if(wanted_PACKAGE)
+    set(libraries ${wanted_TARGETS})
+    list(GET libraries -1 last)
+    if(LANESORT_SYSTEM_LIBRARIES AND NOT TARGET ${last})
+      find_package(${wanted_PACKAGE} CONFIG QUIET)
+    endif()
+    if(NOT TARGET ${last})
+      set(libraries NOTFOUND)
+    endif()
+  elseif(LANESORT_SYSTEM_LIBRARIES)
+    find_path(LANESORT_${name}_HEADERS ${wanted_HEADER} HINTS ENV VULKAN_SDK PATH_SUFFIXES include Include)
+    set(headers ${LANESORT_${name}_HEADERS})
+    set(libraries)
+    if(wanted_LIBRARY)
+      find_library(LANESORT_${name}_LIBRARY ${wanted_LIBRARY})
+      set(libraries ${LANESORT_${name}_LIBRARY})
+    endif()
+  else()
+    set(libraries NOTFOUND)
+  endif()
+
+  if("${headers};${libraries}" MATCHES NOTFOUND)
+    cmake_language(CALL lanesort_build_${name})
+  else()
+    add_library(lanesort_${name} INTERFACE)
+    target_include_directories(lanesort_${name} SYSTEM INTERFACE ${headers})
+    target_link_libraries(lanesort_${name} INTERFACE ${libraries})
+  endif()
+endfunction()
+
+find_package(Threads REQUIRED)
+lanesort_depend(fmt PACKAGE fmt 9 TARGETS fmt::fmt)
+lanesort_depend(highway PACKAGE hwy 1.0.3 TARGETS hwy::hwy)
+lanesort_depend(json PACKAGE nlohmann_json 3.11 TARGETS nlohmann_json::nlohmann_json)
+lanesort_depend(xxhash HEADER xxhash.h)
+
+if(LANESORT_VULKAN)
+  # The loader is opened at run time, so only Vulkan's headers are needed.
+  lanesort_depend(vulkan_headers HEADER vulkan/vulkan_core.h)
+  # glslang's package links SPIRV-Tools without looking for it, and fails outright if its programs are not installed.
+  if(LANESORT_SYSTEM_LIBRARIES AND NOT TARGET glslang::glslang)
+    find_program(LANESORT_GLSLANG_PROGRAM NAMES glslangValidator glslang HINTS ENV VULKAN_SDK PATH_SUFFIXES bin)
+    if(LANESORT_GLSLANG_PROGRAM)
+      find_package(SPIRV-Tools-opt CONFIG QUIET)
+    else()
+      set(CMAKE_DISABLE_FIND_PACKAGE_glslang ON)
+    endif()
+  endif()
+  lanesort_depend(glslang PACKAGE glslang
+    TARGETS glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits)
+endif()
+
+if(LANESORT_BUILD_COMMAND)
+  enable_language(C)  # For zlib, if that is fetched.
+  lanesort_depend(cli11 PACKAGE CLI11 2.1 TARGETS CLI11::CLI11)
+  lanesort_depend(minizip HEADER minizip/unzip.h LIBRARY minizip)
+endif()
+
+if(LANESORT_BUILD_TESTS)
+  lanesort_depend(gtest PACKAGE GTest TARGETS GTest::gtest_main GTest::gmock)
+endif()
