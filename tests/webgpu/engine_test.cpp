@@ -106,6 +106,15 @@ TEST_F(Engine, RunsOfAPlanOnlyRecordAndKeepTheirOwnArguments) {
   EXPECT_EQ(to_host(gpu_values), values);
 }
 
+// Another thread's wait may submit half of a call on the own queue, and an encoder may be submitted after that.
+TEST_F(Engine, AnEncoderDoesNotShareTheOwnQueuesScratch) {
+  WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(handles.device, nullptr);
+  Backend& backend = *detail::backend_of(gpu);
+  EXPECT_NE(backend.queue_identity(detail::Access::handle(webgpu::queue(gpu, encoder))),
+            backend.queue_identity(backend.own_queue()));
+  submit(encoder);
+}
+
 TEST_F(Engine, MayGiveItsFunctionsAndUseTheDevicesQueue) {
   handles.find_function = [](const char* name) {
     // Only the standard's functions, as another implementation has.

@@ -34,8 +34,9 @@ class WebgpuBackend final : public Backend {
   [[nodiscard]] const DeviceFacts& facts() const override { return report_.facts; }
   [[nodiscard]] std::string toolchain() const override { return report_.toolchain; }
   QueueHandle own_queue() override { return this; }
-  /// All encoders end on the device's one queue, and a call's commands stay together. So they can share scratch.
-  std::uint64_t queue_identity(QueueHandle /*queue*/) override { return 0; }
+  /// All encoders end on the device's one queue with a call's commands together, so they can share scratch. The own
+  /// queue cannot join them: another thread's wait may submit half of a call, and then that thread's encoder.
+  std::uint64_t queue_identity(QueueHandle queue) override { return is_recorded(queue) ? 1 : 0; }
   bool is_recorded(QueueHandle queue) override { return queue != own_queue(); }
 
   void* allocate(std::uint64_t bytes) override;
