@@ -4,6 +4,7 @@
 
 #include <lanesort/lanesort.hpp>
 
+#include "backends/sim/allocation.hpp"
 #include "kernel/kernel.hpp"
 #include "support/devices.hpp"
 #include "support/scan_case.hpp"
@@ -49,6 +50,44 @@ TEST(Hostile, EveryProfileUnderAnUnfairSchedule) {
     const Device device = simulator(profile, [](Options& o) { o.seed = 5; });
     check_every_path(device, random);
     ASSERT_TRUE(sorts_right(device, {.key = DType::u32, .shape = {70000}, .pattern = Pattern::falling}));
+  }
+}
+
+/// Runs `call(in, out, count)` while the count changes after each access to global memory.
+template <class Call>
+void expect_the_first_count(const char* profile, const Call& call) {
+  constexpr std::uint32_t length = 20'000;
+  constexpr std::uint32_t first_count = 13'001;
+  std::uint8_t* count_bytes = nullptr;
+  std::uint32_t next = 0;
+  const Device device = simulator(profile, [&](Options& o) {
+    o.observer = [&](const backends::sim::Event& event) {
+      if (count_bytes == nullptr || event.memory.space != ir::Space::global) return;
+      next = (next + 7919) % length;
+      std::memcpy(count_bytes, &next, sizeof next);
+    };
+  });
+  std::vector<std::uint32_t> keys(length);
+  std::ranges::generate(keys, std::minstd_rand());
+  std::vector<std::uint32_t> expected(length);
+  auto out = to_device(device, expected);
+  const auto in = to_device(device, keys);
+  const auto count = to_device(device, std::vector{first_count});
+  call(view(keys.data(), {length}), view(expected.data(), {length}), view(&first_count, {1}));
+  count_bytes = static_cast<backends::sim::Allocation*>(count.view().erased().memory)->bytes.data();
+  call(in.view(), out.view(), count.view());
+  EXPECT_EQ(to_host(out), expected) << profile;
+}
+
+TEST(Hostile, GroupsThatDependOnEachOtherAgreeOnAChangingCount) {
+  for (const char* profile : {"nvidia", "apple"}) {
+    expect_the_first_count(
+        profile, [](auto in, auto out, auto count) { sort_copy(in, out, {.algorithm = Radix{}, .count = count}); });
+    expect_the_first_count(profile, [](auto in, auto out, auto count) { inclusive_scan(in, out, {.count = count}); });
+    expect_the_first_count(profile, [](auto in, auto out, auto count) {
+      Array<std::uint32_t> total(in.device(), {1});
+      unique(in, out, total, {.count = count});
+    });
   }
 }
 

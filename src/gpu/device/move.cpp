@@ -100,6 +100,14 @@ void plan_gather(Schedule& schedule, const Slices& slices, const Operand& count,
 
 }  // namespace
 
+Operand plan_count_snapshot(Schedule& schedule, const Operand& count) {
+  if (!count) return count;
+  const Slices one{.length = 1};
+  const Operand snapshot = schedule.scratch_array(one, count.element);
+  plan_copy(schedule, {one, count, snapshot});
+  return snapshot;
+}
+
 void plan_copy(Schedule& schedule, const CopyProblem& copy, const Operand& count) {
   const bool across = lies_across(copy.from, copy.slices) || lies_across(copy.to, copy.slices);
   if (across && copy.to.element.bytes <= max_carried_bytes) return plan_transpose(schedule, copy);

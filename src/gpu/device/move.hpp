@@ -13,6 +13,10 @@ inline constexpr std::uint32_t max_carried_bytes = 16;
 /// With a `count`, only that many leading elements are copied.
 void plan_copy(Schedule& schedule, const CopyProblem& copy, const Operand& count = {});
 
+/// A copy of a call's `count`, if it has one. Groups that wait for each other, or that write where earlier launches
+/// say, must agree on the length even if other work changes the caller's.
+Operand plan_count_snapshot(Schedule& schedule, const Operand& count);
+
 /// `to[i] = from[indices[i]]` in each slice. If `from` and `to` are the same array, it goes through scratch.
 void plan_reorder(Schedule& schedule, const Slices& slices, const Operand& count, const Operand& from,
                   const Operand& indices, const Operand& to);

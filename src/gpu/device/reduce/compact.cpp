@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "gpu/block/look_back.hpp"
+#include "gpu/device/move.hpp"
 #include "gpu/device/reduce/compact_tile.hpp"
 #include "gpu/runtime/stand_in.hpp"
 #include "ops/copy_if.hpp"
@@ -88,14 +89,15 @@ void plan_compaction(Schedule& schedule, const Problem& problem, const MarkSpec&
       data(operands.out),   data(operands.out_values), {operands.offsets, with_length(slices, slices.length + 1)},
       {operands.total, {1}}};
   const GroupShape shape = choice.shape;
-  const Length length{slices.length, problem.count};
+  const bool one_tile = choice.carries == ScanChoice::Carries::none;
+  const Length length{slices.length, one_tile ? problem.count : plan_count_snapshot(schedule, problem.count)};
   const std::uint64_t tiles = slices.length / shape.tile() + 1;
   const auto launch = [&](CompactStep step, const std::optional<Buffer>& tile_states) {
     const CompactArrays<Data> inputs{arrays.flags, arrays.in, arrays.values};
     schedule.launch("compact_tiles", {tiles, shape.threads}, compact_tiles, Fixed{shape.items}, Fixed{step}, length,
                     marker, op, tile_states, step == CompactStep::reduce ? inputs : arrays);
   };
-  if (choice.carries == ScanChoice::Carries::none) return launch(CompactStep::single_tile, std::nullopt);
+  if (one_tile) return launch(CompactStep::single_tile, std::nullopt);
   if (choice.carries == ScanChoice::Carries::look_back) {
     const CompactStep step =
         schedule.facts().forward_progress ? CompactStep::look_back : CompactStep::bounded_look_back;

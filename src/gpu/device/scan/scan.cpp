@@ -24,6 +24,7 @@
 #include "gpu/block/blocked_tile.hpp"
 #include "gpu/block/look_back.hpp"
 #include "gpu/device/input_checks.hpp"
+#include "gpu/device/move.hpp"
 #include "gpu/device/scan/scan_convert.hpp"
 #include "gpu/device/scan/thread_scan.hpp"
 #include "gpu/runtime/tiling.hpp"
@@ -279,14 +280,17 @@ void plan_checked_scan(Schedule& schedule, const ScanProblem& problem) {
   const Data in{problem.in, slices};
   const Data out{problem.out, slices};
   const std::optional<Buffer> head_flags = plan_head_flags(schedule, problem, shape.tile());
-  const Length length{slices.length, problem.count};
+  // With segments, the count is the call's own, in scratch.
+  const bool needs_snapshot = choice.carries == Carries::look_back && !problem.segments;
+  const Operand count = needs_snapshot ? plan_count_snapshot(schedule, problem.count) : problem.count;
+  const Length length{slices.length, count};
   const std::int64_t per_slice = ceil_div(slices.length, choice.piece_length);
   const std::uint64_t pieces = slices.count() * per_slice;
   const auto launch = [&](ScanStep step, const std::optional<Buffer>& tile_states) {
     const Data written = step == ScanStep::reduce ? Data{} : out;
     if (choice.pieces == Pieces::tiles) {
       schedule.launch("scan_tiles", {pieces, shape.threads}, scan_tiles, Fixed{shape.items}, Fixed{step}, op,
-                      Tiling{slices, problem.count, choice.piece_length}, head_flags, tile_states, in, written);
+                      Tiling{slices, count, choice.piece_length}, head_flags, tile_states, in, written);
     } else {
       schedule.launch("scan_runs", {ceil_div(pieces, shape.threads), shape.threads}, scan_runs, Fixed{shape.items},
                       Fixed{choice.most_carries}, Fixed{step}, op, length, slices.count(), choice.piece_length,
@@ -298,8 +302,8 @@ void plan_checked_scan(Schedule& schedule, const ScanProblem& problem) {
     const Buffer states = schedule.zeroed_words(1 + pieces * tile_state_words(op.words()));
     if (schedule.facts().forward_progress) return launch(ScanStep::look_back, states);
     return schedule.launch("scan_tiles_with_fallback", {pieces, shape.threads}, scan_tiles_with_fallback,
-                           Fixed{shape.items}, op, Tiling{slices, problem.count, choice.piece_length}, head_flags,
-                           states, in, out);
+                           Fixed{shape.items}, op, Tiling{slices, count, choice.piece_length}, head_flags, states, in,
+                           out);
   }
   const Buffer aggregates = schedule.scratch_words(pieces * op.words());
   launch(ScanStep::reduce, aggregates);

@@ -22,7 +22,7 @@ struct SortJob {
 };
 
 /// Plans any job, by the algorithm that suits it: one of those below, or of radix/radix.hpp.
-void plan_sort_job(Schedule& schedule, const SortJob& job);
+void plan_sort_job(Schedule& schedule, SortJob job);
 
 /// Sorts each tile of `tiling` by itself, into `to`.
 void plan_sort_tiles(Schedule& schedule, const SortJob& job, const TileShape& shape, const Tiling& tiling,

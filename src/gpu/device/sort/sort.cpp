@@ -47,11 +47,13 @@ void plan_transposed(Schedule& schedule, const SortJob& job) {
 
 }  // namespace
 
-void plan_sort_job(Schedule& schedule, const SortJob& job) {
+void plan_sort_job(Schedule& schedule, SortJob job) {
   const SortChoice choice = choose_sort(traits_of(job, schedule.planned()), schedule.facts(), schedule.tuning());
   if (choice.transposes) return plan_transposed(schedule, job);
   schedule.explain(choice.rationale);
   if (job.segments) return plan_segmented_sort(schedule, job, choice);
+  if (choice.method == Method::radix || choice.method == Method::hybrid_msd)
+    job.count = plan_count_snapshot(schedule, job.count);
 
   const Tiling tiles{job.slices, job.count, choice.tile.tile()};
   switch (choice.method) {
