@@ -76,16 +76,18 @@ void write_plan(const ExplainRequest& request, const Device& device, const Expor
   };
   for (std::size_t i = 0; i < plan.kernels.size(); ++i) write(file_name_of(plan, i), plan.kernels[i].text);
   if (request.dialect != "wgsl" && request.dialect != "glsl") return;
-  const PlanJson description{{"format", "lanesort-plan"},
-                             {"format_version", plan_format_version},
-                             {"lanesort_version", LANESORT_VERSION},
-                             {"language", request.dialect},
-                             {"planned_for", device.name()},
-                             {"call", name_of(call_names, request.operation)},
-                             {"buffers", json_of_buffers(plan)},
-                             {"scratch_bytes", plan.scratch_bytes},
-                             {"kernels", json_of_kernels(plan, request.dialect == "wgsl")},
-                             {"steps", json_of_steps(plan)}};
+  const PlanJson description{
+      {"format", "lanesort-plan"},
+      {"format_version", plan_format_version},
+      {"lanesort_version", LANESORT_VERSION},
+      {"language", request.dialect},
+      {"planned_for", device.name()},
+      {"needs_forward_progress", detail::gpu_info(device).value_or(detail::GpuInfo()).forward_progress},
+      {"call", name_of(call_names, request.operation)},
+      {"buffers", json_of_buffers(plan)},
+      {"scratch_bytes", plan.scratch_bytes},
+      {"kernels", json_of_kernels(plan, request.dialect == "wgsl")},
+      {"steps", json_of_steps(plan)}};
   write("plan.json", description.dump(1) + "\n");
 }
 

@@ -41,6 +41,9 @@ export async function loadPlan(device, folder) {
   if (plan.format !== "lanesort-plan" || plan.format_version !== 1 || plan.language !== "wgsl") {
     throw new Error(`${folder}/plan.json is not a plan of format 1 in WGSL`);
   }
+  if (plan.scratch_bytes > device.limits.maxBufferSize) {
+    throw new Error(`the plan's scratch needs a device whose maxBufferSize is at least ${plan.scratch_bytes}`);
+  }
   const kernels = await Promise.all(plan.kernels.map((kernel) => compile(device, folder, kernel)));
   const scalars = uploadScalars(device, plan.steps);
 
