@@ -1,8 +1,6 @@
 // Turns the command line into a request.
 #include "command.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
@@ -136,7 +134,7 @@ CLI::App& add_file_command(CLI::App& app, FileCommand kind, const std::string& h
   command.add_flag("--stats", request.stats, "Print the cost of the call alone, as JSON");
   command.callback([&request, kind, run] {
     request.command = kind;
-    const auto is_printed = [](const std::string& name) { return descriptor_named(name) == STDOUT_FILENO; };
+    const auto is_printed = [](const std::string& name) { return descriptor_named(name) == os::standard_output; };
     if (request.stats && (is_printed(request.output) || (request.second_output && is_printed(*request.second_output))))
       throw CLI::ValidationError("--stats", "it prints on standard output, so the array cannot go there too");
     run();
@@ -314,6 +312,13 @@ void check_command_name(const CLI::App& app, const std::string& word) {
   throw WrongUsage(fmt::format("unknown subcommand {:?}; the subcommands are {}", word, fmt::join(names, ", ")));
 }
 
+/// Unlike `fputs`, fmt shows UTF-8 rightly on a Windows console.
+void report(const std::exception& error) noexcept try {
+  fmt::print(stderr, "lanesort: {}\n", error.what());
+} catch (const std::exception&) {
+  std::fprintf(stderr, "lanesort: %s\n", error.what());
+}
+
 int parse_and_run(int argc, const char* const* argv) {
   DevicesRequest devices;
   FileRequest file;
@@ -362,13 +367,13 @@ int parse_and_run(int argc, const char* const* argv) {
 
 int run(int argc, const char* const* argv) noexcept {
   try {
-    hold_standard_descriptors();
+    os::prepare_standard_streams();
     detail::show_compile_progress();
     return parse_and_run(argc, argv);
   } catch (const std::bad_alloc&) {
     std::fputs("lanesort: out of memory\n", stderr);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "lanesort: %s\n", error.what());
+    report(error);
   }
   return failure;
 }

@@ -1,8 +1,5 @@
 #include "file_job.hpp"
 
-#include <fcntl.h>
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
@@ -32,20 +29,13 @@ bool repays_a_gpu(const FileRequest& request, const NpyFile& input) {
   return static_cast<std::uint64_t>(input.size()) >= least_gpu_bytes / (facts_of(input.type()).bytes + position_bytes);
 }
 
-/// Drivers reserve address space by the gigabyte, and some crash when they are refused it.
-bool address_space_is_limited() {
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    rlimit limit{};
-    if (getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) return true;
-  }
-  return false;
-}
-
 /// A name for `Device::open`. It goes by the input's header alone, and loads no driver.
 std::string device_name_for(const FileRequest& request, const NpyFile& input) {
   const char* variable = std::getenv("LANESORT_DEVICE");
   const bool has_variable = variable != nullptr && *variable != '\0';
-  if (!request.device && !has_variable && (!repays_a_gpu(request, input) || address_space_is_limited())) return "cpu";
+  // Drivers reserve address space by the gigabyte, and some crash when they are refused it.
+  const bool may_gain = repays_a_gpu(request, input) && !os::address_space_is_limited();
+  if (!request.device && !has_variable && !may_gain) return "cpu";
 
   std::string name = request.device.value_or("auto");
   if (name == "auto" && has_variable) name = variable;
@@ -61,7 +51,7 @@ void check_inputs_survive(const std::filesystem::path& output, const NpyFile& in
     throw InvalidArgument(fmt::format("cannot write {}: {}; write to another file", output.string(), why));
   };
   const std::optional<int> descriptor = descriptor_named(output);
-  if (descriptor && (fcntl(*descriptor, F_GETFL) & O_APPEND) != 0) return;
+  if (descriptor && os::appends(*descriptor)) return;
   if (offsets && offsets->file().is_same_as(output)) refuse("it holds the segments' offsets, which would be lost");
   if (!input.file().is_same_as(output)) return;
   if (input.is_in_archive()) refuse("it is the archive that holds the input, which would be lost");
@@ -130,6 +120,11 @@ Shape FileJob::shape_for_call() {
   };
   const auto along = input.shape().begin() + resolve_axis(std::exchange(options.axis, 1), rank);
   return {product(input.shape().begin(), along), *along, product(along + 1, input.shape().end())};
+}
+
+void FileJob::commit(NpyOutput& output) {
+  input.close_if_seekable();  // The output may replace it, which Windows refuses while it is open.
+  output.commit();
 }
 
 void FileJob::print_stats(const detail::ExternalCost& cost) const {

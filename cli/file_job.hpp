@@ -19,6 +19,8 @@ struct FileJob {
   /// How the call sees the input. One with too many dimensions for a view has those around the axis merged, and
   /// `options.axis` then changes.
   Shape shape_for_call();
+  /// For when the input has been read.
+  void commit(NpyOutput& output);
   void print_stats(const detail::ExternalCost& cost) const;
   /// Throws `error` again with advice, unless the cause is a pipe whose header is false.
   [[noreturn]] void explain_shortage(const OutOfMemory& error);

@@ -8,10 +8,12 @@
 #include <string>
 #include <string_view>
 
+#include "system/system.hpp"
+
 namespace lanesort::cli {
 
 /// The open descriptor that an output's path stands for, as `/dev/stdout`, `/dev/fd/3` and `-` do.
-std::optional<int> descriptor_named(std::filesystem::path output);
+std::optional<int> descriptor_named(const std::filesystem::path& output);
 
 /// Whether an output is written directly and in order: a pipe, a device or an open descriptor.
 bool is_stream(const std::filesystem::path& output);
@@ -21,9 +23,6 @@ bool are_one_file(const std::filesystem::path& a, const std::filesystem::path& b
 
 /// The folder that `output` will lie in, after any symbolic links.
 std::filesystem::path folder_of(const std::filesystem::path& output);
-
-/// Fills any of descriptors 0 to 2 that is closed. Otherwise a file of data could take its number, and get its text.
-void hold_standard_descriptors();
 
 /// An open file. On a stream, positions are ignored: each read or write follows the last.
 class File {
@@ -51,7 +50,13 @@ class File {
   /// For a file that must reach the disk: long writes start on their way there, so that the last wait is short.
   void flush_as_written() { lasting_ = true; }
 
+  void close();
+
  private:
+  [[nodiscard]] std::optional<std::uint64_t> place_of(std::uint64_t position) const {
+    return regular_ ? std::optional(position) : std::nullopt;
+  }
+
   int descriptor_;
   std::string name_;
   bool regular_;
@@ -68,16 +73,9 @@ class OutputFile {
   void commit();
 
  private:
-  /// The file's name until it is complete. What still has that name in the end is removed.
-  struct Draft {
-    ~Draft();
-    std::filesystem::path path;  // Empty while the file has no name.
-  };
-
   File open(const std::filesystem::path& path);
 
-  std::filesystem::path target_;  // Empty for a stream.
-  Draft draft_;
+  std::optional<os::Draft> draft_;  // None for a stream.
   File file_;
 };
 

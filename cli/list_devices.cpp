@@ -1,6 +1,4 @@
 // `devices`, and its report for a bug.
-#include <sys/utsname.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <sstream>
@@ -16,6 +14,7 @@
 #include "api/internal.hpp"
 #include "check_device.hpp"
 #include "requests.hpp"
+#include "system/system.hpp"
 
 namespace lanesort::cli {
 namespace {
@@ -34,9 +33,8 @@ nlohmann::ordered_json json_of_device(const Device& device) {
 }
 
 std::string versions_of_system() {
-  utsname system{};
-  uname(&system);
-  return fmt::format("lanesort {}, built by compiler {}, on {} {} {}\n", LANESORT_VERSION, __VERSION__, system.sysname,
+  const os::SystemName system = os::system_name();
+  return fmt::format("lanesort {}, built by compiler {}, on {} {} {}\n", LANESORT_VERSION, __VERSION__, system.name,
                      system.release, system.machine);
 }
 

@@ -59,6 +59,11 @@ class NpyFile final : public detail::Storage {
 
   void read_times(Times how) { times_ = how; }
 
+  /// For when all has been read.
+  void close_if_seekable() {
+    if (!is_sequential()) file_.close();
+  }
+
   /// Reads on in a pipe, for a while, and throws if it ends before its array does.
   void check_for_early_end();
 

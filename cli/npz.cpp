@@ -71,7 +71,7 @@ InputName::InputName(const std::filesystem::path& argument) : path(argument) {
   }
 }
 
-NpzMember::NpzMember(const InputName& name) : archive_(unzOpen64(name.path.c_str()), unzClose) {
+NpzMember::NpzMember(const InputName& name) : archive_(unzOpen64(name.path.string().c_str()), unzClose) {
   if (!archive_) refuse_damage();
   const ZipEntry entry = choose_array(arrays_in(archive_.get()), name);
   if ((entry.info.flag & 1) != 0) throw InvalidArgument("the zip archive is encrypted; unzip it first");

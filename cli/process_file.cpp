@@ -80,8 +80,8 @@ void process(FileJob& job) {
   if (job.options.memory != 0) external.progress = std::bind_front(&Progress::update, &progress);
   const detail::ExternalCost cost = detail::execute_external(
       {.operation = operation, .arrays = arrays, .k = request.k, .sorted = !request.unsorted}, job.options, external);
-  if (indices) indices->commit();
-  output.commit();
+  if (indices) job.commit(*indices);
+  job.commit(output);
   progress.clear();
   if (request.stats) job.print_stats(cost);
 }

@@ -102,9 +102,9 @@ void find_distinct(FileJob& job) {
   if (request.second_output) {
     NpyOutput counts(*request.second_output, DType::i64, shape);
     counts.write(0, elements_of<char>(results[1]));
-    counts.commit();
+    job.commit(counts);
   }
-  values.commit();
+  job.commit(values);
   if (request.stats) job.print_stats(cost);
 }
 
@@ -146,7 +146,7 @@ void find_quantiles(FileJob& job) {
 
   NpyOutput output(request.output, type, shape, input.time_code());
   output.write(0, elements_of<char>(results[0]));
-  output.commit();
+  job.commit(output);
   if (request.stats) job.print_stats(cost);
 }
 

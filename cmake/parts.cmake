@@ -5,6 +5,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
+if(WIN32 AND PROJECT_IS_TOP_LEVEL)  # A program finds a DLL only beside itself.
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()
+
 # -O3 compiles for longer, and the CPU's loops, which could gain, are vectorised anyway.
 string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
@@ -15,6 +19,13 @@ target_link_libraries(lanesort_internal INTERFACE lanesort_fmt Threads::Threads)
 if(NOT MSVC)
   # No contraction: float results must be the same on every device. Options structs are meant to be partly initialised.
   target_compile_options(lanesort_internal INTERFACE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+endif()
+if(WIN32)
+  target_compile_definitions(lanesort_internal INTERFACE NOGDI NOMINMAX WIN32_LEAN_AND_MEAN)
+endif()
+if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC spills AVX registers as if Windows aligned the stack to 32 bytes (its bug 54412). This needs binutils 2.38.
+  target_compile_options(lanesort_internal INTERFACE -Wa,-muse-unaligned-vector-move -Wa,-mbig-obj)
 endif()
 
 # lanesort_sources(TARGET FOLDER...) adds the .cpp files in each FOLDER to TARGET, as one translation unit a folder.

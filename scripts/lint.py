@@ -41,6 +41,17 @@ def tidy_tasks(files: list[Path]) -> list[Task]:
     return [partial(complaints, *command, unit) for unit in sorted(sizes, key=lambda unit: -sizes[unit])]
 
 
+def unexported_functions() -> list[str]:
+    """Those that the public headers declare and do not define, unless they are marked for the shared library."""
+    query = """match functionDecl(isExpansionInFileMatching("include/lanesort/"), unless(anyOf(
+        hasAnyBody(anything()), isImplicit(), isDeleted(), isDefaulted(), cxxMethodDecl(isPure()), isInstantiated(),
+        cxxDeductionGuideDecl(), hasParent(functionTemplateDecl()), hasAttr("attr::Visibility"))))"""
+    command = ["clang-query", "-c", " ".join(query.split()), "tests/embedding/unusual_headers.cpp", "--"]
+    flags = ["-std=c++20", "-Iinclude", "-DLANESORT_EXPORTS"]
+    found = subprocess.run([*command, *flags], cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return [] if found.strip() == "0 matches." else [f"These need LANESORT_API:{found}"]
+
+
 def tasks_for(files: list[Path]) -> dict[str, list[Task]]:
     def together(command: list[str], paths: list[Path]) -> list[Task]:
         return [partial(complaints, *command, *paths)] if paths else []
@@ -53,6 +64,7 @@ def tasks_for(files: list[Path]) -> dict[str, list[Task]]:
         "ruff check": together([sys.executable, "-m", "ruff", "check"], python),
         "ruff format": together([sys.executable, "-m", "ruff", "format", "--diff"], python),
         "mypy": together([sys.executable, "-m", "mypy"], typed),
+        "exports": [unexported_functions] if any(file.is_relative_to(ROOT / "include") for file in cpp) else [],
         "clang-tidy": tidy_tasks(cpp),
     }
 

@@ -1,9 +1,6 @@
 // Runs the cases, and prints a line for each.
 #include "bench.hpp"
 
-#include <sys/utsname.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -226,10 +223,9 @@ void print_result(std::FILE* table, std::size_t name_width, const CaseResult& re
 }
 
 Results describe_run(const BenchRequest& request, const std::vector<BenchCase>& cases) {
-  utsname system{};
-  uname(&system);
+  const os::SystemName system = os::system_name();
   Results results{request.version, request.command_line, today(), {}, {}};
-  results.hardware["system"] = fmt::format("{} {}", system.sysname, system.machine);
+  results.hardware["system"] = fmt::format("{} {}", system.name, system.machine);
   results.hardware["cpu"] = Device().description();
   for (const BenchCase& c : cases) results.hardware[c.device.name()] = c.device.description();
   return results;
@@ -239,7 +235,7 @@ Results describe_run(const BenchRequest& request, const std::vector<BenchCase>& 
 
 void run_cases(const BenchRequest& request, const std::vector<BenchCase>& cases) {
   if (request.output) check_writable(*request.output);
-  std::FILE* const table = request.output && descriptor_named(*request.output) == STDOUT_FILENO ? stderr : stdout;
+  std::FILE* const table = request.output && descriptor_named(*request.output) == os::standard_output ? stderr : stdout;
 
   Results results = describe_run(request, cases);
   for (const auto& [part, description] : results.hardware) fmt::print(table, "{}: {}\n", part, description);

@@ -1,13 +1,12 @@
 #include "progress.hpp"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <utility>
 
 #include <fmt/format.h>
+
+#include "../system/system.hpp"
 
 namespace lanesort::cli {
 namespace {
@@ -15,15 +14,10 @@ namespace {
 constexpr std::size_t bar_width = 20;
 constexpr const char* erase_line = "\r\033[K";
 
-std::size_t terminal_columns() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
 }  // namespace
 
 Progress::Progress(std::string label, double delay)
-    : label_(std::move(label)), delay_(delay), on_terminal_(isatty(STDERR_FILENO) != 0) {}
+    : label_(std::move(label)), delay_(delay), on_terminal_(os::terminal_columns().has_value()) {}
 
 void Progress::update(double share, std::string_view doing) {
   const double elapsed = watch_.seconds();
@@ -37,7 +31,8 @@ void Progress::update(double share, std::string_view doing) {
   if (on_terminal_) {
     const std::string filled(bar_width * percent / 100, '#');
     const std::string line = fmt::format("{} [{:.<{}}] {}", label_, filled, bar_width, state);
-    std::fprintf(stderr, "%s%s", erase_line, line.substr(0, terminal_columns() - 1).c_str());  // It must not wrap.
+    const std::size_t room = os::terminal_columns().value_or(line.size()) - 1;  // It must not wrap.
+    std::fprintf(stderr, "%s%s", erase_line, line.substr(0, room).c_str());
     drawn_ = true;
   } else if (percent / 10 > tenths_printed_) {
     std::fprintf(stderr, "%s: %s\n", label_.c_str(), state.c_str());

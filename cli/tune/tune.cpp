@@ -1,7 +1,4 @@
 // `tune`: finds the settings that suit one device, and stores them for Auto.
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -20,10 +17,7 @@ namespace fs = std::filesystem;
 
 /// Puts `rows` first in the device's entry. The file is read afresh, so what another tuner has stored meanwhile stays.
 void store(const fs::path& path, const tuning::DeviceIdentity& device, const Tuning& rows) {
-  // The lock keeps out other tuners. It is on the folder, since each write makes a new file. Where locking fails, the
-  // write goes ahead without it.
-  const File folder(open(folder_of(path).c_str(), O_RDONLY | O_CLOEXEC), path);
-  flock(folder.descriptor(), LOCK_EX);
+  const std::shared_ptr<void> lock = os::lock_file(path);
   write_file(path, tuning::with_tuned_rows(tuning::read_for_update(path, device).bytes, device, today(), rows));
 }
 
@@ -77,7 +71,7 @@ fs::path file_to_write(const TuneRequest& request) {
 void tune(const TuneRequest& request) {
   const Stopwatch watch;
   // Most of these kernels are never used again, and to cache a kernel some drivers compile it a second time.
-  setenv("LANESORT_CACHE_DIR", "", 0);
+  os::default_to_empty("LANESORT_CACHE_DIR");
   const Device device = tuning::open_to_tune(request.device.value_or("auto"));
   const DeviceFacts& facts = tuning::device_facts(device);
   const fs::path path = file_to_write(request);

@@ -15,7 +15,7 @@
 namespace lanesort {
 
 /// As an `axis`: treat the array as flat, in row-major order.
-inline constexpr int all_axes = std::numeric_limits<int>::min();
+inline constexpr int all_axes = (std::numeric_limits<int>::min)();
 
 enum class Nans : std::uint8_t {
   last,     ///< Last in both directions, in input order.
@@ -28,7 +28,7 @@ enum class Side : std::uint8_t { left, right };
 /// The bits `[begin, end)` of an unsigned key, counted from the least significant.
 struct Bits {
   int begin = 0;
-  int end = std::numeric_limits<int>::max();  ///< By default, the key's width.
+  int end = (std::numeric_limits<int>::max)();  ///< By default, the key's width.
 
   bool operator==(const Bits&) const = default;
 };
@@ -107,13 +107,21 @@ struct OptionalCount : OptionalArray {
 };
 
 /// An option that is a path, or nothing. It takes a string or a `std::filesystem::path`, and keeps a copy.
+/// On Windows, a string is UTF-8.
 struct OptionalPath : std::optional<std::string> {
   OptionalPath() = default;
   template <std::convertible_to<std::string_view> Text>
   OptionalPath(const Text& path) : std::optional<std::string>(std::in_place, path) {}
   template <class Path>
   requires requires(const Path& path) { path.string(); }
-  OptionalPath(const Path& path) : std::optional<std::string>(path.string()) {}
+  OptionalPath(const Path& path) {
+    if constexpr (requires { path.u8string(); }) {
+      const auto text = path.u8string();
+      emplace(text.begin(), text.end());
+    } else {
+      emplace(path.string());
+    }
+  }
 };
 
 }  // namespace detail

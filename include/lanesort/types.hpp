@@ -161,12 +161,29 @@ struct Element {
   DType type = DType::opaque;
   std::uint32_t bytes = 0;  // Zero marks an array that is absent.
   std::uint32_t alignment = 1;
+  std::uint32_t identity = 0;  // Of a user's type. Only a plan, whose callable is bound to that type, looks at it.
 
-  bool operator==(const Element&) const = default;
+  bool operator==(const Element& other) const {
+    return type == other.type && bytes == other.bytes && alignment == other.alignment;
+  }
 };
 
+/// The FNV-1a hash of a name that holds `T`'s. Unlike an address, it is the same in every shared library.
 template <class T>
-inline constexpr Element element_of{dtype_of<T>(), sizeof(T), alignof(T)};
+constexpr std::uint32_t identity_of() {
+#ifdef _MSC_VER
+  const char* name = __FUNCSIG__;
+#else
+  const char* name = __PRETTY_FUNCTION__;
+#endif
+  std::uint32_t hash = 2166136261;
+  for (; *name != '\0'; ++name) hash = (hash ^ static_cast<unsigned char>(*name)) * 16777619;
+  return hash;
+}
+
+template <class T>
+inline constexpr Element element_of{dtype_of<T>(), sizeof(T), alignof(T),
+                                    dtype_of<T>() == DType::opaque ? identity_of<std::remove_cv_t<T>>() : 0};
 
 }  // namespace detail
 }  // namespace lanesort

@@ -47,7 +47,7 @@ class Shape {
   constexpr void push_back(Size size) {
     if (rank_ == detail::max_rank) detail::refuse_rank(rank_ + 1);
     if constexpr (std::is_unsigned_v<Size> && sizeof(Size) >= 8) {
-      if (size > Size{std::numeric_limits<std::int64_t>::max()}) detail::refuse_extent(size);
+      if (size > Size{(std::numeric_limits<std::int64_t>::max)()}) detail::refuse_extent(size);
     }
     sizes_[rank_++] = static_cast<std::int64_t>(size);
   }

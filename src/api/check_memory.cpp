@@ -8,6 +8,8 @@
 #include <lanesort/error.hpp>
 
 #include "api/describe.hpp"
+#include "api/devices.hpp"
+#include "core/shortage.hpp"
 
 namespace lanesort::detail {
 namespace {
@@ -92,14 +94,13 @@ void check_queue_and_scratch(std::string_view call, const Device& device, const 
                              const std::optional<ArrayRef>& scratch, std::uint64_t scratch_bytes) {
   const auto refuse = [&](const std::string& why) { throw InvalidArgument(fmt::format("{}: {}", call, why)); };
   if (queue && queue->device() != device) {
-    refuse(fmt::format("the queue is of {}, but the arrays are on {}", queue->device().name(), device.name()));
+    refuse(devices_differ("the queue", queue->device(), "each array", device));
   }
   if (!scratch || scratch_bytes == 0) return;
   const auto bytes = static_cast<std::uint64_t>(scratch->size()) * scratch->element.bytes;
   const std::uint64_t misalignment = address_of(*scratch, has_flat_addresses(device)) % scratch_alignment;
   if (bytes < scratch_bytes) refuse(fmt::format("scratch has {} bytes, and {} are needed", bytes, scratch_bytes));
-  if (scratch->device != device)
-    refuse(fmt::format("scratch is on {}, but the arrays are on {}", scratch->device.name(), device.name()));
+  if (scratch->device != device) refuse(devices_differ("scratch", scratch->device, "each array", device));
   if (!scratch->writable || !is_row_major(*scratch)) refuse("scratch must be writable and contiguous");
   if (misalignment != 0)
     refuse(fmt::format("scratch starts {} bytes past a multiple of {}", misalignment, scratch_alignment));
@@ -141,6 +142,12 @@ void check_object_arrays(Operation operation, const ArrayRef& first, const Array
   }
   if (overlap(first, second, true) && !(op.in_place_if_same && first.memory == second.memory))
     throw InvalidArgument(fmt::format("{}: {} overlaps {}", op.name, op.parameter(1).name, op.parameter(0).name));
+}
+
+void reserve_scratch(void (*reserve)(void* vector, std::size_t size), void* vector, std::size_t size) try {
+  reserve(vector, size);
+} catch (const std::bad_alloc&) {
+  throw_host_shortage();
 }
 
 void copy_counted_segments(const CountedSegments& counted) {

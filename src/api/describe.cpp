@@ -57,7 +57,7 @@ class Describer : ops::Arguments {
 
   void check_device(const ArrayRef& array, std::string_view name) const {
     if (array.device != result_.device) {
-      refuse("{} is on {}, but {} is on {}", name, array.device.name(), first_name(), result_.device.name());
+      refuse("{}", devices_differ(name, array.device, first_name(), result_.device));
     }
   }
 
@@ -350,8 +350,7 @@ void describe(const Call& call, const SortOptions& options, Described& described
 
 Operand describe_count(std::string_view call, const ArrayRef& count, const Device& device) {
   if (count.device != device) {
-    throw InvalidArgument(
-        fmt::format("{}: count is on {}, but the arrays are on {}", call, count.device.name(), device.name()));
+    throw InvalidArgument(fmt::format("{}: {}", call, devices_differ("count", count.device, "each array", device)));
   }
   if (count.size() != 1 || !is_integer(count.element.type) || count.element.bytes > 8) {
     throw InvalidArgument(fmt::format("{}: count must be one integer of up to 64 bits, not {} of {}", call,

@@ -44,6 +44,20 @@ Device with_tuning(Device device) {
 
 Device adopt(std::unique_ptr<Backend> backend) { return with_tuning(device_of(std::move(backend))); }
 
+std::string devices_differ(std::string_view one, const Device& its, std::string_view other, const Device& others) {
+  const std::string name = its.name();
+  if (name != others.name()) return fmt::format("{} is on {}, but {} is on {}", one, name, other, others.name());
+  if (Access::runtime(its)->library_copy() == Access::runtime(others)->library_copy()) {
+    return fmt::format("{} and {} are on two separate devices that are both named {}; adopt a device once, and keep it",
+                       one, other, name);
+  }
+  return fmt::format(
+      "{} and {} are on devices of two copies of lanesort, each of which has its own {}, as when a program and its "
+      "plugin both link the static library; build lanesort with -DBUILD_SHARED_LIBS=ON, or open the device in one and "
+      "pass it to the other",
+      one, other, name);
+}
+
 Backend* backend_of(const Device& device) {
   const Runtime* runtime = Access::runtime(device);
   return runtime == nullptr ? nullptr : &runtime->backend();

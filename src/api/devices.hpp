@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include <lanesort/device.hpp>
@@ -21,6 +22,9 @@ Device adopt(std::unique_ptr<Backend> backend);
 
 /// As `Device::open`, but the tuning file is not read until a call needs it.
 Device open_untuned(std::string_view name);
+
+/// The message for two things, such as "keys" and "the queue", whose devices must be the same and are not.
+std::string devices_differ(std::string_view one, const Device& its, std::string_view other, const Device& others);
 
 /// Null for the CPU.
 Backend* backend_of(const Device& device);

@@ -6,6 +6,7 @@
 #include <lanesort/error.hpp>
 #include <lanesort/plan.hpp>
 
+#include "api/devices.hpp"
 #include "api/execute.hpp"
 #include "api/prepared.hpp"
 #include "api/runtime.hpp"
@@ -109,6 +110,9 @@ Prepared::Prepared(const Call& call, const SortOptions& options, gpu::KernelStor
 
 void check_planned_array(std::string_view call, std::string_view name, const ArrayRef& array, const ArrayRef& planned,
                          bool fewer_rows) {
+  if (array.element == planned.element && array.element.identity != planned.element.identity) {
+    throw InvalidArgument(fmt::format("{}: the elements of {} are of another type than the plan's", call, name));
+  }
   bool shorter = (planned.shape.size() == 1 || fewer_rows) && array.shape.size() == planned.shape.size() &&
                  array.shape[0] <= planned.shape[0];
   for (std::size_t d = 1; d < planned.shape.size(); ++d) shorter = shorter && array.shape[d] == planned.shape[d];
@@ -116,9 +120,12 @@ void check_planned_array(std::string_view call, std::string_view name, const Arr
       (array.strides == planned.strides || array.size() <= 1)) {
     return;
   }
+  if (array.device != planned.device) {
+    throw InvalidArgument(fmt::format("{}: {}", call, devices_differ(name, array.device, "the plan", planned.device)));
+  }
   const auto text = [](const ArrayRef& a) {
-    return fmt::format("{} of shape {} and strides {} on {}", facts_of(a.element.type).name, to_string(a.shape),
-                       to_string(a.strides), a.device.name());
+    return fmt::format("{} of shape {} and strides {}", facts_of(a.element.type).name, to_string(a.shape),
+                       to_string(a.strides));
   };
   throw InvalidArgument(fmt::format("{}: {} is {}, but the plan is for {}", call, name, text(array), text(planned)));
 }

@@ -29,7 +29,7 @@ LiveRuntimes& live_runtimes() {
 
 }  // namespace
 
-Runtime::Runtime(std::unique_ptr<Backend> backend) : backend_(std::move(backend)) {
+Runtime::Runtime(std::unique_ptr<Backend> backend) : backend_(std::move(backend)), library_copy_(&live_runtimes()) {
   const std::lock_guard lock(live_runtimes().mutex);
   live_runtimes().all.push_back(this);
 }

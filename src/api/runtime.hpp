@@ -32,6 +32,9 @@ class Runtime final : public gpu::KernelStore {
   /// Whether a parent process opened the device, so that any call to its driver might hang.
   [[nodiscard]] bool is_inherited() const { return opener_.is_inherited() && !backend_->survives_fork(); }
 
+  /// Differs between copies of the library in one process, each of which has devices of its own.
+  [[nodiscard]] const void* library_copy() const { return library_copy_; }
+
   /// Read from the file the first time, which may throw as `load_tuning` does, and the same ever after.
   const tuning::LoadedTuning& tuning() const;
   /// For the tuner, which compares rows on one set of compiled kernels. No call or plan may be in use meanwhile.
@@ -76,6 +79,7 @@ class Runtime final : public gpu::KernelStore {
   void submit_in_pieces(const gpu::Schedule& schedule, QueueHandle queue);
 
   std::unique_ptr<Backend> backend_;
+  const void* library_copy_;
   ProcessMark opener_;
   BadInputReports reports_{*backend_};
   mutable std::mutex tuning_mutex_;

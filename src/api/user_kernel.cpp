@@ -1,5 +1,6 @@
 // The flow of `parallel_for` and `launch`: check the call, then trace it for a GPU or share it among the CPU's threads.
 #include "api/user_kernel.hpp"
+#include "api/devices.hpp"
 
 #include <fmt/format.h>
 
@@ -68,8 +69,7 @@ struct CheckedKernel {
     runtime = Access::runtime(device);
     for (std::size_t i = 0; i < call.arrays.size(); ++i) {
       if (call.arrays[i].device == device) continue;
-      refuse_kernel(
-          call, fmt::format("array {} is on {}, but array 0 is on {}", i, call.arrays[i].device.name(), device.name()));
+      refuse_kernel(call, devices_differ(fmt::format("array {}", i), call.arrays[i].device, "array 0", device));
     }
     if (call.group_size) check_groups(call, runtime);
     if (!options.count) return;
@@ -225,8 +225,7 @@ class PreparedKernel {
 
  private:
   void check_arguments(const KernelCall& call, const KernelOptions& options, const Device& device) const {
-    if (device != device_)
-      refuse_kernel(call, fmt::format("the run is on {}, but the plan is for {}", device.name(), device_.name()));
+    if (device != device_) refuse_kernel(call, devices_differ("the run", device, "the plan", device_));
     if (call.group_size != group_size_) refuse_kernel(call, "the run and its plan differ in the size of their groups");
     if (call.extents != extents_ &&
         (call.extents.size() != 1 || extents_.size() != 1 || call.extents[0] > extents_[0])) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "core/paths.hpp"
+
 namespace lanesort::backends {
 namespace {
 
@@ -26,8 +28,8 @@ void add_search_folder(const std::string& folder) {
 std::vector<std::filesystem::path> added_folders(std::initializer_list<const char*> subfolders) {
   std::vector<std::filesystem::path> folders;
   const std::lock_guard lock(added().mutex);
-  for (const std::filesystem::path root : added().folders) {
-    for (const char* below : subfolders) folders.push_back(root / below);
+  for (const std::string& root : added().folders) {
+    for (const char* below : subfolders) folders.push_back(path_from(root) / below);
   }
   return folders;
 }
@@ -38,7 +40,7 @@ std::vector<std::string> files_in(std::span<const std::filesystem::path> folders
     if (!folder.is_absolute()) continue;  // Never load code from the working directory.
     for (const std::string& name : names) {
       std::error_code absent;
-      if (std::filesystem::is_regular_file(folder / name, absent)) files.push_back((folder / name).string());
+      if (std::filesystem::is_regular_file(folder / name, absent)) files.push_back(text_of(folder / name));
     }
   }
   return files;

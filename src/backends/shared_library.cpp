@@ -11,14 +11,19 @@
 #include <lanesort/error.hpp>
 
 #include "core/log.hpp"
+#include "core/paths.hpp"
 
 namespace lanesort::backends {
 namespace {
 
 #ifdef _WIN32
-bool is_loaded(const std::string& file) { return GetModuleHandleA(file.c_str()) != nullptr; }
-void* open_program() { return GetModuleHandleA(nullptr); }
-void* open_file(const std::string& file) { return LoadLibraryA(file.c_str()); }
+bool is_loaded(const std::string& file) { return GetModuleHandleW(path_from(file).c_str()) != nullptr; }
+void* open_program() { return GetModuleHandleW(nullptr); }
+void* open_file(const std::string& file) {
+  // What a library needs is looked for beside it, if its folder is known.
+  std::filesystem::path path = path_from(file);
+  return LoadLibraryExW(path.make_preferred().c_str(), nullptr, path.is_absolute() ? LOAD_WITH_ALTERED_SEARCH_PATH : 0);
+}
 void* find_symbol(void* library, const std::string& symbol) {
   return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(library), symbol.c_str()));
 }
@@ -27,7 +32,9 @@ std::filesystem::path path_of(void* library, const std::string& /*symbol*/) {
   path.resize(GetModuleFileNameW(static_cast<HMODULE>(library), path.data(), static_cast<DWORD>(path.size())));
   return path;
 }
-std::string why_not(const std::string& file) { return fmt::format("{}: error {}", file, GetLastError()); }
+std::string why_not(const std::string& file) {
+  return fmt::format("{}: {}", file, std::system_category().message(static_cast<int>(GetLastError())));
+}
 #else
 bool is_loaded(const std::string& file) { return dlopen(file.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr; }
 void* open_program() { return dlopen(nullptr, RTLD_LAZY); }
@@ -38,15 +45,6 @@ std::filesystem::path path_of(void* library, const std::string& symbol) {
   return dladdr(find_symbol(library, symbol), &found) != 0 ? found.dli_fname : "";
 }
 std::string why_not(const std::string& /*file*/) { return dlerror(); }
-
-/// The CPU's threads and the open devices last until the process ends, so a shared library that contains lanesort must
-/// not be unmapped by `dlclose`. If lanesort is linked into the executable, this does nothing.
-[[gnu::constructor]] void stay_loaded() {
-  Dl_info own{};
-  if (dladdr(reinterpret_cast<void*>(&stay_loaded), &own) == 0) return;
-  dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-  dlerror();
-}
 #endif
 
 }  // namespace

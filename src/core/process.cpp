@@ -1,6 +1,9 @@
 #include "core/process.hpp"
 
-#ifndef _WIN32
+#ifdef _WIN32
+#include <windows.h>
+#else
+#include <dlfcn.h>
 #include <pthread.h>
 #endif
 
@@ -10,6 +13,21 @@ namespace lanesort {
 namespace {
 
 constinit unsigned forks = 0;  // Between the first process and this one. It changes while a child has one thread.
+
+/// The CPU's threads and the open devices last until the process ends, so a shared library that contains lanesort must
+/// not be unloaded. If lanesort is linked into the executable, this does nothing.
+[[gnu::constructor]] void stay_loaded() {
+#ifdef _WIN32
+  HMODULE own = nullptr;
+  GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                     reinterpret_cast<LPCWSTR>(&forks), &own);
+#else
+  Dl_info own{};
+  if (dladdr(&forks, &own) == 0) return;
+  dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  dlerror();
+#endif
+}
 
 }  // namespace
 

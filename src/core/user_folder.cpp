@@ -1,7 +1,8 @@
 #include "core/user_folder.hpp"
 
-#include <cstdlib>
 #include <utility>
+
+#include "core/paths.hpp"
 
 namespace lanesort {
 
@@ -16,8 +17,7 @@ std::filesystem::path user_folder(UserFolder kind) {
   const Place places[] = {{cache ? "XDG_CACHE_HOME" : "XDG_CONFIG_HOME", ""}, {"HOME", cache ? ".cache" : ".config"}};
 #endif
   for (const auto& [variable, below] : places) {
-    const char* value = std::getenv(variable);
-    const std::filesystem::path base = value != nullptr ? value : "";
+    const std::filesystem::path base = path_in_variable(variable).value_or("");
     if (base.is_absolute()) return base / below / "lanesort";
   }
   return {};

@@ -2,7 +2,6 @@
 #include "kernel/disk_cache.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 #include <random>
 #include <utility>
@@ -12,6 +11,7 @@
 #include <xxhash.h>
 
 #include "core/log.hpp"
+#include "core/paths.hpp"
 #include "core/user_folder.hpp"
 
 namespace lanesort {
@@ -39,8 +39,8 @@ DiskCache::Key::Key(std::string_view toolchain, std::string_view source)
 DiskCache::DiskCache(fs::path folder, std::uint64_t max_bytes) : folder_(std::move(folder)), max_bytes_(max_bytes) {}
 
 DiskCache DiskCache::standard() {
-  const char* folder = std::getenv("LANESORT_CACHE_DIR");
-  return DiskCache(folder != nullptr ? fs::path(folder) : user_folder(UserFolder::cache));
+  const std::optional<fs::path> folder = path_in_variable("LANESORT_CACHE_DIR");
+  return DiskCache(folder ? *folder : user_folder(UserFolder::cache));
 }
 
 fs::path DiskCache::path_of(const Key& key) const { return (folder_ / key.digest).concat(entry_extension); }
@@ -57,7 +57,7 @@ std::optional<std::string> DiskCache::load(const Key& key) const {
   std::ifstream(path, std::ios::binary).read(entry.data(), static_cast<std::streamsize>(size));
   std::string binary = entry.substr(entry.find('\n') + 1);
   if (!entry.starts_with(header_of(key, binary))) {
-    log_line("ignoring the damaged cache entry {}", path.string());
+    log_line("ignoring the damaged cache entry {}", text_of(path));
     return std::nullopt;
   }
   fs::last_write_time(path, fs::file_time_type::clock::now(), error);  // Marks it as used.
@@ -77,7 +77,7 @@ void DiskCache::store(const Key& key, std::string_view binary) const {
   file.close();
   if (file) fs::rename(draft, path_of(key), error);
   if (!file || error) {
-    log_line("cannot write to the kernel cache in {}", folder_.string());
+    log_line("cannot write to the kernel cache in {}", text_of(folder_));
     fs::remove(draft, error);
     return;
   }

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <fstream>
 #include <mutex>
 #include <set>
@@ -14,6 +13,7 @@
 #include <lanesort/error.hpp>
 
 #include "core/log.hpp"
+#include "core/paths.hpp"
 #include "core/user_folder.hpp"
 #include "tuning/tuning_file.hpp"
 
@@ -43,7 +43,7 @@ std::string devices_in(const std::vector<TuningEntry>& entries) {
 }  // namespace
 
 fs::path tuning_path() {
-  if (const char* named = std::getenv(tuning_variable)) return named;
+  if (const std::optional<fs::path> named = path_in_variable(tuning_variable)) return *named;
   const fs::path folder = user_folder(UserFolder::configuration);
   return folder.empty() ? folder : folder / "tuning.json";
 }
@@ -72,15 +72,15 @@ StoredFile read_for_update(const fs::path& path, const DeviceIdentity& device) t
   return file;
 } catch (const InvalidArgument& cause) {
   throw InvalidArgument(fmt::format("{} is left as it is, since {}; move it away, or name another file with -o",
-                                    in_quotes(path.string()), cause.what()));
+                                    in_quotes(text_of(path)), cause.what()));
 }
 
 LoadedTuning load_tuning(const DeviceFacts& facts) {
   const fs::path path = tuning_path();
-  const bool named = std::getenv(tuning_variable) != nullptr;
+  const bool named = path_in_variable(tuning_variable).has_value();
   std::error_code ignored;
   if (path.empty() || (!named && !fs::exists(path, ignored))) return {};
-  const std::string file = in_quotes(path.string());
+  const std::string file = in_quotes(text_of(path));
 
   std::vector<TuningEntry> entries;
   try {

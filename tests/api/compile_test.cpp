@@ -1,8 +1,10 @@
 // A cold call compiles its kernels in parallel, and says so on a terminal if that takes long.
-#include <fcntl.h>
 #include <gmock/gmock.h>
+#ifndef _WIN32
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
+#endif
 
 #include <atomic>
 #include <chrono>
@@ -82,6 +84,7 @@ TEST_F(ColdCall, RaisesAnyKernelsErrorAndThenTriesAgain) {
   EXPECT_GT(passes, 0);
 }
 
+#ifndef _WIN32
 /// Makes standard error a terminal, and reads what it shows.
 class Terminal {
  public:
@@ -126,6 +129,7 @@ TEST_F(ColdCall, ShowsOneLineOnATerminalWhileCompilingLastsAndErasesIt) {
               testing::MatchesRegex("(\rlanesort: compiling kernels for sim:nvidia on first use: [0-9]+ of [0-9]+ "
                                     "done)+\r +\r"));
 }
+#endif
 
 }  // namespace
 }  // namespace lanesort::test

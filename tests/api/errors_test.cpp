@@ -34,7 +34,7 @@ TEST(Errors, Devices) {
   Ints host{2, 1};
   const Device sim = Device::open("sim");
   expect_refusal([&] { argsort(to_device(sim, host), host); }, "indices is on cpu, but keys is on sim:nvidia");
-  expect_refusal([&] { lanesort::sort(host, {.queue = sim.queue()}); }, "the queue is of sim:nvidia");
+  expect_refusal([&] { lanesort::sort(host, {.queue = sim.queue()}); }, "the queue is on sim:nvidia");
   EXPECT_EQ(host, (Ints{2, 1}));
 }
 

@@ -1,9 +1,11 @@
 // The options `device`, `memory` and `temporary_folder`, through the public calls, against the standard library.
-#include <fcntl.h>
 #include <gtest/gtest.h>
+#ifndef _WIN32
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#endif
 
 #include <algorithm>
 #include <csignal>
@@ -18,6 +20,7 @@
 #include "api/devices.hpp"
 #include "api/internal.hpp"
 #include "backends/sim/sim.hpp"
+#include "backends/surroundings.hpp"
 
 namespace lanesort::external_test {
 namespace {
@@ -187,7 +190,8 @@ TEST(ExternalOptions, WhatCannotGoWithThemIsRefusedByName) {
 TEST(MemoryOption, PairsGoByWayOfTheTemporaryFolder) {
   Pairs pairs;
   const Keys keys = pairs.keys;
-  const std::filesystem::path folder = testing::TempDir();
+  const test::TemporaryFolder temporary;
+  const std::filesystem::path& folder = temporary.path();
   const auto sort_by_way_of = [&](const std::filesystem::path& path) {
     sort_by_key(pairs.keys, pairs.values, {.memory = 1 << 20, .temporary_folder = path});
   };
@@ -198,6 +202,7 @@ TEST(MemoryOption, PairsGoByWayOfTheTemporaryFolder) {
   EXPECT_EQ(pairs.keys, gather(keys, stable_order(keys)));
 }
 
+#ifndef _WIN32
 TEST(MemoryOption, AFullDiskLosesNothing) {
   Pairs pairs;
   const Keys keys = pairs.keys;
@@ -220,6 +225,7 @@ TEST(MemoryOption, AFullDiskLosesNothing) {
   EXPECT_EQ(pairs.keys, keys);
   EXPECT_EQ(gather(keys, pairs.order()), keys);
 }
+#endif
 
 TEST(MemoryOption, ACancelledSortKeepsItsPairs) {
   static int polls_left = 0;

@@ -152,6 +152,37 @@ TEST(Ordinary, OtherElementsAreSortedByPosition) {
   EXPECT_THROW(sort_copy(std::span(out).first(5), std::span(out).subspan(1, 5), by(&Person::age)), InvalidArgument);
 }
 
+struct CaseBlind : std::string {
+  bool operator<(const CaseBlind& other) const { return std::tolower(front()) < std::tolower(other.front()); }
+};
+
+TEST(Ordinary, AClassThatIsDerivedFromAStringKeepsItsOwnOrder) {
+  const std::vector<CaseBlind> texts{{"b"}, {"A"}, {"a"}, {"B"}};
+  const std::vector<CaseBlind> expected{{"A"}, {"a"}, {"b"}, {"B"}};
+  EXPECT_EQ(sorted_here(texts), expected);
+  EXPECT_EQ(sorted_here(texts, std::less<>()), expected);
+}
+
+TEST(Ordinary, NoTextPastTheCountIsRead) {
+  std::vector<std::unique_ptr<std::string>> texts(4);
+  texts[0] = std::make_unique<std::string>("pear");
+  texts[1] = std::make_unique<std::string>("fig");
+  const int count = 2;
+  lanesort::sort(texts, by([](const auto& text) -> const std::string& { return *text; }), {.count = count});
+  EXPECT_EQ(*texts[0] + *texts[1], "figpear");
+}
+
+TEST(Ordinary, APlanRefusesAnotherTypeOfTheSameSize) {
+  std::vector<std::pair<int, int>> whole{{3, 0}, {1, 0}};
+  std::vector<std::pair<float, float>> fractions{{-1.0F, 0.0F}, {-3.0F, 0.0F}};
+  EXPECT_THROW(plan_sort(whole).run(fractions), InvalidArgument);
+  std::vector<std::chrono::nanoseconds> ticks(2);
+  std::vector<std::chrono::duration<double>> seconds(2);
+  EXPECT_THROW(plan_sort(ticks).run(seconds), InvalidArgument);
+  plan_sort(whole).run(whole);
+  EXPECT_EQ(whole[0].first, 1);
+}
+
 TEST(Ordinary, AThrowingComparatorMovesNothing) {
   auto texts = made_by(500, [](int x) { return std::to_string(x); });
   const auto before = texts;

@@ -1,3 +1,13 @@
+add_test(NAME no_vendor_in_algorithms
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/gpu -P ${CMAKE_CURRENT_SOURCE_DIR}/no_vendor.cmake)
+add_test(NAME walls COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/walls.cmake)
+
+lanesort_test(printer_and_cache printer_test.cpp disk_cache_test.cpp)
+
+if(WIN32)  # The stand-in for CUDA is for Linux. The calls' own tests run on OpenCL.
+  return()
+endif()
+
 add_subdirectory(stand_in)
 set(stand_in_folder ${CMAKE_CURRENT_BINARY_DIR}/stand_in)
 
@@ -18,12 +28,6 @@ add_test(NAME cuda_stand_in_calls COMMAND calls_test --gtest_brief=1
   --gtest_filter=*/Sorts.WholeArrays/*:*/Sorts.Segments/*:*/Sorts.OnlyTheCountedElements/*:*Faults.MoreRows*)
 set_tests_properties(cuda_stand_in_calls PROPERTIES ENVIRONMENT
   "LD_LIBRARY_PATH=${stand_in_folder};LANESORT_CACHE_DIR=;LANESORT_TEST_DEVICES=cuda;LANESORT_TEST_SMALL=1")
-
-add_test(NAME no_vendor_in_algorithms
-  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/gpu -P ${CMAKE_CURRENT_SOURCE_DIR}/no_vendor.cmake)
-add_test(NAME walls COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/walls.cmake)
-
-lanesort_test(printer_and_cache printer_test.cpp disk_cache_test.cpp)
 
 add_executable(sort_once sort_once.cpp)
 target_link_libraries(sort_once PRIVATE lanesort)

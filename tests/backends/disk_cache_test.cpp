@@ -1,8 +1,10 @@
 #include "kernel/disk_cache.hpp"
 
+#ifndef _WIN32
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#endif
 
 #include <csignal>
 #include <fstream>
@@ -20,6 +22,12 @@ namespace lanesort::test {
 namespace {
 
 namespace fs = std::filesystem;
+
+#ifdef _WIN32
+constexpr const char* cache_variable = "LOCALAPPDATA";
+#else
+constexpr const char* cache_variable = "XDG_CACHE_HOME";
+#endif
 
 class DiskCacheTest : public testing::Test {
  protected:
@@ -66,9 +74,11 @@ TEST_F(DiskCacheTest, SomethingElseInAnEntrysPlaceIsAMiss) {
   fs::rename(files().front(), entry);
   EXPECT_EQ(cache.load(key), std::nullopt);
 
+#ifndef _WIN32
   fs::remove(entry);
   ASSERT_EQ(mkfifo(entry.c_str(), 0600), 0);
   EXPECT_EQ(cache.load(key), std::nullopt);
+#endif
 
   fs::remove(entry);
   fs::create_directory(entry);
@@ -77,6 +87,7 @@ TEST_F(DiskCacheTest, SomethingElseInAnEntrysPlaceIsAMiss) {
   EXPECT_EQ(files(), std::vector{entry});
 }
 
+#ifndef _WIN32
 TEST_F(DiskCacheTest, AReadOnlyFolderIsReadAndLeftAlone) {
   cache.store(key, binary);
   fs::permissions(files().front(), fs::perms(0444));
@@ -108,6 +119,7 @@ TEST_F(DiskCacheTest, AFullDiskKeepsTheOldEntryAndNoPartOfANewOne) {
   }
   std::signal(SIGXFSZ, handler);
 }
+#endif
 
 TEST_F(DiskCacheTest, AFolderThatCannotBeMadeKeepsNothing) {
   std::ofstream(folder.path() / "file") << "text";
@@ -154,10 +166,10 @@ TEST_F(DiskCacheTest, ThoseWhoShareAFolderAlwaysSeeAWholeEntry) {
 }
 
 TEST_F(DiskCacheTest, TheStandardFolderFollowsTheEnvironment) {
-  const Variable user_cache("XDG_CACHE_HOME", folder.path().c_str());
+  const Variable user_cache(cache_variable, folder.path());
   const Variable unset("LANESORT_CACHE_DIR", nullptr);
   DiskCache::standard().store(key, "in the user's");
-  const Variable chosen("LANESORT_CACHE_DIR", (folder.path() / "a/b").c_str());
+  const Variable chosen("LANESORT_CACHE_DIR", folder.path() / "a/b");
   DiskCache::standard().store(key, "in the chosen");
 
   EXPECT_EQ(DiskCache(folder.path() / "lanesort").load(key), "in the user's");
@@ -165,7 +177,7 @@ TEST_F(DiskCacheTest, TheStandardFolderFollowsTheEnvironment) {
 }
 
 TEST_F(DiskCacheTest, ABinaryThatTheDriverRefusesIsCompiledAgain) {
-  const Variable chosen("LANESORT_CACHE_DIR", folder.path().c_str());
+  const Variable chosen("LANESORT_CACHE_DIR", folder.path());
   cache.store(key, "stale");
   int compiles = 0;
   const auto compile = [&] {

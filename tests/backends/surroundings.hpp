@@ -1,24 +1,30 @@
 // Changes to a test's surroundings that undo themselves.
 #pragma once
 
-#include <unistd.h>
+#ifdef _WIN32
+#include <windows.h>
+#endif
 
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <optional>
-#include <stdexcept>
+#include <random>
 #include <string>
+
+#include "core/paths.hpp"
 
 namespace lanesort::test {
 
+/// Its name fits no legacy code page.
 class TemporaryFolder {
  public:
   TemporaryFolder() {
-    std::string name = std::filesystem::temp_directory_path() / "lanesort-test-XXXXXX";
-    if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make " + name);
-    path_ = name;
+    do {
+      path_ = std::filesystem::temp_directory_path() / u8"lanesort-тест-排序-";
+      path_ += std::to_string(std::random_device()());
+    } while (!std::filesystem::create_directory(path_));
   }
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
@@ -42,18 +48,27 @@ inline std::string read_file(const std::filesystem::path& path) {
 class Variable {
  public:
   Variable(const char* name, const char* value) : name_(name) {
-    if (const char* old = std::getenv(name)) previous_ = old;
-    set(value);
+    set(value != nullptr ? std::optional(path_from(value)) : std::nullopt);
   }
+  Variable(const char* name, const std::filesystem::path& value) : name_(name) { set(value); }
   Variable(const Variable&) = delete;
   Variable& operator=(const Variable&) = delete;
-  ~Variable() { set(previous_ ? previous_->c_str() : nullptr); }
+  ~Variable() { set(previous_); }
 
  private:
-  void set(const char* value) const { value == nullptr ? unsetenv(name_) : setenv(name_, value, 1); }
+  void set(const std::optional<std::filesystem::path>& value) const {
+#ifdef _WIN32
+    // The C library has a copy of the environment, which can hold no empty value.
+    const std::filesystem::path name = name_;
+    _wputenv_s(name.c_str(), value ? value->c_str() : L"");
+    SetEnvironmentVariableW(name.c_str(), value ? value->c_str() : nullptr);
+#else
+    value ? setenv(name_, value->c_str(), 1) : unsetenv(name_);
+#endif
+  }
 
   const char* name_;
-  std::optional<std::string> previous_;
+  std::optional<std::filesystem::path> previous_ = path_in_variable(name_);
 };
 
 }  // namespace lanesort::test

@@ -275,7 +275,7 @@ TEST(PlanRuns, ThatDoNotFitAreRefusedWithNothingChanged) {
   expect("shape (20001", [&] { plan.run(all); });
   expect("strides (2", [&] { plan.run(all.slice(0, 0, 100, 2)); });
   expect("keys is float32", [&] { plan.run(floats); });
-  expect("on cpu, but the plan is for", [&] { plan.run(view(numbers.data(), {5})); });
+  expect("on cpu, but the plan is on", [&] { plan.run(view(numbers.data(), {5})); });
   expect("number of arrays", [&] { plan.run(keys, floats); });
   expect("type of their callable", [&] { plan.run(keys, by(masked, 1)); });
   expect("whether there is a count", [&] { plan.run(keys, {.count = count}); });

@@ -10,12 +10,14 @@ import numpy as np
 import pytest
 
 COMMAND = Path(os.environ.get("LANESORT_COMMAND", Path(__file__).parents[2] / "build/release/lanesort")).resolve()
+WORDS = [*os.environ.get("LANESORT_EMULATOR", "").split(), COMMAND]
+ON_WINDOWS = COMMAND.suffix == ".exe"
 
 
 class Command:
     def run(self, *arguments, **settings):
         settings.setdefault("stdout", subprocess.PIPE)
-        return subprocess.run([COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, timeout=600, **settings)
+        return subprocess.run([*WORDS, *map(str, arguments)], stderr=subprocess.PIPE, timeout=600, **settings)
 
     def output(self, *arguments):
         result = self.run(*arguments)
@@ -73,6 +75,15 @@ def devices_under_test():
     if chosen := os.environ.get("LANESORT_TEST_DEVICES"):
         return chosen.split(",")
     return [device["name"] for device in json.loads(Command().output("devices", "--json"))]
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "posix: it needs what Windows lacks, such as /dev/fd, modes or limits")
+
+
+def pytest_runtest_setup(item):
+    if ON_WINDOWS and item.get_closest_marker("posix"):
+        pytest.skip("the command is built for Windows")
 
 
 def pytest_generate_tests(metafunc):

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <atomic>
-#include <csignal>
 #include <cstddef>
 #include <functional>
 #include <span>
+
+#include "cpu/pages.hpp"
 
 namespace lanesort::cpu_test {
 
@@ -29,8 +30,6 @@ class Fenced {
   std::span<std::byte> bytes_;
 };
 
-std::size_t page_bytes();
-
 /// Protects two pages of an array by turns, one early and one past the middle, so each pass over it faults twice.
 /// The handler of each fault calls `write(turn)`, with turns from 1, and then lets the pass go on.
 class RacingWriter {
@@ -44,15 +43,14 @@ class RacingWriter {
   [[nodiscard]] int turns() const { return turns_; }
 
  private:
-  static void on_fault(int signal, siginfo_t* info, void* context);
-  [[nodiscard]] std::byte* page_for(int turn) const;
+  static bool on_fault(const std::byte* address);
+  [[nodiscard]] std::span<std::byte> page_for(int turn) const;
 
   std::span<std::byte> array_;
   std::function<void(int)> write_;
   int most_turns_;
   std::atomic<int> turns_ = 0;
   std::atomic_flag busy_;
-  struct sigaction outer_ {};
 };
 
 }  // namespace lanesort::cpu_test

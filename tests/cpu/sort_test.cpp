@@ -1,7 +1,5 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +10,7 @@
 
 #include "cpu/cpu.hpp"
 #include "cpu/harness.hpp"
+#include "cpu/racing_writer.hpp"
 #include "cpu/simd/kernels.hpp"
 #include "cpu/sort/leaf_sort.hpp"
 #include "ops/sort.hpp"
@@ -386,11 +385,9 @@ SortProblem whole_array(Operation operation, DType type, std::int64_t size) {
 // Sanitizers do not see masked loads and stores, but a page that may not be touched does.
 template <class Key>
 void sort_beside_closed_pages(DType type) {
-  const auto room = 16 * static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  void* const mapping = mmap(nullptr, 3 * room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  ASSERT_NE(mapping, MAP_FAILED);
-  Key* const open = static_cast<Key*>(mapping) + room / sizeof(Key);
-  ASSERT_EQ(mprotect(open, room, PROT_READ | PROT_WRITE), 0);
+  const std::size_t room = 16 * page_bytes();
+  const Fenced fenced(room);
+  Key* const open = fenced.as<Key>().data();
 
   for (std::int64_t size = 1; size < 8000; size += 1 + size / 24) {
     const std::int64_t slices = size < 40 ? 32 : 1;
@@ -406,7 +403,6 @@ void sort_beside_closed_pages(DType type) {
       ASSERT_TRUE(std::equal(expected.begin(), expected.end(), keys)) << size;
     }
   }
-  munmap(mapping, 3 * room);
 }
 
 TEST(CpuBounds, NothingPastEitherEndIsTouched) {

@@ -1,7 +1,9 @@
 #include <gtest/gtest.h>
+#ifndef _WIN32
 #include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <atomic>
 #include <chrono>
@@ -64,6 +66,7 @@ TEST(ThreadPool, PassesOnAnExceptionAndWorksAfterIt) {
   EXPECT_TRUE(a_second_thread_helps());
 }
 
+#ifndef _WIN32
 // A child of `fork` reports through its exit status.
 template <class Body>
 bool holds_in_child(const Body& body) {
@@ -112,6 +115,7 @@ TEST(ThreadCount, RefusesAVariableThatIsNoNumber) {
     }
   }));
 }
+#endif
 
 #ifdef __linux__
 TEST(ThreadCount, FollowsTheAffinityMask) {

@@ -21,12 +21,14 @@ if(LANESORT_LIBFUZZER)
     target_link_libraries(fuzz_${name} PRIVATE fuzzer_main)
   endfunction()
 
-  libfuzzer_program(cache src/kernel/disk_cache.cpp src/core/log.cpp src/core/user_folder.cpp)
+  set(files cli/files.cpp cli/system/draft.cpp cli/system/posix.cpp)
+  libfuzzer_program(cache src/kernel/disk_cache.cpp src/core/log.cpp src/core/paths.cpp src/core/user_folder.cpp)
   libfuzzer_program(device_name src/api/open/device_name.cpp)
-  libfuzzer_program(npy cli/npy.cpp cli/npy_header.cpp cli/files.cpp src/external/stored_array.cpp
+  libfuzzer_program(npy cli/npy.cpp cli/npy_header.cpp cli/npz.cpp ${files} src/core/paths.cpp src/external/stored_array.cpp
     src/external/temporary_file.cpp src/cpu/runtime/cancellation.cpp src/core/layout.cpp src/core/overlap.cpp
     src/core/view.cpp tests/fuzz/parsers/host_arrays.cpp)
-  libfuzzer_program(results cli/bench/results.cpp cli/files.cpp)
+  target_link_libraries(fuzz_npy PRIVATE lanesort_minizip)
+  libfuzzer_program(results cli/bench/results.cpp ${files})
   libfuzzer_program(tuning src/tuning/tuning_file.cpp src/tuning/tuning.cpp src/tuning/shipped.cpp
     src/tuning/choose_sort.cpp src/tuning/choose_scan.cpp src/tuning/choose_grid.cpp
     src/backends/sim/profiles.cpp src/core/layout.cpp src/core/view.cpp)

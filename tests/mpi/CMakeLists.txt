@@ -4,7 +4,7 @@ if(NOT TARGET lanesort_mpi)
   return()
 endif()
 
-add_executable(mpi_test mpi_test.cpp ../cpu/racing_writer.cpp)
+add_executable(mpi_test mpi_test.cpp ../cpu/pages.cpp ../cpu/racing_writer.cpp)
 target_link_libraries(mpi_test PRIVATE test_support lanesort::mpi)
 if(NOT MSVC)
   target_compile_options(mpi_test PRIVATE -O0)

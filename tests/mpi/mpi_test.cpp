@@ -296,7 +296,7 @@ TEST(Mpi, ABadArgumentIsThrownOnAllRanks) {
   expect_refusal({.count = view(four.data(), {1})}, "rank 1: count cannot be given");
   expect_refusal(SortOptions{.axis = 1}, "axis");
   expect_refusal({.threads = -1}, "rank 1: sort: threads is -1");
-  expect_refusal({.queue = Device::open("sim").queue()}, "the queue is of sim");
+  expect_refusal({.queue = Device::open("sim").queue()}, "the queue is on sim");
   expect_refusal(view(four.data(), {2, 2}), "rank 1: keys has shape (2, 2)");
   expect_refusal(view(four.data(), {4}, {0}), "keys overlaps itself");
   expect_refusal(view<unsigned>(nullptr, {4}), "null pointer");

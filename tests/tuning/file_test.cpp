@@ -309,7 +309,8 @@ class TuningPlaces : public testing::Test {
   }
 
   const TemporaryFolder folder_;
-  const Variable home_{"HOME", folder_.path().c_str()};
+  const Variable home_{"HOME", folder_.path()};
+  const Variable windows_home_{"APPDATA", folder_.path()};
   const Variable no_config_{"XDG_CONFIG_HOME", nullptr};
   const Variable unnamed_{"LANESORT_TUNING", nullptr};
   const std::filesystem::path default_ = tuning_path();
@@ -317,7 +318,8 @@ class TuningPlaces : public testing::Test {
 };
 
 TEST_F(TuningPlaces, TheUsersFileIsReadOnceUnlessTheVariableIsEmpty) {
-  ASSERT_THAT(default_.string(), AllOf(testing::StartsWith(folder_.path()), testing::EndsWith("lanesort/tuning.json")));
+  ASSERT_THAT(default_.generic_string(),
+              AllOf(testing::StartsWith(folder_.path().generic_string()), testing::EndsWith("lanesort/tuning.json")));
   EXPECT_THAT(open_twice("nvidia"), testing::Pair("", Not(HasSubstr("tuning file"))));
   write(default_, sample());
   EXPECT_THAT(open_twice("nvidia"), testing::Pair("", HasSubstr(default_)));
@@ -329,14 +331,18 @@ TEST_F(TuningPlaces, TheUsersFileIsReadOnceUnlessTheVariableIsEmpty) {
 }
 
 TEST_F(TuningPlaces, ABadFileIsAnErrorIfItWasNamed) {
-  const Variable named("LANESORT_TUNING", other_.c_str());
+  const Variable named("LANESORT_TUNING", other_);
   const auto opening = [] { return error_of([] { simulator("nvidia"); }); };
-  EXPECT_THAT(opening(), AllOf(HasSubstr(other_), HasSubstr("No such file")));
+  EXPECT_THAT(opening(), AllOf(HasSubstr(text_of(other_.filename())), HasSubstr("No such file")));
+#ifdef _WIN32
+  std::filesystem::create_directory(other_);
+#else
   ASSERT_EQ(mkfifo(other_.c_str(), 0600), 0);
+#endif
   EXPECT_THAT(opening(), HasSubstr("not a regular file"));
   std::filesystem::remove(other_);
   write(other_, changed(": 1,", ": 2,"));
-  EXPECT_THAT(opening(), AllOf(HasSubstr(other_), HasSubstr("format_version is 2")));
+  EXPECT_THAT(opening(), AllOf(HasSubstr(text_of(other_.filename())), HasSubstr("format_version is 2")));
   std::filesystem::resize_file(other_, 1LL << 32);
   EXPECT_THAT(opening(), HasSubstr("limit of 1048576 bytes"));
   EXPECT_THAT(explained(Device::open("cpu"), {500}), Not(HasSubstr("tuning")));

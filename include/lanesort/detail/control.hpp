@@ -142,7 +142,7 @@ void for_(const Begin& begin, const End& end, const Step& step, Body body,
   static_assert(std::is_integral_v<T>, "for_ counts in integers");
   if constexpr (ir::TracedPair<Begin, End> || ir::Traced<Step> || ir::TracedBody<Body>) {
     // The IR's loops count in unsigned numbers, and flipping the sign bit keeps the order of signed ones.
-    constexpr auto sign = static_cast<Unsigned>(std::numeric_limits<T>::min());
+    constexpr auto sign = static_cast<Unsigned>((std::numeric_limits<T>::min)());
     const ir::Id first = ir::convert<Unsigned>(cast<Unsigned>(begin) ^ sign);
     const ir::Id last = ir::convert<Unsigned>(cast<Unsigned>(end) ^ sign);
     const auto i = Val<Unsigned>::from_id(ir::begin_for(first, last, ir::convert<Unsigned>(step), false, where));

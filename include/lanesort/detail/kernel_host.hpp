@@ -53,12 +53,12 @@ class HostAtomic {
   T load() const { return element_.load(relaxed); }
   void store(T value) const { element_.store(value, relaxed); }
   T add(T value) const { return element_.fetch_add(value, relaxed); }
-  T min(T value) const {
+  T(min)(T value) const {
     T old = load();
     while (value < old && !element_.compare_exchange_weak(old, value, relaxed)) continue;
     return old;
   }
-  T max(T value) const {
+  T(max)(T value) const {
     T old = load();
     while (old < value && !element_.compare_exchange_weak(old, value, relaxed)) continue;
     return old;
@@ -130,7 +130,7 @@ void run_rows(const Kernel& kernel, const Shape& items, std::int64_t begin, std:
 
   while (begin < end) {
     const HostRow row{first, {last == 0, last == 1, last == 2}, begin};
-    const std::int64_t length = std::min(items[last] - first[last], end - begin);
+    const std::int64_t length = (std::min)(items[last] - first[last], end - begin);
     for (std::int64_t along = 0; along < length; ++along) {
       const HostItem at(row, along);
       kernel(at, arguments...);

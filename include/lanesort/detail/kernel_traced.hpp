@@ -69,8 +69,8 @@ class TracedAtomic {
   Val<T> load() const { return apply(ir::Op::atomic_load, ir::no_id); }
   void store(Val<T> value) const { place_.access(ir::Op::atomic_store, ir::Type::none, word(value)); }
   Val<T> add(Val<T> value) const { return apply(ir::Op::atomic_add, word(value)); }
-  Val<T> min(Val<T> value) const { return extreme(ir::Op::atomic_min, value); }
-  Val<T> max(Val<T> value) const { return extreme(ir::Op::atomic_max, value); }
+  Val<T>(min)(Val<T> value) const { return extreme(ir::Op::atomic_min, value); }
+  Val<T>(max)(Val<T> value) const { return extreme(ir::Op::atomic_max, value); }
   Val<T> bit_and(Val<T> value) const { return apply(ir::Op::atomic_and, word(value)); }
   Val<T> bit_or(Val<T> value) const { return apply(ir::Op::atomic_or, word(value)); }
   Val<T> exchange(Val<T> value) const { return apply(ir::Op::atomic_exchange, word(value)); }

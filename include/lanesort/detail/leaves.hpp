@@ -78,9 +78,9 @@ class Merger {
       b -= move;
     };
     for (std::size_t count = 0; size > 0; size -= count, in += count * bytes) {
-      count = std::min(size, MergeLoops::run_length);
+      count = (std::min)(size, MergeLoops::run_length);
       std::array<const std::byte*, MergeLoops::run_length> at{};
-      for (std::size_t i = 0; i < at.size(); ++i) at[i] = in + std::min(i, count - 1) * bytes;
+      for (std::size_t i = 0; i < at.size(); ++i) at[i] = in + (std::min)(i, count - 1) * bytes;
       for (int round = 0; round < 2; ++round) {  // Only neighbours are exchanged, which keeps ties in order.
         if (count > 1) exchange(at[0], at[1]);
         if (count > 3) exchange(at[2], at[3]);
@@ -114,7 +114,7 @@ class Merger {
     std::byte* out_end = out + (a_size + b_size) * bytes;
     while (a != a_end && b != b_end) {
       const std::array<const std::byte*, 4> before = {a, b, a_end, b_end};
-      const std::ptrdiff_t span = std::min(a_end - a, b_end - b);
+      const std::ptrdiff_t span = (std::min)(a_end - a, b_end - b);
       for (const std::byte* const stop = out + span; out != stop;) {
         take_first(object, a, b, out);
         take_last(object, a_end, b_end, out_end);
@@ -264,7 +264,7 @@ class Scanner {
     for (std::size_t half = 1; half <= (offset ^ (offset + count - 1)); half *= 2) {
       for (std::size_t middle = 2 * half - (offset + half) % (2 * half); middle < count; middle += 2 * half) {
         std::byte* const right = sums + middle * sizeof(Sum);
-        add_left(object, right - sizeof(Sum), right, std::min(half, count - middle));
+        add_left(object, right - sizeof(Sum), right, (std::min)(half, count - middle));
       }
     }
   }

@@ -58,7 +58,7 @@ auto exp(const X& x) {
   constexpr T bound = Format::is_double ? 750 : 105;
   constexpr int offset = 2 * Format::bias;  // Makes the conversion below round down.
   const auto given = cast<T>(x);
-  const auto clamped = lanesort::select(given > -bound, lanesort::min(given, bound), -bound);
+  const auto clamped = lanesort::select(given > -bound, (lanesort::min)(given, bound), -bound);
 
   // exp(x) = 2^k exp(r), where r = x - k ln 2 is at most half of ln 2.
   const auto k = cast<std::int32_t>(clamped * std::numbers::log2e_v<T> + T(offset + 0.5)) - offset;
@@ -82,7 +82,7 @@ auto log(const X& x) {
   using Word = typename Format::Word;
   const auto given = cast<T>(x);
   const auto bits = lanesort::bit_cast<Word>(given);
-  constexpr auto least_normal = std::bit_cast<Word>(std::numeric_limits<T>::min());
+  constexpr auto least_normal = std::bit_cast<Word>((std::numeric_limits<T>::min)());
 
   // A subnormal is its bits, as a whole number, times the least float.
   const auto is_subnormal = bits < least_normal;

@@ -114,7 +114,7 @@ struct ArrayFacts<std::array<T, n>> : ArrayFacts<T[n]> {};
 template <class I>
 auto clamp_index(const I& index, std::size_t size) {
   using Unsigned = std::conditional_t<sizeof(Plain<I>) == 8, std::uint64_t, std::uint32_t>;
-  return cast<std::uint32_t>(lanesort::min(cast<Unsigned>(index), static_cast<Unsigned>(size - 1)));
+  return cast<std::uint32_t>((lanesort::min)(cast<Unsigned>(index), static_cast<Unsigned>(size - 1)));
 }
 
 template <class A, class I>
@@ -263,9 +263,9 @@ requires(!(ir::Number<A> && ir::Number<B>)) auto select(const Condition& conditi
 }
 
 template <ir::AnyNumber A, ir::AnyNumber B>
-requires(ir::Extended<A> || ir::Extended<B>) auto min(const A& a, const B& b) { return lanesort::select(b < a, b, a); }
+requires(ir::Extended<A> || ir::Extended<B>) auto(min)(const A& a, const B& b) { return lanesort::select(b < a, b, a); }
 
 template <ir::AnyNumber A, ir::AnyNumber B>
-requires(ir::Extended<A> || ir::Extended<B>) auto max(const A& a, const B& b) { return lanesort::select(a < b, b, a); }
+requires(ir::Extended<A> || ir::Extended<B>) auto(max)(const A& a, const B& b) { return lanesort::select(a < b, b, a); }
 
 }  // namespace lanesort

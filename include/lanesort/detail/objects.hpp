@@ -17,6 +17,19 @@ namespace lanesort::detail {
 /// Throws `InvalidArgument` unless the call's two arrays are as long as each other, and apart or the same.
 LANESORT_API void check_object_arrays(Operation operation, const ArrayRef& first, const ArrayRef& second);
 
+/// Calls `reserve(vector, size)`, and turns `std::bad_alloc` into `OutOfMemory`. A header has no `try`, so that it
+/// compiles without exceptions.
+LANESORT_API void reserve_scratch(void (*reserve)(void* vector, std::size_t size), void* vector, std::size_t size);
+
+/// Empty, with room for `capacity` elements. Throws `OutOfMemory`.
+template <class T>
+std::vector<T> scratch_vector(std::size_t capacity) {
+  std::vector<T> elements;
+  reserve_scratch([](void* vector, std::size_t size) { static_cast<std::vector<T>*>(vector)->reserve(size); },
+                  &elements, capacity);
+  return elements;
+}
+
 template <class T>
 struct Address {
   const T* element;
@@ -49,8 +62,7 @@ void argsort_texts(std::span<const T> elements, const Key& key, Indices& indices
     shared = std::ranges::mismatch(std::string_view(a).substr(0, shared), std::string_view(b)).in1 -
              std::string_view(a).begin();
   }
-  std::vector<TextHandle<T>> handles;
-  handles.reserve(elements.size());
+  auto handles = detail::scratch_vector<TextHandle<T>>(elements.size());
   for (const T& element : elements) {
     const auto& whole = key(element);
     const std::string_view text = std::string_view(whole).substr(shared, 8);
@@ -68,14 +80,14 @@ void argsort_texts(std::span<const T> elements, const Key& key, Indices& indices
 template <class T, class Order, class Indices>
 void argsort_objects(std::span<const T> elements, const Order& order, Indices& indices, const SortOptions& options) {
   if constexpr (requires { requires Text<std::remove_cvref_t<decltype(order.function.text_key()(elements[0]))>>; }) {
-    detail::argsort_texts(elements, order.function.text_key(), indices, options);
-  } else {
-    std::vector<Address<T>> addresses;
-    addresses.reserve(elements.size());
-    for (const T& element : elements) addresses.push_back({std::addressof(element)});
-    const Bound<Order::kind, Dereferenced<T, Order>> of_addresses{{order}, {}};
-    detail::form_ordered({Operation::argsort}, Execute{options}, of_addresses, addresses, indices);
+    // Prefixes are read from every element, and those past a count may have no key.
+    if (!options.count || options.segments.begins())
+      return detail::argsort_texts(elements, order.function.text_key(), indices, options);
   }
+  auto addresses = detail::scratch_vector<Address<T>>(elements.size());
+  for (const T& element : elements) addresses.push_back({std::addressof(element)});
+  const Bound<Order::kind, Dereferenced<T, Order>> of_addresses{{order}, {}};
+  detail::form_ordered({Operation::argsort}, Execute{options}, of_addresses, addresses, indices);
 }
 
 template <class Keys, class Order, class Indices>
@@ -119,10 +131,13 @@ void sort_any(const SortOptions& options, const Order& order, Keys& keys, Second
   } else {
     const auto bytes_of = [](auto& range) { return contiguous_host_array(std::data(range), std::size(range)); };
     (check_object_arrays(operation, bytes_of(keys), bytes_of(second)), ...);
-    std::vector<std::int64_t> from(std::size(keys), -1);
+    auto from = detail::scratch_vector<std::int64_t>(std::size(keys));
+    from.assign(std::size(keys), -1);
     detail::argsort_any(keys, order, from, options);
     if constexpr (operation == Operation::sort_by_key) {
-      (detail::permute_objects(std::data(second), from), ...);
+      auto again = detail::scratch_vector<std::int64_t>(from.size());
+      again.assign(from.begin(), from.end());
+      (detail::permute_objects(std::data(second), std::move(again)), ...);
       detail::permute_objects(std::data(keys), std::move(from));
     } else if constexpr (operation == Operation::sort) {
       detail::permute_objects(std::data(keys), std::move(from));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <string_view>
 #include <type_traits>
 
@@ -30,10 +31,13 @@ concept Number = dtype_of<T>()
 template <class T>
 concept MadeOfKeys = count_key_parts<T>()
 <= most_key_parts;
+/// Whether `<` compares bytes. A class that is derived from a string may have its own.
 template <class T>
-concept Text = std::is_class_v<T> && std::is_convertible_v<const T&, std::string_view> && requires(const T& text) {
-  requires std::is_same_v<typename T::traits_type, std::char_traits<char>>;
-};
+inline constexpr bool is_text = std::is_same_v<T, std::string_view>;
+template <class Allocator>
+inline constexpr bool is_text<std::basic_string<char, std::char_traits<char>, Allocator>> = true;
+template <class T>
+concept Text = is_text<T>;
 template <class T>
 concept HasLess = !std::is_array_v<T> && requires(const T& a) {
   static_cast<bool>(a < a);

@@ -219,7 +219,7 @@ auto select(const Condition& condition, const A& a, const B& b) {
 
 /// `b < a ? b : a`, as in the standard library.
 template <ir::Number A, ir::Number B>
-auto min(const A& a, const B& b) {
+auto(min)(const A& a, const B& b) {
   using T = std::common_type_t<ir::Plain<A>, ir::Plain<B>>;
   if constexpr (ir::IntegerPair<A, B>) {
     return cast<T>(ir::arithmetic(ir::Op::min, a, b));
@@ -230,7 +230,7 @@ auto min(const A& a, const B& b) {
 
 /// `a < b ? b : a`, as in the standard library.
 template <ir::Number A, ir::Number B>
-auto max(const A& a, const B& b) {
+auto(max)(const A& a, const B& b) {
   using T = std::common_type_t<ir::Plain<A>, ir::Plain<B>>;
   if constexpr (ir::IntegerPair<A, B>) {
     return cast<T>(ir::arithmetic(ir::Op::max, a, b));

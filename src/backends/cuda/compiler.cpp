@@ -10,6 +10,7 @@
 
 #include "backends/cuda/search.hpp"
 #include "core/log.hpp"
+#include "core/paths.hpp"
 
 namespace lanesort::backends::cuda {
 namespace {
@@ -35,7 +36,7 @@ void preload_builtins(const SharedLibrary& nvrtc, int major, int minor) {
   const std::filesystem::path file = nvrtc.folder("nvrtcVersion") / builtins_name(major, minor);
   std::error_code absent;
   if (!file.is_absolute() || !std::filesystem::exists(file, absent)) return;
-  const std::string files[] = {file.string()};
+  const std::string files[] = {text_of(file)};
   const SharedLibrary builtins("NVRTC's library of built-in functions", files);
 }
 

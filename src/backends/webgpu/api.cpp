@@ -8,6 +8,7 @@
 
 #include "backends/search_folders.hpp"
 #include "backends/shared_library.hpp"
+#include "core/paths.hpp"
 
 namespace lanesort::backends::wgpu {
 namespace {
@@ -92,7 +93,8 @@ Api::Api(const std::function<void*(const char*)>& find) {
 }
 
 std::vector<std::string> native_files() {
-  if (const char* chosen = std::getenv("WGPU_LIB_PATH"); chosen != nullptr && *chosen != '\0') return {chosen};
+  if (const auto chosen = path_in_variable("WGPU_LIB_PATH"); chosen && !chosen->empty())
+    return {lanesort::text_of(*chosen)};
     // The second name is the one in PyPI's wheel.
 #if defined(_WIN32)
   const std::string names[] = {"wgpu_native.dll", "wgpu_native-release.dll"};

@@ -132,6 +132,14 @@ bool is_fair_refusal(const Setting& setting, std::string_view message) {
 
 std::string how_to_repeat;  // The case that is running.
 
+#ifdef _WIN32
+constexpr int fatal_signals[] = {SIGABRT, SIGFPE, SIGILL, SIGSEGV};
+void limit_time(unsigned /*seconds*/) {}  // CTest's own limit must do.
+#else
+constexpr int fatal_signals[] = {SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+void limit_time(unsigned seconds) { alarm(seconds); }
+#endif
+
 void report_signal(int signal) {
   [[maybe_unused]] const auto written = write(STDERR_FILENO, how_to_repeat.data(), how_to_repeat.size());
   std::signal(signal, SIG_DFL);
@@ -178,7 +186,7 @@ TEST(Calls, GiveTheBitsOfTheReference) {
   const std::uint64_t first = given_seed != nullptr ? std::stoull(given_seed) : 0;
   const auto seconds = [start = std::clock()] { return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC; };
   fmt::print(stderr, "The first seed is {}\n", first);
-  for (const int signal : {SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGSEGV}) std::signal(signal, report_signal);
+  for (const int signal : fatal_signals) std::signal(signal, report_signal);
 
   int cases = 0;
   int simulated = 0;
@@ -187,7 +195,7 @@ TEST(Calls, GiveTheBitsOfTheReference) {
   int wrong = 0;
   do {
     const std::uint64_t seed = first + cases++;
-    alarm(seconds_to_hang);
+    limit_time(seconds_to_hang);
     const Verdict verdict = run_case(seed);
     simulated += kind_of_target(seed) == draw_simulator ? 1 : 0;
     on_gpus += kind_of_target(seed) == draw_gpu ? 1 : 0;
@@ -195,7 +203,7 @@ TEST(Calls, GiveTheBitsOfTheReference) {
     wrong += verdict == Verdict::wrong ? 1 : 0;
   } while (wrong < most_failures &&
            (given_seconds != nullptr ? seconds() < std::stod(given_seconds) : cases < fixed_cases));
-  alarm(0);
+  limit_time(0);
   how_to_repeat.clear();
   fmt::print(stderr,
              "{} cases in {:.0f} s of processor time: {} on simulators, {} on GPUs, {} with settings that did not fit; "
