@@ -79,7 +79,7 @@ endfunction()
 
 function(lanesort_build_vulkan_headers)
   lanesort_fetch(vulkan_headers https://github.com/KhronosGroup/Vulkan-Headers/archive/refs/tags/v1.4.309.tar.gz
-    437925ada160d86ed763d29dcb9318c1bb0d024d7deaf77bc7c170b8eb6b6f10 LICENSES/MIT.txt)
+    437925ada160d86ed763d29dcb9318c1bb0d024d7deaf77bc7c170b8eb6b6f10 LICENSES/Apache-2.0.txt)
   lanesort_fetched_library(vulkan_headers ${folder}/include)
 endfunction()
 
