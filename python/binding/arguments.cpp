@@ -5,6 +5,8 @@
 
 #include <lanesort/error.hpp>
 
+#include "numpy.hpp"
+
 namespace lanesort::python {
 namespace {
 
@@ -67,8 +69,7 @@ bool narrows_numbers(const Operand& array) {
 
 bool parse_flag(nb::handle value, const char* name) {
   if (PyBool_Check(value.ptr())) return value.is(Py_True);
-  const bool from_numpy = std::string_view(Py_TYPE(value.ptr())->tp_name).starts_with("numpy.bool");
-  if (!from_numpy && !PyLong_Check(value.ptr())) {
+  if (!PyLong_Check(value.ptr()) && !numpy::is_bool(value)) {
     refuse_type(fmt::format("{} is {}, and must be True or False", name, shown(value)));
   }
   return PyObject_IsTrue(value.ptr()) == 1;

@@ -34,7 +34,7 @@ Number number_from(Integer value) {
 
 /// Of a Python int of any size, or a float.
 Number number_from(nb::handle number) {
-  if (PyFloat_Check(number.ptr())) return {PyFloat_AS_DOUBLE(number.ptr())};
+  if (PyFloat_Check(number.ptr())) return {PyFloat_AsDouble(number.ptr())};
   int overflow = 0;  // Or the sign.
   const std::int64_t value = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow);
   if (overflow == 0) return number_from(value);
@@ -94,7 +94,7 @@ std::optional<Needle> scalar_needle(nb::handle number, DType type, Side side, co
   PyObject* object = number.ptr();
   // Any other subclass may have a unit.
   const bool is_plain = PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyBool_Check(object) ||
-                        (PyFloat_Check(object) && std::strcmp(Py_TYPE(object)->tp_name, "numpy.float64") == 0);
+                        (PyFloat_Check(object) && numpy::is_plain_float64(number));
   return is_plain ? std::optional(needle_for(number_from(number), type, side, order)) : std::nullopt;
 }
 

@@ -7,7 +7,6 @@
 #include <array>
 #include <bit>
 #include <cstdlib>
-#include <cstring>
 
 #include <lanesort/error.hpp>
 
@@ -18,6 +17,19 @@ constexpr std::size_t result_alignment = 64;
 
 void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+}
+
+bool is_text(nb::handle object, const char* text) {
+  return PyUnicode_Check(object.ptr()) && PyUnicode_CompareWithASCIIString(object.ptr(), text) == 0;
+}
+
+/// Imports NumPy's interface if the type of `object` is NumPy's. Says whether the interface can now be used.
+bool import_for(nb::handle object) {
+  if (PyArray_API != nullptr) return true;
+  static const nb::handle module_key = PyUnicode_InternFromString("__module__");
+  if (!is_text(nb::getattr(object.type(), module_key, nb::none()), "numpy")) return false;
+  import_numpy();
+  return true;
 }
 
 PyArrayObject* as_array(nb::handle object) { return reinterpret_cast<PyArrayObject*>(object.ptr()); }
@@ -42,7 +54,7 @@ Type classify(PyArray_Descr* descr) {
   if (number == NPY_DOUBLE) return Type::of(DType::f64);
   if (number == NPY_CFLOAT || number == NPY_CDOUBLE) return Type::complex(bytes);
   if (PyTypeNum_ISDATETIME(number)) return {.element = element_for(DType::i64), .is_time = true};
-  if (std::string_view(descr->typeobj->tp_name).ends_with("bfloat16") && bytes == 2) return Type::of(DType::bf16);
+  if (bytes == 2 && is_text(checked(PyType_GetName(descr->typeobj)), "bfloat16")) return Type::of(DType::bf16);
   if (PyDataType_REFCHK(descr) || !PyDataType_ISLEGACY(descr) || PyDataType_ELSIZE(descr) != bytes) return {};
   return {.element = {DType::opaque, bytes, static_cast<std::uint32_t>(PyDataType_ALIGNMENT(descr))}};
 }
@@ -78,13 +90,13 @@ nb::object wrap(void* data, nb::object dtype, const Shape& shape, const npy_intp
 
 }  // namespace
 
-bool is_plain_array(nb::handle object) {
-  if (PyArray_API == nullptr) {
-    if (std::strcmp(Py_TYPE(object.ptr())->tp_name, "numpy.ndarray") != 0) return false;
-    import_numpy();
-  }
-  return PyArray_CheckExact(object.ptr());
+bool is_plain_array(nb::handle object) { return import_for(object) && PyArray_CheckExact(object.ptr()); }
+
+bool is_plain_float64(nb::handle object) {
+  return import_for(object) && Py_TYPE(object.ptr()) == &PyDoubleArrType_Type;
 }
+
+bool is_bool(nb::handle object) { return import_for(object) && Py_TYPE(object.ptr()) == &PyBoolArrType_Type; }
 
 Operand read(nb::handle object) {
   import_numpy();

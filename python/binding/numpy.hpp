@@ -8,6 +8,12 @@ namespace lanesort::python::numpy {
 /// An `ndarray`, and not of a subclass.
 bool is_plain_array(nb::handle object);
 
+/// A `numpy.float64`, and not of a subclass.
+bool is_plain_float64(nb::handle object);
+
+/// A `numpy.bool`.
+bool is_bool(nb::handle object);
+
 /// `object` is an `ndarray`.
 Operand read(nb::handle object);
 

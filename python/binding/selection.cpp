@@ -97,7 +97,7 @@ struct Shares {
 };
 
 Shares parse_shares(handle q, const Operand& x) {
-  if (PyFloat_CheckExact(q.ptr())) return {{PyFloat_AS_DOUBLE(q.ptr())}};
+  if (PyFloat_CheckExact(q.ptr())) return {{PyFloat_AsDouble(q.ptr())}};
   const nb::object parts = selection_helper("read_quantiles")(q);
   Shares shares{.type = parse_dtype(parts[2], "q")};
   for (const handle each : parts[0]) shares.values.push_back(nb::cast<double>(each));

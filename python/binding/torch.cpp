@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
 
 #include "dlpack.hpp"
 #include "module.hpp"
@@ -74,7 +73,8 @@ std::optional<Operand> read(nb::handle object, const char* name) {
   if (!is_plain(object) || !is_true(nb::getattr(object, bindings->is_cpu)) || is_true(bindings->is_neg(object))) {
     return std::nullopt;
   }
-  nb::object capsule = nb::steal(PyObject_CallOneArg(bindings->to_dlpack.ptr(), object.ptr()));
+  PyObject* const tensor = object.ptr();
+  nb::object capsule = nb::steal(PyObject_Vectorcall(bindings->to_dlpack.ptr(), &tensor, 1, nullptr));
   if (!capsule) {  // It is sparse or the like, which the slow way explains.
     PyErr_Clear();
     return std::nullopt;
@@ -108,9 +108,10 @@ namespace {
 bool may_be_traced(nb::handle object) {
   PyObject* raw = object.ptr();
   if (object.is_none() || PyLong_Check(raw) || PyFloat_Check(raw) || numpy::is_plain_array(object)) return false;
-  if (PyList_Check(raw) || PyTuple_Check(raw)) {
-    const std::span items(PySequence_Fast_ITEMS(raw), PySequence_Fast_GET_SIZE(raw));
-    return !items.empty() && !PyLong_Check(items[0]) && !PyFloat_Check(items[0]);
+  if (const bool is_list = PyList_Check(raw); is_list || PyTuple_Check(raw)) {
+    if (Py_SIZE(raw) == 0) return false;
+    PyObject* first = is_list ? PyList_GetItem(raw, 0) : PyTuple_GetItem(raw, 0);
+    return !PyLong_Check(first) && !PyFloat_Check(first);
   }
   return !torch::is_plain(object) && !nb::isinstance<OwnArray>(object);
 }
