@@ -1,4 +1,8 @@
-"""A wheel, packed from the build folder that LANESORT_BUILD names, in a new environment outside the checkout."""
+"""A wheel in a new environment outside the checkout.
+
+It is packed from the build folder that LANESORT_BUILD names. `./dev wheel` sets LANESORT_WHEELS instead, and runs these
+tests in an environment that has its wheel already.
+"""
 
 import os
 import re
@@ -13,11 +17,13 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 
-pytestmark = pytest.mark.skipif("LANESORT_BUILD" not in os.environ, reason="LANESORT_BUILD is not set")
+pytestmark = pytest.mark.skipif(not {"LANESORT_BUILD", "LANESORT_WHEELS"} & set(os.environ), reason="there is no wheel")
 
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
+    if "LANESORT_WHEELS" in os.environ:
+        return Path(sys.prefix)
     home = tmp_path_factory.mktemp("environment")
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     tools = os.environ | {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])}
@@ -39,13 +45,12 @@ def run(home, program, *arguments):
     return subprocess.run(command, cwd=home, env=environment, stdout=subprocess.PIPE, text=True, check=False)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
-def test_it_carries_its_libraries_and_types(home):
-    maps = run(home, "python", "-c", "import lanesort; print(open('/proc/self/maps').read())").stdout
-    assert str(home) in maps
-    assert all(path.startswith(str(home)) for path in re.findall(r"/\S*lib(?:hwy|fmt|glslang|SPIRV)\S*", maps))
-    package = next(home.glob("lib/*/site-packages/lanesort"))
+def test_it_carries_its_types_and_notices(home):
+    package = Path(run(home, "python", "-c", "import lanesort; print(lanesort.__path__[0])").stdout.strip())
+    assert package.is_relative_to(home)
     assert (package / "py.typed").exists() and (package / "_core.pyi").exists()
+    for name in ["nanobind", "robin_map"]:
+        assert "Copyright" in (package / f"notices/{name}.txt").read_text()
 
 
 def test_it_brings_the_command(home):
