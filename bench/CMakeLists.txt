@@ -20,6 +20,7 @@ function(bench_program name)
 endfunction()
 
 bench_program(grid)
+bench_program(strings)
 bench_program(plan_cost)
 target_include_directories(bench_plan_cost PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 if(TARGET lanesort::mpi)

@@ -1,4 +1,4 @@
-"""The suites that a C++ program times by itself: the grids of `parallel_for`, `Plan::run`, and MPI."""
+"""The suites that a C++ program times by itself: the grids of `parallel_for`, `Plan::run`, strings and MPI."""
 
 import collections
 import math
@@ -12,6 +12,7 @@ from bench.results import Case, Row, Unavailable, compared
 
 GRID_ROUNDS = 30
 MPI_ROUNDS = 9
+STRING_ROUNDS = 5
 NOISE = 1.1
 # Unbound ranks that wake together may share one core for some milliseconds.
 BOUND = {"OMPI_MCA_hwloc_base_binding_policy": "core:overload-allowed"}
@@ -49,6 +50,11 @@ def plan_runs(build: Build, name: str) -> Iterator[Row]:
         yield compared(f"{name}/pairs/{size}", "µs a launch", {"lanesort": some}, [], None, 2, notes=[launches])
 
 
+def strings(build: Build, count: int, threads: int, at_least: float, name: str) -> Iterator[Row]:
+    samples = samples_from(1e9 / count, build.program("strings"), count, threads, STRING_ROUNDS)
+    yield compared(name, "ns an element", samples, ["std::stable_sort"], at_least, elements=count)
+
+
 def ranks(build: Build, log_size: int, at_least: float | None, name: str) -> Iterator[Row]:
     """Two local ranks of one thread each, beside a sort of all the keys on one thread."""
     launcher = (build.folder / "bench" / "launcher.txt").read_text().splitlines()
@@ -60,6 +66,8 @@ def ranks(build: Build, log_size: int, at_least: float | None, name: str) -> Ite
 
 def cases(build: Build) -> Iterator[Case]:
     yield Case("plan", partial(plan_runs, build), quick=True)
-    for log_size, at_least in [(16, None), (20, None), (25, 1.15)]:
-        run = partial(ranks, build, log_size, at_least)
-        yield Case(f"mpi/sort/uint32/2^{log_size}", run, 2**log_size, reported=at_least is not None)
+    for threads, at_least in [(1, 1.0), (2, 1.6)]:
+        yield Case(f"calls/strings/{threads}", partial(strings, build, 10**6, threads, at_least), 10**6)
+    for log_size, floor in [(16, None), (20, None), (25, 1.15)]:
+        run = partial(ranks, build, log_size, floor)
+        yield Case(f"mpi/sort/uint32/2^{log_size}", run, 2**log_size, reported=floor is not None)

@@ -42,6 +42,10 @@ CLI::Option* add_text(CLI::App& command, const std::string& flag, auto& text, co
   return add_parsed(command, flag, help, [&text](const std::string& given) { text = given; });
 }
 
+CLI::Option* add_path(CLI::App& command, const std::string& flag, auto& path, const std::string& help) {
+  return add_parsed(command, flag, help, [&path](const std::string& given) { path = path_from(given); });
+}
+
 template <class T>
 CLI::Option* add_number(CLI::App& command, const std::string& flag, T& number, T least, T most,
                         const std::string& help) {
@@ -127,14 +131,16 @@ void add_devices(CLI::App& app, DevicesRequest& request) {
 CLI::App& add_file_command(CLI::App& app, FileCommand kind, const std::string& help, FileRequest& request,
                            const std::function<void()>& run) {
   CLI::App& command = *app.add_subcommand(std::string(name_of(file_command_names, kind)), help);
-  add_text(command, "input", request.input, "The array, or IN.npz:NAME")->type_name("IN.npy")->required();
-  add_text(command, "-o,--output", request.output, "The result; may be the input")->type_name("OUT.npy")->required();
+  add_path(command, "input", request.input, "The array, or IN.npz:NAME")->type_name("IN.npy")->required();
+  add_path(command, "-o,--output", request.output, "The result; may be the input")->type_name("OUT.npy")->required();
   add_text(command, "--device", request.device,
            "A name that 'lanesort devices' lists, or auto; by default auto for a large sort, and else cpu");
   command.add_flag("--stats", request.stats, "Print the cost of the call alone, as JSON");
   command.callback([&request, kind, run] {
     request.command = kind;
-    const auto is_printed = [](const std::string& name) { return descriptor_named(name) == os::standard_output; };
+    const auto is_printed = [](const std::filesystem::path& name) {
+      return descriptor_named(name) == os::standard_output;
+    };
     if (request.stats && (is_printed(request.output) || (request.second_output && is_printed(*request.second_output))))
       throw CLI::ValidationError("--stats", "it prints on standard output, so the array cannot go there too");
     run();
@@ -143,7 +149,7 @@ CLI::App& add_file_command(CLI::App& app, FileCommand kind, const std::string& h
 }
 
 void add_segments(CLI::App& command, FileRequest& request) {
-  add_text(command, "--segments", request.segments, "Treat each [offsets[i], offsets[i + 1]) apart")
+  add_path(command, "--segments", request.segments, "Treat each [offsets[i], offsets[i + 1]) apart")
       ->type_name("OFFSETS.npy");
 }
 
@@ -169,7 +175,7 @@ void add_top_k(CLI::App& app, FileRequest& request) {
                                        [&request] { process_file(request); });
   command.preparse_callback([&request](std::size_t /*arguments*/) { request.options.descending = true; });
   add_number<std::int64_t>(command, "-k", request.k, 0, INT64_MAX, "How many")->required();
-  add_text(command, "--indices", request.second_output, "Also write their positions")->type_name("INDICES.npy");
+  add_path(command, "--indices", request.second_output, "Also write their positions")->type_name("INDICES.npy");
   command.add_flag_callback(
       "--smallest", [&request] { request.options.descending = false; }, "Find the smallest; NaNs still come last");
   command.add_flag("--unsorted", request.unsorted, "Leave them in their input order");
@@ -183,7 +189,7 @@ void add_top_k(CLI::App& app, FileRequest& request) {
 void add_unique(CLI::App& app, FileRequest& request) {
   CLI::App& command = add_file_command(app, FileCommand::unique, "Find an array's distinct values", request,
                                        [&request] { summarize_file(request); });
-  add_text(command, "--counts", request.second_output, "Also write how often each occurs")->type_name("COUNTS.npy");
+  add_path(command, "--counts", request.second_output, "Also write how often each occurs")->type_name("COUNTS.npy");
   add_examples(command, {"unique labels.npy -o classes.npy --counts sizes.npy"});
 }
 
@@ -231,7 +237,7 @@ void add_explain(CLI::App& app, ExplainRequest& request) {
                          "explain --dtype float32 --shape 1000000 --op sort_by_key --count --emit wgsl -o plan"});
   CLI::Option* emit = add_text(command, "--emit", request.dialect,
                                "Write each kernel's source in this language, and for wgsl and glsl plan.json");
-  CLI::Option* folder = add_text(command, "-o,--output", request.folder, "Where --emit writes")->type_name("FOLDER");
+  CLI::Option* folder = add_path(command, "-o,--output", request.folder, "Where --emit writes")->type_name("FOLDER");
   emit->check(is_among(dialect_stand_ins))->needs(folder);
   folder->needs(emit);
   command.callback([&request] {
@@ -263,14 +269,14 @@ void add_bench(CLI::App& app, BenchRequest& request) {
   add_number(command, "--repeats", request.repeats, 1, 1'000'000, "Time each case this often");
   add_number(command, "--seconds", request.seconds, 0.0, 1e6, "Repeat each case for this long; 0.5 by default");
   add_number(command, "--max-seconds", request.max_seconds, 0.0, 1e6, "Skip or cut short a longer case; 20 by default");
-  add_text(command, "-o,--output", request.output, "Also write the results as JSON")->type_name("FILE");
+  add_path(command, "-o,--output", request.output, "Also write the results as JSON")->type_name("FILE");
   command.add_flag("--list", request.list, "Print the cases' names, and run nothing");
 
   CLI::Option* compare = command.add_option("--compare", request.compared, "Compare two JSON files; 1 on a regression");
   compare->expected(2)->type_name("OLD NEW");
   add_number(command, "--tolerance", request.tolerance, 0.0, 1e6, "The least change that counts; 10 percent by default")
       ->needs(compare);
-  add_text(command, "--json", request.output, "As -o; with no file, print the JSON, and the table on standard error")
+  add_path(command, "--json", request.output, "As -o; with no file, print the JSON, and the table on standard error")
       ->expected(0, 1)
       ->default_str("-")
       ->type_name("[FILE]");
@@ -294,7 +300,7 @@ void add_bench(CLI::App& app, BenchRequest& request) {
 void add_tune(CLI::App& app, TuneRequest& request) {
   CLI::App& command = *app.add_subcommand("tune", "Find the settings that suit a GPU, and store them for later calls");
   add_text(command, "--device", request.device, "A name that 'lanesort devices' lists, or auto (the default)");
-  add_text(command, "-o,--output", request.output, "By default the file that the library reads")->type_name("FILE");
+  add_path(command, "-o,--output", request.output, "By default the file that the library reads")->type_name("FILE");
   add_number(command, "--minutes", request.minutes, 0.0, 1440.0, "Stop after this long; 5 by default");
   command.add_flag("--print-rows", request.print_rows, "End with the device's rows as lines for the shipped tables");
   add_examples(command, {"tune --device cuda:0 --minutes 10"});

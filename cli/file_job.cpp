@@ -76,12 +76,12 @@ Segments segments_in(NpyFile& offsets) {
 }
 
 /// The input's name, once the outputs are known to be writable.
-const std::string& checked_input(const FileRequest& request) {
+const std::filesystem::path& checked_input(const FileRequest& request) {
   check_writable(request.output);
   if (!request.second_output) return request.input;
   check_writable(*request.second_output);
   if (are_one_file(request.output, *request.second_output))
-    throw WrongUsage(fmt::format("both results would go to {}; give each a file of its own", request.output));
+    throw WrongUsage(fmt::format("both results would go to {}; give each a file of its own", request.output.string()));
   return request.input;
 }
 
@@ -90,7 +90,7 @@ const std::string& checked_input(const FileRequest& request) {
 // The files come before the device, as a driver could take the number of a descriptor that a path names.
 FileJob::FileJob(const FileRequest& given) : request(given), input(checked_input(given)), options(given.options) {
   if (request.segments) offsets.emplace(*request.segments);
-  for (const std::optional<std::string>& output : {std::optional(request.output), request.second_output}) {
+  for (const auto& output : {std::optional(request.output), request.second_output}) {
     if (!output) continue;
     if (!input.file().is_same_as(*output)) check_suffix(*output, ".npy");
     check_inputs_survive(*output, input, offsets);
@@ -106,7 +106,7 @@ FileJob::FileJob(const FileRequest& given) : request(given), input(checked_input
   if (!offsets) return;
   options.segments = segments_in(*offsets);
   if (options.axis != all_axes && input.shape().size() != 1) {
-    throw InvalidArgument(fmt::format("--segments takes a 1-D array, but {} has shape ({})", request.input,
+    throw InvalidArgument(fmt::format("--segments takes a 1-D array, but {} has shape ({})", request.input.string(),
                                       fmt::join(input.shape(), ", ")));
   }
 }

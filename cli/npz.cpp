@@ -65,8 +65,8 @@ InputName::InputName(const std::filesystem::path& argument) : path(argument) {
   std::error_code ignored;
   if (std::filesystem::exists(argument, ignored)) return;
   for (std::size_t colon = text.find(':'); colon != std::string::npos && !array; colon = text.find(':', colon + 1)) {
-    if (!std::filesystem::is_regular_file(text.substr(0, colon), ignored)) continue;
-    path = text.substr(0, colon);
+    if (!std::filesystem::is_regular_file(path_from(text.substr(0, colon)), ignored)) continue;
+    path = path_from(text.substr(0, colon));
     array = text.substr(colon + 1);
   }
 }

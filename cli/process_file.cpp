@@ -33,7 +33,7 @@ Times prepare_times(FileJob& job) {
   if (job.request.command != FileCommand::scan)
     return std::exchange(job.options.descending, true) ? Times::as_stored : Times::negated;
   if (code.starts_with('m')) return Times::without_nat;
-  throw InvalidArgument(fmt::format("{}: it holds datetime64, and dates cannot be summed", job.request.input));
+  throw InvalidArgument(fmt::format("{}: it holds datetime64, and dates cannot be summed", job.request.input.string()));
 }
 
 /// The shape of a result of the input's `shape`, with `axis` as it is in that.

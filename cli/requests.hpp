@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,10 +23,10 @@ enum class FileCommand : std::uint8_t { sort, argsort, scan, top_k, unique, quan
 
 struct FileRequest {
   FileCommand command = FileCommand::sort;
-  std::string input;
-  std::string output;
-  std::optional<std::string> second_output;  // The indices of `top-k`, or the counts of `unique`.
-  std::optional<std::string> segments;
+  std::filesystem::path input;
+  std::filesystem::path output;
+  std::optional<std::filesystem::path> second_output;  // The indices of `top-k`, or the counts of `unique`.
+  std::optional<std::filesystem::path> segments;
   std::optional<std::string> device;
   SortOptions options;
   bool stats = false;
@@ -51,12 +52,12 @@ struct ExplainRequest {
   std::optional<std::string> device;
   SortOptions options;
   std::string dialect;  // Empty unless sources are wanted.
-  std::string folder;
+  std::filesystem::path folder;
 };
 
 struct TuneRequest {
   std::optional<std::string> device;
-  std::optional<std::string> output;
+  std::optional<std::filesystem::path> output;
   double minutes = 5;
   bool print_rows = false;
 };

@@ -124,7 +124,7 @@ void find_quantiles(FileJob& job) {
     shape.erase(shape.begin() + axis);
   }
   if (length == 0 && !job.offsets)
-    throw InvalidArgument(fmt::format("{}: there are no elements to take a quantile of", request.input));
+    throw InvalidArgument(fmt::format("{}: there are no elements to take a quantile of", request.input.string()));
   const std::int64_t slices = job.offsets ? shape[0] : input.size() / length;
   if (request.q.size() > 1) shape.insert(shape.begin(), std::ssize(request.q));
 

@@ -68,7 +68,7 @@ PlanJson json_of_steps(const ExportedPlan& plan) {
 }  // namespace
 
 void write_plan(const ExplainRequest& request, const Device& device, const ExportedPlan& plan) {
-  const std::filesystem::path folder = request.folder;
+  const std::filesystem::path& folder = request.folder;
   std::filesystem::create_directories(folder);
   const auto write = [&](const std::string& name, const std::string& text) {
     write_file(folder / name, text);

@@ -93,8 +93,6 @@ function(lanesort_build_glslang)
   set(patch 0)
   set(flavor "")
   configure_file(${folder}/build_info.h.tmpl ${generated}/glslang/build_info.h @ONLY)
-  # Where an installed glslang has it.
-  file(CONFIGURE OUTPUT ${generated}/glslang/SPIRV/GlslangToSpv.h CONTENT "#include <SPIRV/GlslangToSpv.h>\n")
 
   file(GLOB sources ${folder}/glslang/GenericCodeGen/*.cpp ${folder}/glslang/MachineIndependent/*.cpp
     ${folder}/glslang/MachineIndependent/preprocessor/*.cpp ${folder}/glslang/ResourceLimits/ResourceLimits.cpp)

@@ -88,6 +88,8 @@ CALLS = [
     Target("`top_k` of a 1\N{MULTIPLICATION SIGN}64 tensor", "top_k/tensor", "PyTorch", 0.7),
     Target("C++: 10^6 uint32 pairs with Zipf keys", "zipf-pairs", "vqsort", 0.9),
     Target("C++: 8 structs with `by`", "structs", "std::stable_sort", 0.8),
+    Target("C++: 10^6 strings of 4 to 12 letters", "strings/1", "std::stable_sort", 1),
+    Target("The same on two threads", "strings/2", "std::stable_sort", 1.6),
     Target("C++: uniform uint32 and float64 keys", "beside-ips4o", "IPS4o", 0.9),
     Target("The same", "beside-polars", "Polars", 0.9),
 ]

@@ -61,8 +61,7 @@ void check_room(const Device& device, const std::vector<ArrayRef>& arrays, std::
   // their ordinals, positions and merge buffer.
   const double sorting = largest + 32 * static_cast<double>(arrays[0].size());
   const double later = largest + (gpu && gpu->is_real_gpu ? 0 : on_device);
-  require(2 * data + std::max(sorting, later),
-          static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)),
+  require(2 * data + std::max(sorting, later), static_cast<double>(os::physical_memory()),
           "of memory with its reference", "the host");
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,7 +30,7 @@ struct BenchRequest {
   double seconds = 0.5;
   double max_seconds = 20;
   bool list = false;
-  std::optional<std::string> output;
+  std::optional<std::filesystem::path> output;
 
   std::vector<std::string> compared;  // Two files, or none.
   double tolerance = 10;              // Percent.

@@ -11,6 +11,7 @@
 #include <lanesort/error.hpp>
 
 #include "../measure/statistics.hpp"
+#include "api/internal.hpp"
 #include "results.hpp"
 #include "units.hpp"
 
@@ -96,8 +97,8 @@ void warn_of_hardware(const Results& previous, const Results& current) {
 }  // namespace
 
 void compare(const std::string& old_path, const std::string& new_path, double tolerance) {
-  const Results previous = read_results(old_path);
-  const Results current = read_results(new_path);
+  const Results previous = read_results(path_from(old_path));
+  const Results current = read_results(path_from(new_path));
   const ByName previous_cases = by_name(previous);
   std::vector<const CaseResult*> common;
   std::size_t name_width = 4;

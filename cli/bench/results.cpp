@@ -15,6 +15,7 @@
 
 #include "../files.hpp"
 #include "../measure/statistics.hpp"
+#include "api/internal.hpp"
 
 namespace lanesort::cli {
 namespace {
@@ -72,7 +73,7 @@ Json to_json(const CaseResult& result) {
 /// Takes what it needs from a file, and passes over any field that it does not know.
 class Reader {
  public:
-  explicit Reader(const std::string& path) : path_(path) {}
+  explicit Reader(const std::filesystem::path& path) : path_(text_of(path)) {}
 
   Results read() {
     const Json file = parse();
@@ -104,7 +105,9 @@ class Reader {
 
   [[nodiscard]] Json parse() const {
     const auto close = [](std::FILE* opened) { std::fclose(opened); };
-    const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path_.c_str(), "rb"));
+    const int descriptor = os::open_to_read(path_from(path_));
+    if (descriptor < 0) throw std::system_error(os::last_error(), "cannot read " + path_);
+    const std::unique_ptr<std::FILE, decltype(close)> file(fdopen(descriptor, "rb"));
     if (!file) throw std::system_error(errno, std::generic_category(), "cannot read " + path_);
     const auto limit_depth = [&](int depth, Json::parse_event_t, const Json&) {  // Copying a value recurses.
       if (depth > max_depth) damaged(fmt::format("it is nested more than {} deep", max_depth));
@@ -146,7 +149,7 @@ class Reader {
     return result;
   }
 
-  const std::string& path_;
+  std::string path_;
   std::string place_;  // Where in the file, for messages.
 };
 
@@ -167,7 +170,7 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
-void write_results(const std::string& path, const Results& results) {
+void write_results(const std::filesystem::path& path, const Results& results) {
   Json file;
   file["format"] = format_name;
   file["format_version"] = format_version;
@@ -181,6 +184,6 @@ void write_results(const std::string& path, const Results& results) {
   write_file(path, file.dump(1, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 
-Results read_results(const std::string& path) { return Reader(path).read(); }
+Results read_results(const std::filesystem::path& path) { return Reader(path).read(); }
 
 }  // namespace lanesort::cli

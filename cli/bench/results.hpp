@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -41,11 +42,11 @@ struct Results {
 };
 
 /// The file appears whole or not at all.
-void write_results(const std::string& path, const Results& results);
+void write_results(const std::filesystem::path& path, const Results& results);
 
 /// Gives `hardware` and `cases`. Throws an error that names the file and the cause if it is damaged, is not of
 /// results, or has a newer format.
-Results read_results(const std::string& path);
+Results read_results(const std::filesystem::path& path);
 
 /// Prints the table of two files' cases, and throws if one got slower by more than the noise and `tolerance`.
 void compare(const std::string& old_path, const std::string& new_path, double tolerance);

@@ -26,6 +26,9 @@ std::optional<std::size_t> terminal_columns();
 
 bool address_space_is_limited();
 
+/// In bytes.
+std::uint64_t physical_memory();
+
 /// Sets an environment variable to nothing, unless it is set already.
 void default_to_empty(const char* variable);
 

@@ -23,6 +23,7 @@ namespace fs = std::filesystem;
 
 constexpr DWORD share_all = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
 constexpr int standard_error = 2;
+constexpr DWORD longest_name = 32768;
 
 using Handle = std::unique_ptr<void, decltype([](HANDLE handle) { CloseHandle(handle); })>;
 
@@ -74,6 +75,23 @@ bool set_doomed(HANDLE file, bool doomed) {
   return SetFileInformationByHandle(file, FileDispositionInfo, &disposition, sizeof disposition) != 0;
 }
 
+/// libstdc++'s `absolute` would put `\\server\share` on the current drive.
+fs::path full_name(const fs::path& path) {
+  std::wstring name(longest_name, L'\0');
+  name.resize(GetFullPathNameW(path.c_str(), longest_name, name.data(), nullptr));
+  return name.empty() ? path : fs::path(name);
+}
+
+/// Calls `attempt` until it succeeds, for up to a second. Virus scanners and indexers open new files for a moment.
+bool with_patience(const auto& attempt) {
+  for (int tries = 0; !attempt(); ++tries) {
+    if (tries == 100 || (GetLastError() != ERROR_ACCESS_DENIED && GetLastError() != ERROR_SHARING_VIOLATION))
+      return false;
+    Sleep(10);
+  }
+  return true;
+}
+
 }  // namespace
 
 // Handles are not reused as the standard streams, so closed ones need nothing.
@@ -88,6 +106,12 @@ std::optional<std::size_t> terminal_columns() {
   CONSOLE_SCREEN_BUFFER_INFO screen{};
   if (GetConsoleScreenBufferInfo(handle_of(standard_error), &screen) == 0) return std::nullopt;
   return screen.dwSize.X;
+}
+
+std::uint64_t physical_memory() {
+  MEMORYSTATUSEX status{sizeof status};
+  GlobalMemoryStatusEx(&status);
+  return status.ullTotalPhys;
 }
 
 bool address_space_is_limited() { return false; }
@@ -109,14 +133,17 @@ SystemName system_name() {
 std::optional<int> descriptor_at(fs::path /*path*/) { return std::nullopt; }
 
 // Such as NUL, whose full name is \\.\NUL, or \\.\pipe\name.
-bool is_device(const fs::path& path) { return fs::absolute(path).native().starts_with(LR"(\\.\)"); }
+bool is_device(const fs::path& path) { return full_name(path).native().starts_with(LR"(\\.\)"); }
 
 fs::path follow_links(const fs::path& path) {
-  fs::path whole = fs::absolute(path);
+  fs::path whole = full_name(path);
   if (is_device(whole)) return whole;
   const Handle file = open_to_inspect(whole);
-  if (!file) return whole.has_relative_path() ? follow_links(whole.parent_path()) / whole.filename() : whole;
-  std::wstring name(32768, L'\0');
+  if (!file) {  // It may not exist yet, but its folder must.
+    const fs::path folder = whole.parent_path();
+    return open_to_inspect(folder) ? follow_links(folder) / whole.filename() : whole;
+  }
+  std::wstring name(longest_name, L'\0');
   name.resize(GetFinalPathNameByHandleW(file.get(), name.data(), static_cast<DWORD>(name.size()), 0));
   // std::filesystem does not know these prefixes.
   if (name.starts_with(LR"(\\?\UNC\)")) return name.replace(0, 7, L"\\");
@@ -134,12 +161,14 @@ std::error_code write_access(const fs::path& path) {
 
 // A file that is open cannot be replaced, so the lock is one beside it, which goes when it is closed.
 std::shared_ptr<void> lock_file(const fs::path& path) {
-  const fs::path beside = follow_links(path) += ".lock";
-  while (true) {
-    Handle lock = open_handle(beside, GENERIC_WRITE, 0, OPEN_ALWAYS, FILE_FLAG_DELETE_ON_CLOSE);
-    if (lock || GetLastError() != ERROR_SHARING_VIOLATION) return lock;
-    Sleep(10);
-  }
+  const fs::path beside = follow_links(path) += ".lanesort-lock";
+  Handle lock;
+  const auto take = [&] {
+    lock = open_handle(beside, GENERIC_WRITE, 0, OPEN_ALWAYS, FILE_FLAG_DELETE_ON_CLOSE);
+    return lock != nullptr;
+  };
+  while (!with_patience(take) && GetLastError() == ERROR_SHARING_VIOLATION) continue;
+  return lock;
 }
 
 // In the words that other systems use, where those say as much.
@@ -223,7 +252,8 @@ void Draft::publish(int descriptor) {
 
   HANDLE file = handle_of(descriptor);
   if (FlushFileBuffers(file) == 0 || !set_doomed(file, false)) fail();
-  if (SetFileInformationByHandle(file, FileRenameInfo, renaming, static_cast<DWORD>(storage.size())) != 0) return;
+  const auto size = static_cast<DWORD>(storage.size());
+  if (with_patience([&] { return SetFileInformationByHandle(file, FileRenameInfo, renaming, size) != 0; })) return;
   const DWORD error = GetLastError();
   set_doomed(file, true);
   SetLastError(error);

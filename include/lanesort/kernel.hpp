@@ -17,6 +17,7 @@
 
 #include <lanesort/array.hpp>
 #include <lanesort/callable.hpp>
+#include <lanesort/detail/allocating.hpp>
 #include <lanesort/detail/kernel_bound.hpp>
 #include <lanesort/detail/math.hpp>
 #include <lanesort/error.hpp>
@@ -94,10 +95,10 @@ class KernelPlan {
 
  private:
   template <class Kernel>
-  static std::shared_ptr<const void> copy_of(const Kernel& kernel) try {
-    return std::make_shared<Kernel>(kernel);
-  } catch (const std::bad_alloc&) {
-    detail::refuse_for_host_memory();
+  static std::shared_ptr<const void> copy_of(const Kernel& kernel) {
+    std::shared_ptr<const void> copy;
+    detail::allocating([&] { copy = std::make_shared<Kernel>(kernel); });
+    return copy;
   }
 
   template <class Kernel>

@@ -9,7 +9,6 @@
 
 #include "api/describe.hpp"
 #include "api/devices.hpp"
-#include "core/shortage.hpp"
 
 namespace lanesort::detail {
 namespace {
@@ -142,12 +141,6 @@ void check_object_arrays(Operation operation, const ArrayRef& first, const Array
   }
   if (overlap(first, second, true) && !(op.in_place_if_same && first.memory == second.memory))
     throw InvalidArgument(fmt::format("{}: {} overlaps {}", op.name, op.parameter(1).name, op.parameter(0).name));
-}
-
-void reserve_scratch(void (*reserve)(void* vector, std::size_t size), void* vector, std::size_t size) try {
-  reserve(vector, size);
-} catch (const std::bad_alloc&) {
-  throw_host_shortage();
 }
 
 void copy_counted_segments(const CountedSegments& counted) {

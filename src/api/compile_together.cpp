@@ -31,7 +31,7 @@ class KernelBatch final : public gpu::KernelStore {
 }  // namespace
 
 void compile_together(const Device& gpu, std::span<const TunedCall> calls) {
-  const DeviceFacts& facts = device_facts(gpu);
+  const DeviceFacts& facts = detail::backend_of(gpu)->facts();
   const gpu::TracedCallable none;
   KernelBatch batch(*detail::Access::runtime(gpu));
   gpu::Schedule schedule;

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/for_mpi.hpp"
 #include "ops/op.hpp"
 
 namespace lanesort::detail {
@@ -12,8 +13,8 @@ namespace lanesort::detail {
 /// A problem, and the copies around it for arrays that are to be flat and whose strides do not allow it.
 struct Described {
   // The vectors are borrowed from this thread's last call, so that a plan's runs allocate nothing after the first.
-  Described();
-  ~Described();
+  LANESORT_FOR_MPI Described();
+  LANESORT_FOR_MPI ~Described();
   Described(const Described&) = delete;  // `checked` points into `columns`.
   Described& operator=(const Described&) = delete;
 
@@ -36,11 +37,11 @@ struct Described {
 };
 
 /// Reads only devices, types, shapes and strides.
-void describe(const Call& call, const SortOptions& options, Described& described);
+LANESORT_FOR_MPI void describe(const Call& call, const SortOptions& options, Described& described);
 
 /// Checks what `describe` leaves out: null and misaligned memory, overlaps, the queue and the scratch.
-void check_memory(const Call& call, const SortOptions& options, const Described& described,
-                  std::uint64_t scratch_bytes);
+LANESORT_FOR_MPI void check_memory(const Call& call, const SortOptions& options, const Described& described,
+                                   std::uint64_t scratch_bytes);
 
 /// Checks a `count` of the call that is named `call`.
 Operand describe_count(std::string_view call, const ArrayRef& count, const Device& device);

@@ -8,6 +8,7 @@
 #include <lanesort/device.hpp>
 
 #include "core/backend.hpp"
+#include "core/for_mpi.hpp"
 
 namespace lanesort::detail {
 
@@ -27,6 +28,6 @@ Device open_untuned(std::string_view name);
 std::string devices_differ(std::string_view one, const Device& its, std::string_view other, const Device& others);
 
 /// Null for the CPU.
-Backend* backend_of(const Device& device);
+LANESORT_FOR_MPI Backend* backend_of(const Device& device);
 
 }  // namespace lanesort::detail

@@ -20,6 +20,7 @@ struct SoftwareDevice {
 constinit std::atomic<const SoftwareDevice*> software_devices = nullptr;
 constinit std::atomic<bool> exiting = false;
 
+#ifndef _WIN32  // There, a process ends its other threads before it destroys what a DLL has made.
 /// An `atexit` handler would be too late, as it runs after the destructors of all that a driver has made since. The
 /// exiting thread's own objects are destroyed before any of those.
 struct WaitAtThreadEnd {
@@ -34,6 +35,7 @@ struct WaitAtThreadEnd {
 };
 
 [[gnu::constructor]] void watch_the_loading_thread() { [[maybe_unused]] thread_local const WaitAtThreadEnd waiter; }
+#endif
 
 }  // namespace
 

@@ -17,6 +17,7 @@
 #include <lanesort/detail/call.hpp>
 
 #include "core/dtype.hpp"  // Constant facts about each type: `facts_of`, `element_for`, `is_float` ...
+#include "core/paths.hpp"
 
 namespace lanesort {
 

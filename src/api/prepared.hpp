@@ -7,6 +7,7 @@
 #include <lanesort/plan.hpp>
 
 #include "api/internal.hpp"
+#include "core/for_mpi.hpp"
 #include "kernel/kernel.hpp"
 
 namespace lanesort::detail {
@@ -17,8 +18,8 @@ Explanation summarize(const Call& call, const SortOptions& options);
 std::vector<ir::Kernel> trace_kernels(const Call& call, const SortOptions& options);
 
 /// Reads as little of the arrays as `summarize`, and compiles.
-std::shared_ptr<const Prepared> prepare(const Call& call, const SortOptions& options);
-const Explanation& summary_of(const Prepared& prepared);
+LANESORT_FOR_MPI std::shared_ptr<const Prepared> prepare(const Call& call, const SortOptions& options);
+LANESORT_FOR_MPI const Explanation& summary_of(const Prepared& prepared);
 
 /// Throws unless a run of the plan for `call` may take `array` in place of `planned`. A 1-D one may be shorter, and
 /// with `fewer_rows`, so may the first dimension of any.

@@ -272,8 +272,6 @@ void refuse_item_index(const ArrayRef& array, std::size_t number, const Shape& i
                   number, to_string(array.shape), to_string(items)));
 }
 
-void refuse_for_host_memory() { throw_host_shortage(); }
-
 void refuse_dimension(int dimension, std::size_t rank) {
   throw InvalidArgument(fmt::format("a kernel asks for dimension {}, and there are {}", dimension, rank));
 }

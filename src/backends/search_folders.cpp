@@ -37,7 +37,7 @@ std::vector<std::filesystem::path> added_folders(std::initializer_list<const cha
 std::vector<std::string> files_in(std::span<const std::filesystem::path> folders, std::span<const std::string> names) {
   std::vector<std::string> files(names.begin(), names.end());
   for (const std::filesystem::path& folder : folders) {
-    if (!folder.is_absolute()) continue;  // Never load code from the working directory.
+    if (!is_absolute(folder)) continue;  // Never load code from the working directory.
     for (const std::string& name : names) {
       std::error_code absent;
       if (std::filesystem::is_regular_file(folder / name, absent)) files.push_back(text_of(folder / name));

@@ -20,9 +20,20 @@ namespace {
 bool is_loaded(const std::string& file) { return GetModuleHandleW(path_from(file).c_str()) != nullptr; }
 void* open_program() { return GetModuleHandleW(nullptr); }
 void* open_file(const std::string& file) {
-  // What a library needs is looked for beside it, if its folder is known.
-  std::filesystem::path path = path_from(file);
-  return LoadLibraryExW(path.make_preferred().c_str(), nullptr, path.is_absolute() ? LOAD_WITH_ALTERED_SEARCH_PATH : 0);
+  std::filesystem::path path = path_from(file).make_preferred();
+  if (!path.has_parent_path()) {  // As Windows would search, but never in the working folder.
+    if (void* library = LoadLibraryExW(path.c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)) return library;
+    const DWORD error = GetLastError();
+    const std::filesystem::path folders = path_in_variable("PATH").value_or("");
+    std::wstring found(32768, L'\0');
+    if (folders.empty() || SearchPathW(folders.c_str(), path.c_str(), nullptr, 32768, found.data(), nullptr) == 0) {
+      SetLastError(error);
+      return nullptr;
+    }
+    path = found.c_str();
+  }
+  // What a library needs is looked for beside it.
+  return LoadLibraryExW(path.c_str(), nullptr, is_absolute(path) ? LOAD_WITH_ALTERED_SEARCH_PATH : 0);
 }
 void* find_symbol(void* library, const std::string& symbol) {
   return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(library), symbol.c_str()));

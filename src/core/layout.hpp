@@ -8,6 +8,7 @@
 
 #include <lanesort/view.hpp>
 
+#include "core/for_mpi.hpp"
 #include "core/problem.hpp"
 
 namespace lanesort {
@@ -21,13 +22,13 @@ std::string to_string(const Shape& shape);
 int resolve_axis(std::int64_t axis, std::size_t rank);
 
 Shape row_major_strides(const Shape& shape);
-bool is_row_major(const ArrayRef& array);
+LANESORT_FOR_MPI bool is_row_major(const ArrayRef& array);
 
 /// Nothing if that would take a copy. The sizes must agree.
 std::optional<ArrayRef> try_reshape(const ArrayRef& array, const Shape& shape);
 
 /// Whether two arrays on one device name the same elements in the same order. `flat`: handles are addresses.
-bool same_elements(const ArrayRef& a, const ArrayRef& b, bool flat);
+LANESORT_FOR_MPI bool same_elements(const ArrayRef& a, const ArrayRef& b, bool flat);
 /// These two are exact, except that they give up on a long search, and then report an overlap.
 bool overlap(const ArrayRef& a, const ArrayRef& b, bool flat);
 bool overlaps_itself(const ArrayRef& array);
@@ -45,6 +46,6 @@ std::int64_t segment_count(const Segments& segments);
 Operand as_operand(const ArrayRef& array);
 
 /// A copy between arrays of one shape, with at least one element.
-CopyProblem describe_copy(const ArrayRef& from, const ArrayRef& to);
+LANESORT_FOR_MPI CopyProblem describe_copy(const ArrayRef& from, const ArrayRef& to);
 
 }  // namespace lanesort

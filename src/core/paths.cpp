@@ -24,6 +24,13 @@ std::string text_of(const std::filesystem::path& path) {
   return {text.begin(), text.end()};
 }
 
+bool is_absolute(const std::filesystem::path& path) {
+#ifdef _WIN32
+  if (path.native().starts_with(LR"(\\)")) return true;
+#endif
+  return path.is_absolute();
+}
+
 std::optional<std::filesystem::path> path_in_variable(const char* name) {
 #ifdef _WIN32
   const std::filesystem::path wide_name = name;

@@ -12,6 +12,9 @@ namespace lanesort {
 std::filesystem::path path_from(std::string_view text);
 std::string text_of(const std::filesystem::path& path);
 
+/// Also true of a path on a Windows share, which libstdc++ takes to be relative.
+bool is_absolute(const std::filesystem::path& path);
+
 /// The value of an environment variable, which may be empty. Nothing if it is not set.
 std::optional<std::filesystem::path> path_in_variable(const char* name);
 

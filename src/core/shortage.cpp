@@ -1,5 +1,7 @@
 #include "core/shortage.hpp"
 
+#include <lanesort/detail/allocating.hpp>
+
 namespace lanesort {
 namespace {
 
@@ -19,6 +21,12 @@ const Spares& spares() {
 }  // namespace
 
 void throw_host_shortage() { throw OutOfMemory(spares().early); }
+
+void detail::call_allocating(void (*call)(const void* step), const void* step) try {
+  call(step);
+} catch (const std::bad_alloc&) {
+  throw_host_shortage();
+}
 
 void throw_late_shortage(const char* message) {
   try {

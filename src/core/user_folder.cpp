@@ -18,7 +18,7 @@ std::filesystem::path user_folder(UserFolder kind) {
 #endif
   for (const auto& [variable, below] : places) {
     const std::filesystem::path base = path_in_variable(variable).value_or("");
-    if (base.is_absolute()) return base / below / "lanesort";
+    if (is_absolute(base)) return base / below / "lanesort";
   }
   return {};
 }

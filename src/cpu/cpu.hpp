@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <string>
 
+#include "core/for_mpi.hpp"
 #include "ops/entry.hpp"
 
 namespace lanesort::cpu {
@@ -25,7 +26,7 @@ bool try_sort_small(const Records& records, std::size_t length, Element element,
 void fault_in_output(const Slices& slices, const Operand& output, int threads);
 
 /// Copies between any strides. If it is cancelled, it throws with only a part copied.
-void copy(const CopyProblem& problem, int threads);
+LANESORT_FOR_MPI void copy(const CopyProblem& problem, int threads);
 
 /// The processor's name, the instruction set in use and the default number of threads.
 std::string description();

@@ -3,6 +3,7 @@
 
 #ifdef _WIN32
 #include <windows.h>
+#undef pascal  // It is also an architecture.
 #endif
 
 #include <cstdlib>

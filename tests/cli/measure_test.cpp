@@ -190,7 +190,7 @@ TEST(Bench, FailsForAWrongResultAndStillRunsTheRest) {
   EXPECT_THAT([&] { run_cases(request, cases); }, ThrowsMessage<Error>(HasSubstr("1 of 2 cases failed")));
 
   const Results results = read_results(*request.output);
-  std::remove(request.output->c_str());
+  std::filesystem::remove(*request.output);
   ASSERT_EQ(results.cases.size(), 2U);
   EXPECT_EQ(results.cases[0].verdict, "FAILED");
   EXPECT_THAT(results.cases[0].note, HasSubstr("wrong result"));

@@ -327,3 +327,17 @@ def test_offsets_from_a_pipe(lanesort):
     result = lanesort.run(*SORT, "--segments", "-", input=Path("offsets.npy").read_bytes())
     assert result.returncode == 0, result.stderr
     assert np.load("out.npy").tolist() == [9, 1, 3, 4, 5, 8]
+
+
+@pytest.mark.parametrize("options", [(), ("--memory", "64KiB")])
+def test_names_outside_ascii(lanesort, assert_same_bits, options):
+    folder = Path("données 数据 🎲")
+    folder.mkdir()
+    x = np.random.default_rng(1).random(20_000)
+    np.savez(folder / "ключи.npz", **{"é": x})
+    np.save(folder / "τέλη.npy", [0, len(x)])
+    arguments = (folder / "ключи.npz:é", "-o", folder / "結果.npy", "--segments", folder / "τέλη.npy")
+    lanesort.output("sort", *arguments, "--device", "cpu", *options)
+    assert_same_bits(np.load(folder / "結果.npy"), np.sort(x))
+    assert {path.name for path in folder.iterdir()} == {"ключи.npz", "τέλη.npy", "結果.npy"}
+    assert "なし.npy" in lanesort.refusal("sort", folder / "なし.npy", "-o", "out.npy")

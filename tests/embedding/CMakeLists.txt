@@ -14,7 +14,7 @@ add_test(NAME embedding COMMAND embedding_test --gtest_brief=1)
 
 add_library(unusual_headers OBJECT unusual_headers.cpp)
 target_link_libraries(unusual_headers PRIVATE lanesort::lanesort)
-target_compile_options(unusual_headers PRIVATE -O0 -pedantic-errors -U__SIZEOF_INT128__)
+target_compile_options(unusual_headers PRIVATE -O0 -pedantic-errors -fno-exceptions $<$<NOT:$<BOOL:${MINGW}>>:-U__SIZEOF_INT128__>)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR CMAKE_CROSSCOMPILING)
   return()

@@ -23,5 +23,6 @@ refuse(${PLUGIN} "glslang|spv|fmt::|hwy::" "the libraries that lanesort uses")
 refuse(${PLUGIN} "^[0-9a-f]+ [TDBR] " "more than its own functions" " plugin::|__odr_asan")
 if(LIBRARY)
   refuse(${LIBRARY} "." "what is not lanesort's" "^[0-9a-f]+ . ((typeinfo|typeinfo name|vtable) for )?lanesort::")
-  refuse(${LIBRARY} " lanesort::(backends|cpu|external|gpu|ops|tuning)::" "its inside")
+  refuse(${LIBRARY} " lanesort::(backends|cpu|external|gpu|ops|tuning)::" "more of its inside than lanesort::mpi calls"
+    " lanesort::cpu::(RunMerger::|Scratch::|(copy|copy_bytes|thread_count)\\()")
 endif()

@@ -1,5 +1,6 @@
 // The public headers compile as MSVC meets them: after the macros of <windows.h>, with no GNU extension and no
-// `__int128`. The standard headers come first, since only MSVC's own survive those macros.
+// `__int128`, and with exceptions off, as in many games. The standard headers come first, since only MSVC's own survive
+// those macros.
 #include <algorithm>
 #include <array>
 #include <atomic>

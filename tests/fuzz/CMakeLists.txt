@@ -21,10 +21,10 @@ if(LANESORT_LIBFUZZER)
     target_link_libraries(fuzz_${name} PRIVATE fuzzer_main)
   endfunction()
 
-  set(files cli/files.cpp cli/system/draft.cpp cli/system/posix.cpp)
+  set(files cli/files.cpp cli/system/draft.cpp cli/system/posix.cpp src/core/paths.cpp)
   libfuzzer_program(cache src/kernel/disk_cache.cpp src/core/log.cpp src/core/paths.cpp src/core/user_folder.cpp)
   libfuzzer_program(device_name src/api/open/device_name.cpp)
-  libfuzzer_program(npy cli/npy.cpp cli/npy_header.cpp cli/npz.cpp ${files} src/core/paths.cpp src/external/stored_array.cpp
+  libfuzzer_program(npy cli/npy.cpp cli/npy_header.cpp cli/npz.cpp ${files} src/external/stored_array.cpp
     src/external/temporary_file.cpp src/cpu/runtime/cancellation.cpp src/core/layout.cpp src/core/overlap.cpp
     src/core/view.cpp tests/fuzz/parsers/host_arrays.cpp)
   target_link_libraries(fuzz_npy PRIVATE lanesort_minizip)

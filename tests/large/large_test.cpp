@@ -1,13 +1,6 @@
 // Every call on more elements than 31 and 32 bits can count. Inputs are functions of the position, so that whole
 // results can be checked with no second copy.
-#ifdef _WIN32
-#include <windows.h>
-#else
-#include <unistd.h>
-#endif
-
 #include <array>
-
 #include <numeric>
 
 #include <lanesort/kernel.hpp>
@@ -16,6 +9,7 @@
 #include "api/devices.hpp"
 #include "support/devices.hpp"
 #include "support/sort_case.hpp"
+#include "system/system.hpp"
 
 namespace lanesort::test {
 namespace {
@@ -53,16 +47,6 @@ void PrintTo(const Scale& scale, std::ostream* out) {
   *out << scale.device << " past 2^" << scale.bits;
 }  // NOLINT(*-naming)
 
-Size physical_memory() {
-#ifdef _WIN32
-  MEMORYSTATUSEX status{sizeof status};
-  GlobalMemoryStatusEx(&status);
-  return static_cast<Size>(status.ullTotalPhys);
-#else
-  return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-#endif
-}
-
 class Large : public testing::TestWithParam<Scale> {
  protected:
   const Size edge = Size{1} << GetParam().bits;
@@ -71,7 +55,7 @@ class Large : public testing::TestWithParam<Scale> {
 
   /// Whether there is room for arrays of `bytes` an element together, and on a GPU for a copy and `scratch` more.
   [[nodiscard]] bool fits(Size bytes, Size scratch, Size widest = 1) const {
-    const Size host = physical_memory() / 8 * 7;
+    const Size host = static_cast<Size>(cli::os::physical_memory()) / 8 * 7;
     if (device == Device()) return n * (bytes + scratch) <= host;
     const DeviceFacts& facts = detail::backend_of(device)->facts();
     const auto needed = static_cast<std::uint64_t>(n * (bytes + scratch));

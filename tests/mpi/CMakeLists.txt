@@ -5,7 +5,7 @@ if(NOT TARGET lanesort_mpi)
 endif()
 
 add_executable(mpi_test mpi_test.cpp ../cpu/pages.cpp ../cpu/racing_writer.cpp)
-target_link_libraries(mpi_test PRIVATE test_support lanesort::mpi)
+target_link_libraries(mpi_test PRIVATE test_support lanesort_mpi_objects)
 if(NOT MSVC)
   target_compile_options(mpi_test PRIVATE -O0)
 endif()
@@ -25,9 +25,11 @@ foreach(mistake Null Inter Thread)
   set_tests_properties(mpi_ends_${mistake} PROPERTIES
     PASS_REGULAR_EXPRESSION "lanesort: mpi::sort: " FAIL_REGULAR_EXPRESSION "Failure")
 endforeach()
-if(TARGET mpi_sort)
-  test_on_ranks(mpi_example 3 $<TARGET_FILE:mpi_sort>)
+if(NOT TARGET mpi_sort)  # The examples are off, but only this one links the library as users do.
+  add_executable(mpi_sort ${PROJECT_SOURCE_DIR}/examples/mpi_sort.cpp)
+  target_link_libraries(mpi_sort PRIVATE lanesort::mpi)
 endif()
+test_on_ranks(mpi_example 3 $<TARGET_FILE:mpi_sort>)
 
 # It takes 9 GB, and runs only with `ctest -C Large`.
 add_test(NAME mpi_large CONFIGURATIONS Large COMMAND ${LANESORT_LOCAL_RANKS} 2 ${program} --gtest_filter=MpiLarge.*)

@@ -250,7 +250,7 @@ TEST(TunedRows, ReachScansSelectionAndTheHybridSort) {
     return plan_top_k(Array<float>(on, {1000}), k, Array<float>(on, {k}), Array<int>(on, {k})).explain();
   };
   const auto sort = [](const Device& on) { return plan_sort(Array<std::uint64_t>(on, {1 << 19})).explain(); };
-  const auto from_file = HasSubstr(path);
+  const auto from_file = HasSubstr(text_of(path));
   EXPECT_THAT(scan(tuned, {1280}), AllOf(HasSubstr("10 x 64 threads"), from_file));
   EXPECT_THAT(scan(tuned, {999, 64}), AllOf(HasSubstr("2 x 32 threads"), from_file));
   EXPECT_THAT(top(tuned, 8), AllOf(HasSubstr("algorithm: radix select"), HasSubstr("1 x 128 threads"), from_file));

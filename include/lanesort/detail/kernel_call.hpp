@@ -134,7 +134,6 @@ LANESORT_API void rerun_kernel(const PreparedKernel& prepared, const KernelCall&
 LANESORT_API std::uint64_t scratch_bytes_of(const PreparedKernel& prepared);
 
 [[noreturn]] LANESORT_API void refuse_item_index(const ArrayRef& array, std::size_t number, const Shape& items);
-[[noreturn]] LANESORT_API void refuse_for_host_memory();
 [[noreturn]] LANESORT_API void refuse_dimension(int dimension, std::size_t rank);
 
 /// The distance in elements to the element at `position` in row-major order.

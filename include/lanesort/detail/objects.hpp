@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <lanesort/detail/allocating.hpp>
 #include <lanesort/detail/forms.hpp>
 
 namespace lanesort::detail {
@@ -17,16 +18,11 @@ namespace lanesort::detail {
 /// Throws `InvalidArgument` unless the call's two arrays are as long as each other, and apart or the same.
 LANESORT_API void check_object_arrays(Operation operation, const ArrayRef& first, const ArrayRef& second);
 
-/// Calls `reserve(vector, size)`, and turns `std::bad_alloc` into `OutOfMemory`. A header has no `try`, so that it
-/// compiles without exceptions.
-LANESORT_API void reserve_scratch(void (*reserve)(void* vector, std::size_t size), void* vector, std::size_t size);
-
 /// Empty, with room for `capacity` elements. Throws `OutOfMemory`.
 template <class T>
 std::vector<T> scratch_vector(std::size_t capacity) {
   std::vector<T> elements;
-  reserve_scratch([](void* vector, std::size_t size) { static_cast<std::vector<T>*>(vector)->reserve(size); },
-                  &elements, capacity);
+  allocating([&] { elements.reserve(capacity); });
   return elements;
 }
 

@@ -3,7 +3,11 @@
 #include <fmt/format.h>
 #include <glslang/Public/ResourceLimits.h>
 #include <glslang/Public/ShaderLang.h>
+#if __has_include(<SPIRV/GlslangToSpv.h>)  // In glslang's own source tree.
+#include <SPIRV/GlslangToSpv.h>
+#else
 #include <glslang/SPIRV/GlslangToSpv.h>
+#endif
 
 #include <lanesort/error.hpp>
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "core/for_mpi.hpp"
 #include "cpu/simd/kernels.hpp"
 
 namespace lanesort::cpu {
@@ -35,7 +36,7 @@ struct Grid {
 void copy_grid(Grid from, Grid to, std::size_t slices, std::size_t size, std::size_t bytes);
 
 /// Copies contiguous bytes on up to `threads` threads. Does nothing if `to` is `from`.
-void copy_bytes(const std::byte* from, std::byte* to, std::size_t bytes, int threads = 1);
+LANESORT_FOR_MPI void copy_bytes(const std::byte* from, std::byte* to, std::size_t bytes, int threads = 1);
 
 void reverse_elements(std::byte* elements, std::size_t size, std::size_t bytes, int threads);
 

@@ -5,6 +5,8 @@
 #include <optional>
 #include <span>
 
+#include "core/for_mpi.hpp"
+
 namespace lanesort::cpu {
 
 /// Rounds a piece of scratch up to whole cache lines, so that the next piece is aligned and threads share no line.
@@ -51,8 +53,8 @@ class Scratch {
   struct Block;
 
  private:
-  void acquire(std::size_t bytes, std::optional<std::span<std::byte>> callers);
-  void release();
+  LANESORT_FOR_MPI void acquire(std::size_t bytes, std::optional<std::span<std::byte>> callers);
+  LANESORT_FOR_MPI void release();
 
   alignas(64) std::array<std::byte, 2048> small_;
   std::byte* data_ = small_.data();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "core/for_mpi.hpp"
+
 namespace lanesort::cpu {
 
 /// No call uses more threads than this.
@@ -12,7 +14,7 @@ inline constexpr int max_threads = 256;
 /// else the number of processors that the affinity mask and the CPU quota allow. The last two are read once in each
 /// process.
 /// Throws `InvalidArgument` if LANESORT_THREADS is needed and is not a whole number.
-int thread_count(int requested = 0);
+LANESORT_FOR_MPI int thread_count(int requested = 0);
 
 /// The most threads, from 1 to `threads`, that each get at least `grain` of the `work`.
 inline int threads_for(std::size_t work, std::size_t grain, int threads) {

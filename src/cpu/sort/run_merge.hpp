@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <span>
 
+#include "core/for_mpi.hpp"
 #include "cpu/simd/loop_kernels.hpp"
 #include "cpu/sort/slice_sorter.hpp"
 
@@ -23,28 +24,30 @@ struct Run {
 class RunMerger {
  public:
   /// `type` is not `opaque`. `value_bytes` is zero for keys alone.
-  RunMerger(DType type, const KeyOrder& order, std::size_t value_bytes);
+  LANESORT_FOR_MPI RunMerger(DType type, const KeyOrder& order, std::size_t value_bytes);
 
   /// Enough for `merge` of up to `runs` runs with up to `size` records in all. However large `size` is, that is
   /// under 5 MiB a thread for up to 4,096 runs of records of up to 1 MiB.
-  [[nodiscard]] std::size_t scratch_bytes(std::size_t runs, std::size_t size, int threads) const;
+  [[nodiscard]] LANESORT_FOR_MPI std::size_t scratch_bytes(std::size_t runs, std::size_t size, int threads) const;
 
   /// Writes all the runs' records to `keys` and `values`, which overlap no run. `scratch` is aligned to 64 bytes.
-  void merge(std::span<const Run> runs, std::byte* keys, std::byte* values, int threads, std::byte* scratch) const;
+  LANESORT_FOR_MPI void merge(std::span<const Run> runs, std::byte* keys, std::byte* values, int threads,
+                              std::byte* scratch) const;
 
   /// Writes to `taken` how many records of each run are among the first `count` of the merged order; all, if there are
   /// no more. `scratch` is that of a `merge` of these runs.
-  void select(std::span<const Run> runs, std::size_t count, std::size_t* taken, std::byte* scratch) const;
+  LANESORT_FOR_MPI void select(std::span<const Run> runs, std::size_t count, std::size_t* taken,
+                               std::byte* scratch) const;
 
   /// A key's code: an integer in the keys' order that is equal exactly for keys that tie.
   [[nodiscard]] u128 code(const std::byte* key) const;
 
   /// The lower bound and the upper bound of `code` in `run`.
-  [[nodiscard]] std::size_t count_before(const Run& run, u128 code) const;
+  [[nodiscard]] LANESORT_FOR_MPI std::size_t count_before(const Run& run, u128 code) const;
   [[nodiscard]] std::size_t count_through(const Run& run, u128 code) const;
 
   /// The records of `run` from `begin` up to `end`.
-  [[nodiscard]] Run part(const Run& run, std::size_t begin, std::size_t end) const;
+  [[nodiscard]] LANESORT_FOR_MPI Run part(const Run& run, std::size_t begin, std::size_t end) const;
 
  private:
   struct BlockEnd;

@@ -7,20 +7,21 @@
 
 #include <lanesort/error.hpp>
 
+#include "core/paths.hpp"
 #include "fuzz/parsers/parser.hpp"
 
 namespace lanesort::fuzz {
 namespace {
 
 bool check_results(std::string_view bytes) {
-  const std::string path = folder() / "results.json";
+  const std::filesystem::path path = folder() / "results.json";
   put_file(path, bytes);
   cli::Results results;
   try {
     results = cli::read_results(path);
   } catch (const Error& error) {
     require_readable(error.what());
-    require(std::string_view(error.what()).starts_with(path), "a refusal names the file");
+    require(std::string_view(error.what()).starts_with(text_of(path)), "a refusal names the file");
     return false;
   }
 
