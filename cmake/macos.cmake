@@ -6,4 +6,4 @@ set(CMAKE_C_COMPILER zig cc -target aarch64-macos -g0 -fno-sanitize=undefined)
 set(CMAKE_CXX_COMPILER zig c++ -target aarch64-macos -g0 -fno-sanitize=undefined)
 find_program(CMAKE_AR llvm-ar REQUIRED)
 find_program(CMAKE_RANLIB llvm-ranlib REQUIRED)
-set(CMAKE_INSTALL_NAME_TOOL false)  # CMake wants one named, and uses it only to install.
+find_program(CMAKE_INSTALL_NAME_TOOL false)  # CMake wants one named, and uses it only to install.

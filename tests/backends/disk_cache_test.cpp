@@ -157,6 +157,9 @@ TEST_F(DiskCacheTest, ThoseWhoShareAFolderAlwaysSeeAWholeEntry) {
       for (int turn = 0; turn < 50; ++turn) {
         own.store(key, std::string(100000, letter));
         const std::string found = own.load(key).value_or("?");
+#ifdef _WIN32
+        if (found == "?") continue;  // A file cannot be opened while it is being replaced, which is a miss.
+#endif
         ASSERT_TRUE(found == std::string(100000, found[0]));
       }
     });

@@ -14,6 +14,10 @@ WORDS = [*os.environ.get("LANESORT_EMULATOR", "").split(), COMMAND]
 ON_WINDOWS = COMMAND.suffix == ".exe"
 
 
+def posix(*parameters):
+    return [pytest.param(each, marks=pytest.mark.posix) for each in parameters]
+
+
 class Command:
     def run(self, *arguments, **settings):
         settings.setdefault("stdout", subprocess.PIPE)

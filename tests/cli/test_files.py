@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import posix
 
 DTYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"]
 SORT = ("sort", "in.npy", "-o", "out.npy", "--device", "cpu")
@@ -84,7 +85,7 @@ def test_a_file_cut_anywhere_is_truncated(lanesort):
     for length in [3, 6, 7, 9, 10, 60, 128, len(whole) - 1]:
         Path("in.npy").write_bytes(whole[:length])
         assert "in.npy: the file is truncated" in lanesort.refusal(*SORT)
-    assert "needs 40 bytes, and has 39" in lanesort.refusal("sort", "/dev/stdin", "-o", "out.npy", input=whole[:-1])
+    assert "needs 40 bytes, and has 39" in lanesort.refusal("sort", "-", "-o", "out.npy", input=whole[:-1])
 
 
 @pytest.mark.parametrize(
@@ -148,6 +149,11 @@ def test_paths_that_cannot_be_used(lanesort):
     assert "cannot read folder: Is a directory" in lanesort.refusal("sort", "folder", "-o", "out.npy")
     assert "cannot write folder: Is a directory" in lanesort.refusal("sort", "in.npy", "-o", "folder")
     assert "cannot write absent/out.npy: No such file" in lanesort.refusal("sort", "in.npy", "-o", "absent/out.npy")
+
+
+@pytest.mark.posix
+def test_links_and_descriptors_that_cannot_be_written(lanesort):
+    np.save("in.npy", np.arange(3))
     Path("loop").symlink_to("loop")
     assert "cannot write loop: Too many levels" in lanesort.refusal("sort", "in.npy", "-o", "loop")
     with Path("in.npy").open("rb") as source:
@@ -155,12 +161,14 @@ def test_paths_that_cannot_be_used(lanesort):
             assert f"cannot write {path}: Bad file" in lanesort.refusal("sort", "in.npy", "-o", path, stdin=source)
 
 
+@pytest.mark.posix
 def test_a_failed_write_leaves_the_old_output(lanesort):
     np.save("in.npy", np.arange(10_000))
     message = lanesort.refusal(*SORT, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)))
     assert "cannot write out.npy: File too large" in message
 
 
+@pytest.mark.posix
 def test_the_output_may_be_the_input_and_keeps_its_link_and_mode(lanesort):
     np.save("real.npy", np.array([3, 1, 2]))
     Path("real.npy").chmod(0o600)
@@ -171,6 +179,7 @@ def test_the_output_may_be_the_input_and_keeps_its_link_and_mode(lanesort):
     assert sorted(path.name for path in Path().iterdir()) == ["out.npy", "real.npy"]
 
 
+@pytest.mark.posix
 def test_pipes_are_read_and_written_with_numpys_own_bytes(lanesort):
     np.save("in.npy", np.array([3, 1, 2]))
     np.save("sorted.npy", np.array([1, 2, 3]))
@@ -182,7 +191,7 @@ def test_pipes_are_read_and_written_with_numpys_own_bytes(lanesort):
     os.close(reader)
 
 
-@pytest.mark.parametrize("name", ["-", "/dev/stdout", "/dev/fd/1"])
+@pytest.mark.parametrize("name", ["-", *posix("/dev/stdout", "/dev/fd/1")])
 @pytest.mark.parametrize("options", [[], ["--memory", "64KiB"]])
 def test_a_file_that_is_standard_output_is_written_and_not_replaced(lanesort, assert_same_bits, name, options):
     keys = np.random.default_rng(1).random((200, 100))
@@ -198,7 +207,7 @@ def test_a_file_that_is_standard_output_is_written_and_not_replaced(lanesort, as
     assert sorted(path.name for path in Path().iterdir()) == ["in.npy", "log"]
 
 
-@pytest.mark.parametrize("name", ["-", "/dev/stdin"])
+@pytest.mark.parametrize("name", ["-", *posix("/dev/stdin")])
 @pytest.mark.parametrize("options", [[], ["--memory", "64KiB"]])
 def test_a_file_that_is_standard_input_is_read_from_where_it_stands(lanesort, assert_same_bits, name, options):
     arrays = np.random.default_rng(1).random((2, 20_000))
@@ -212,6 +221,7 @@ def test_a_file_that_is_standard_input_is_read_from_where_it_stands(lanesort, as
 
 
 @pytest.mark.parametrize("closed", [[2], [1, 2], [0, 2], [0, 1, 2]])
+@pytest.mark.posix
 def test_closed_descriptors_bring_no_text_into_the_data(lanesort, assert_same_bits, closed):
     keys = np.random.default_rng(1).random(50_000)
     np.save("in.npy", keys)
@@ -221,6 +231,7 @@ def test_closed_descriptors_bring_no_text_into_the_data(lanesort, assert_same_bi
     assert_same_bits(np.load("out.npy"), np.sort(keys))
 
 
+@pytest.mark.posix
 def test_closed_input_and_output_are_errors(lanesort):
     np.save("in.npy", np.arange(3))
     assert "cannot read -" in lanesort.refusal("sort", "-", *SORT[2:], preexec_fn=lambda: os.close(0))

@@ -170,7 +170,7 @@ def test_pipes_and_an_output_that_is_the_input(lanesort, assert_same_bits, axis)
     x = keys("i4", 300, 301)
     np.save("out.npy", x)
     options = ("--device", "cpu", "--axis", axis, *SMALL)
-    piped = lanesort.run("sort", "/dev/stdin", "-o", "/dev/stdout", *options, input=Path("out.npy").read_bytes())
+    piped = lanesort.run("sort", "-", "-o", "-", *options, input=Path("out.npy").read_bytes())
     assert_same_bits(lanesort.apply("sort", "out.npy", *options[2:]), np.sort(x, axis))
     assert piped.stdout == Path("out.npy").read_bytes()
 
@@ -181,10 +181,11 @@ def test_a_truncated_or_boastful_input(lanesort):
         file.write(bytes(100_000))
     cause = f"needs {2**52} bytes, and has 100000"
     assert cause in lanesort.refusal(*SORT, *SMALL)
-    assert cause in lanesort.refusal("sort", "/dev/stdin", *SORT[2:], *SMALL, input=Path("in.npy").read_bytes())
+    assert cause in lanesort.refusal("sort", "-", *SORT[2:], *SMALL, input=Path("in.npy").read_bytes())
 
 
 @pytest.mark.parametrize(("limit", "victim"), [(200_000, "a temporary file in"), (400_000, "out.npy")])
+@pytest.mark.posix
 def test_a_full_disk_loses_nothing(lanesort, limit, victim):
     np.save("in.npy", keys("i4", 100_000))
     message = lanesort.refusal(
@@ -202,6 +203,7 @@ def count_nameless_files(pid):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files that are born without a name")
+@pytest.mark.posix
 def test_a_kill_leaves_no_trace(lanesort):
     np.save("in.npy", keys("i4", 1_000_000))
     Path("out.npy").write_bytes(b"precious")
@@ -242,6 +244,7 @@ def test_units(lanesort, size, fits):
     ("operation", "options"),
     [("sort", ("--axis", "all")), ("argsort", ("--axis", 0, "--device", "cpu")), ("scan", ("--axis", "all"))],
 )
+@pytest.mark.posix
 def test_peak_memory_on_a_file_of_eight_times_the_limit(lanesort, operation, options):
     np.save("in.npy", np.random.default_rng(1).integers(0, 2**63, (6 << 20, 2)))
     # A child's peak starts at its parent's, so a small one stands between.

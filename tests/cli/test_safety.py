@@ -11,10 +11,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import COMMAND
+from conftest import COMMAND, ON_WINDOWS
 
 on_plain_linux = pytest.mark.skipif(
-    sys.platform != "linux" or "sanitize" in COMMAND.parent.name, reason="it needs Linux's loader and address space"
+    sys.platform != "linux" or ON_WINDOWS or "sanitize" in COMMAND.parent.name,
+    reason="it needs Linux's loader and address space",
 )
 as_root = pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="only root makes others' files")
 
@@ -133,6 +134,7 @@ def test_other_hard_links_keep_the_old_contents(lanesort):
 
 @as_root
 @pytest.mark.parametrize("options", [(), ("--memory", "64KiB")])
+@pytest.mark.posix
 def test_the_owner_and_group_are_kept(lanesort, options):
     np.save("out.npy", np.arange(20_000)[::-1])
     os.chown("out.npy", 1234, 5678)
@@ -143,6 +145,7 @@ def test_the_owner_and_group_are_kept(lanesort, options):
 
 
 @as_root
+@pytest.mark.posix
 def test_an_owner_that_cannot_be_kept_is_not_replaced(lanesort):
     np.save("theirs.npy", np.array([3, 1, 2]))
     os.chown("theirs.npy", 1234, 5678)
@@ -156,6 +159,7 @@ def test_an_owner_that_cannot_be_kept_is_not_replaced(lanesort):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the list is set in Linux's own format")
+@pytest.mark.posix
 def test_an_access_control_list_is_kept(lanesort):
     np.save("out.npy", np.array([3, 1, 2]))
     # The owner and one named user may write, and the group may not, though the mask gives the mode its group bits.

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND, devices_under_test
+from conftest import WORDS, devices_under_test
 
 SAMPLE = Path(__file__).parents[1] / "tuning/version1.json"
 EXPLAIN = ["explain", "--dtype", "uint32", "--shape", "500", "--device"]
@@ -84,7 +84,7 @@ def test_an_interrupted_run_keeps_all_that_was_stored(lanesort, gpu, monkeypatch
     stored["devices"][2]["tiles"] = [{"max_length": 500, "block_size": 128, "items_per_thread": 4}]
     path.write_text(json.dumps(stored))
 
-    with subprocess.Popen([COMMAND, "tune", "--device", gpu, "-o", path], stderr=subprocess.PIPE, text=True) as tuner:
+    with subprocess.Popen([*WORDS, "tune", "--device", gpu, "-o", path], stderr=subprocess.PIPE, text=True) as tuner:
         assert any(line.startswith("tune: ") for line in tuner.stderr)
         tuner.send_signal(signal.SIGKILL)
     lanesort.output("tune", "--device", gpu, "-o", path, *NO_TIME)

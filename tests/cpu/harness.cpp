@@ -4,7 +4,6 @@
 #include <hwy/targets.h>
 
 #include <algorithm>
-#include <cfenv>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -256,11 +255,11 @@ SortProblem make_problem(const Case& test, Arrays& arrays, std::vector<std::int6
   return problem;
 }
 
-void flush_subnormals() {
+void flush_subnormals(bool on) {
 #ifdef __x86_64__
-  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
+  __builtin_ia32_ldmxcsr((__builtin_ia32_stmxcsr() & ~0x8040U) | (on ? 0x8040U : 0U));
 #elif defined(__aarch64__)
-  __asm__ volatile("msr fpcr, %0" : : "r"(std::uint64_t{1} << 24));
+  __asm__ volatile("msr fpcr, %0" : : "r"(std::uint64_t{on} << 24));
 #endif
 }
 
@@ -298,10 +297,10 @@ std::string check(const Case& test) {
     Arrays arrays = before;
     std::vector<std::int64_t> bounds;
     const char* const name = cpu::lane_kernels<std::int32_t>().instruction_set;
-    if (test.flushes_subnormals) flush_subnormals();
+    flush_subnormals(test.flushes_subnormals);
     if (!run_in_own_scratch(make_problem(test, arrays, bounds), test.threads))
       faults += fmt::format("{}: scratch overrun. ", name);
-    std::fesetenv(FE_DFL_ENV);
+    flush_subnormals(false);
     if (arrays.keys != after.keys || arrays.other != after.other) faults += fmt::format("{}: wrong result. ", name);
   }
   hwy::SetSupportedTargetsForTest(0);

@@ -14,7 +14,7 @@ foreach(example coo_to_csr neighbour_grid splat_tiles)
 endforeach()
 add_test(NAME neighbour_grid_bunny COMMAND sh -c [[
   [ -n "$LANESORT_TEST_DATA" ] || { echo "LANESORT_TEST_DATA is not set"; exit 77; }
-  "$0" cpu "$LANESORT_TEST_DATA/bunny_points.npy"]] $<TARGET_FILE:neighbour_grid>)
+  "$@" cpu "$LANESORT_TEST_DATA/bunny_points.npy"]] sh ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:neighbour_grid>)
 set_tests_properties(neighbour_grid_bunny PROPERTIES SKIP_RETURN_CODE 77)
 
 if(TARGET cuda_stream)

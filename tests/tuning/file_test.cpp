@@ -250,7 +250,7 @@ TEST(TunedRows, ReachScansSelectionAndTheHybridSort) {
     return plan_top_k(Array<float>(on, {1000}), k, Array<float>(on, {k}), Array<int>(on, {k})).explain();
   };
   const auto sort = [](const Device& on) { return plan_sort(Array<std::uint64_t>(on, {1 << 19})).explain(); };
-  const auto from_file = HasSubstr(text_of(path));
+  const auto from_file = HasSubstr(tuning::in_quotes(text_of(path)));
   EXPECT_THAT(scan(tuned, {1280}), AllOf(HasSubstr("10 x 64 threads"), from_file));
   EXPECT_THAT(scan(tuned, {999, 64}), AllOf(HasSubstr("2 x 32 threads"), from_file));
   EXPECT_THAT(top(tuned, 8), AllOf(HasSubstr("algorithm: radix select"), HasSubstr("1 x 128 threads"), from_file));
@@ -322,7 +322,7 @@ TEST_F(TuningPlaces, TheUsersFileIsReadOnceUnlessTheVariableIsEmpty) {
               AllOf(testing::StartsWith(folder_.path().generic_string()), testing::EndsWith("lanesort/tuning.json")));
   EXPECT_THAT(open_twice("nvidia"), testing::Pair("", Not(HasSubstr("tuning file"))));
   write(default_, sample());
-  EXPECT_THAT(open_twice("nvidia"), testing::Pair("", HasSubstr(default_)));
+  EXPECT_THAT(open_twice("nvidia"), testing::Pair("", HasSubstr(tuning::in_quotes(text_of(default_)))));
   const Device opened = simulator("nvidia");
   const Variable empty("LANESORT_TUNING", "");
   EXPECT_THAT(open_twice("nvidia"), testing::Pair("", Not(HasSubstr("tuning file"))));
@@ -353,7 +353,7 @@ TEST_F(TuningPlaces, ABadFileInTheDefaultPlaceIsOneWarning) {
   const auto [warnings, explanation] = open_twice("nvidia");
   EXPECT_EQ(std::ranges::count(warnings, '\n'), 1);
   for (const std::string& text : {warnings, explanation}) {
-    EXPECT_THAT(text, AllOf(HasSubstr(default_), HasSubstr("digit_bits is 12")));
+    EXPECT_THAT(text, AllOf(HasSubstr(tuning::in_quotes(text_of(default_))), HasSubstr("digit_bits is 12")));
   }
   EXPECT_THAT(explanation, HasSubstr("rank_tiles: 1 x 512 threads"));
 }
