@@ -157,7 +157,8 @@ void NpyFile::read(std::int64_t position, std::span<char> to) {
 void NpyFile::check_for_early_end() {
   std::array<char, 1 << 14> buffer{};
   const std::int64_t end = is_sequential() ? std::min(bytes(), read_end_ + (64 << 20)) : 0;
-  while (read_end_ < end) read(read_end_, std::span(buffer).first(std::min(std::ssize(buffer), end - read_end_)));
+  while (read_end_ < end)
+    read(read_end_, std::span(buffer).first(std::min<std::int64_t>(std::ssize(buffer), end - read_end_)));
 }
 
 detail::StoredArray NpyFile::array(const Shape& wanted, const SortOptions& options) {

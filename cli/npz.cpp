@@ -9,6 +9,8 @@
 
 #include <lanesort/error.hpp>
 
+#include "api/internal.hpp"
+
 namespace lanesort::cli {
 namespace {
 

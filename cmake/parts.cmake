@@ -20,6 +20,9 @@ if(NOT MSVC)
   # No contraction: float results must be the same on every device. Options structs are meant to be partly initialised.
   target_compile_options(lanesort_internal INTERFACE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
 endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)  # Conditions are joined without branches on purpose, and kernels shift traced values.
+  target_compile_options(lanesort_internal INTERFACE -Wno-bitwise-instead-of-logical -Wno-overloaded-shift-op-parentheses)
+endif()
 if(WIN32)
   target_compile_definitions(lanesort_internal INTERFACE NOGDI NOMINMAX WIN32_LEAN_AND_MEAN)
 endif()

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "api/devices.hpp"
 #include "api/execute.hpp"
 #include "api/runtime.hpp"
 #include "tuning/tuner/tuner.hpp"
