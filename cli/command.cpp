@@ -165,6 +165,9 @@ void add_sort(CLI::App& app, FileCommand kind, const std::string& help, FileRequ
     process_file(request);
   });
   add_sort_options(command, request.options);
+  if (kind == FileCommand::scan) {  // They are parsed only to be refused with the reason.
+    for (const char* flag : {"--algorithm", "--descending"}) command.get_option(flag)->group("");
+  }
   add_segments(command, request);
   add_memory(command, request);
   add_examples(command, examples);
@@ -252,7 +255,7 @@ void add_bench(CLI::App& app, BenchRequest& request) {
     command.add_option(flag, words, help)->delimiter(',')->type_name("LIST");
   };
   add_list("--op", request.operations,
-           "sort (the default), sort_copy, argsort, sort_by_key, top_k, lexsort, searchsorted, scan, exclusive_scan");
+           "Such as sort (the default), argsort, top_k or scan; --op all --list names the rest");
   add_list("--dtype", request.types, "Types of keys, such as float32 (the default) or i64");
   add_list("--size", request.sizes, "Lengths, such as 1000,1e6,2^20; 2^10..2^18 doubles");
   command.add_option("--shape", request.shapes, "Shapes, such as 1024,1024 8192x128")->type_name("SHAPE");

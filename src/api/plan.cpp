@@ -100,9 +100,9 @@ Prepared::Prepared(const Call& call, const SortOptions& options, gpu::KernelStor
                 .launches = schedule.launch_count()};
     reason = rationale.reason;
     const std::string& file = rationale.uses_file ? tuning.if_used : tuning.if_unused;
-    steps = fmt::format("tuning: {}\n{}launches: {}\n{}", rationale.tuning,
-                        file.empty() ? "" : fmt::format("tuning file: {}\n", file), summary_.launches,
-                        schedule.describe_steps());
+    steps = fmt::format(
+        "{}{}launches: {}\n{}", rationale.tuning.empty() ? "" : fmt::format("tuning: {}\n", rationale.tuning),
+        file.empty() ? "" : fmt::format("tuning file: {}\n", file), summary_.launches, schedule.describe_steps());
   }
   summary_.text = fmt::format("{} on {}\nalgorithm: {}\nreason: {}\nscratch: {} bytes\n{}", op_.name,
                               described.device.name(), summary_.algorithm, reason, summary_.scratch_bytes, steps);

@@ -5,7 +5,7 @@ set_tests_properties(calls_sim_webgpu PROPERTIES ENVIRONMENT LANESORT_TEST_DEVIC
 if(TARGET lanesort_main)
   add_test(NAME webgpu_without_a_library COMMAND lanesort_main explain --dtype int8 --shape 9 --device webgpu)
   set_tests_properties(webgpu_without_a_library PROPERTIES ENVIRONMENT WGPU_LIB_PATH=${CMAKE_CURRENT_BINARY_DIR}/none
-    PASS_REGULAR_EXPRESSION "wgpu-native is not installed .*lanesort\\[webgpu\\]")
+    PASS_REGULAR_EXPRESSION "wgpu-native is not installed .*pip install wgpu")
 endif()
 
 # Chromium compiles the major calls' kernels, and under `./dev test --all-drivers` the whole list.

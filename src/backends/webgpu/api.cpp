@@ -17,8 +17,7 @@ constexpr std::uint32_t oldest_native_version = 29;  // Earlier ones lay their s
 
 SharedLibrary open_native() try { return {"wgpu-native", native_files()}; } catch (const Unsupported& error) {
   throw Unsupported(fmt::format(
-      "{}; pip install 'lanesort[webgpu]' brings it for Python, and other programs find it through WGPU_LIB_PATH",
-      error.what()));
+      "{}; pip install wgpu brings it for Python, and other programs find it through WGPU_LIB_PATH", error.what()));
 }
 
 }  // namespace
