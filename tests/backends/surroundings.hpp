@@ -18,12 +18,12 @@
 
 namespace lanesort::test {
 
-/// Its name fits no legacy code page.
 class TemporaryFolder {
  public:
-  TemporaryFolder() {
+  /// By default, its name fits no legacy code page.
+  explicit TemporaryFolder(const char8_t* prefix = u8"lanesort-тест-排序-") {
     do {
-      path_ = std::filesystem::temp_directory_path() / u8"lanesort-тест-排序-";
+      path_ = std::filesystem::temp_directory_path() / prefix;
       path_ += std::to_string(std::random_device()());
     } while (!std::filesystem::create_directory(path_));
   }

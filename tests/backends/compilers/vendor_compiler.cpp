@@ -69,7 +69,7 @@ VendorCompiler ocloc(const std::string& device) {
   DeviceFacts facts = backends::sim::profile("intel").facts;
   facts.doubles = false;
   const auto spilled_bytes = [device](const ir::Kernel& kernel) {
-    const TemporaryFolder folder;
+    const TemporaryFolder folder(u8"lanesort-");  // ocloc writes its listing only to a path in ASCII.
     const std::string source = ir::print(kernel, ir::opencl_dialect());
     std::ofstream(folder.path() / "kernel.cl") << source;
     const std::string options = after(source, "// Build options: ");
