@@ -16,7 +16,7 @@ namespace lanesort {
 using detail::ArrayRef;
 
 /// "(2, 3)", for messages.
-std::string to_string(const Shape& shape);
+LANESORT_FOR_MPI std::string to_string(const Shape& shape);
 
 /// `axis` counted from the first. Throws `InvalidArgument` if the array has no such axis.
 int resolve_axis(std::int64_t axis, std::size_t rank);
