@@ -38,6 +38,7 @@ void copy_checked(const ArrayRef& from, const ArrayRef& to) {
     const Allocation between = allocate(*stop, from.element, from.shape);
     copy_checked(from, between.array);
     copy_checked(between.array, to);
+    if (*stop == to.device) to.device.queue().wait();  // As after any upload, the caller may go on in another queue.
   } else if (Runtime* target = Access::runtime(to.device)) {
     target->backend().upload(target->backend().own_queue(), buffer_of(to), as_operand(from).host());
   } else {

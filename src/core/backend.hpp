@@ -156,7 +156,7 @@ class Backend : public CommandSink {
   /// Work that uses the memory may still be in flight, on any queue, and must finish unharmed.
   virtual void release(void* memory) noexcept = 0;
 
-  /// In queue order; returns once `from` may be reused.
+  /// In queue order; returns once `from` may be reused, and later work on any queue will see the data.
   virtual void upload(QueueHandle queue, const Buffer& to, const void* from) = 0;
   /// In queue order; returns once `to` holds the data.
   virtual void download(QueueHandle queue, void* to, const Buffer& from) = 0;

@@ -84,7 +84,6 @@ static_assert(std::is_same_v<decltype(ours::Api::create_command_queue), decltype
 static_assert(std::is_same_v<decltype(ours::Api::release_command_queue), decltype(&clReleaseCommandQueue)>);
 static_assert(std::is_same_v<decltype(ours::Api::flush), decltype(&clFlush)>);
 static_assert(std::is_same_v<decltype(ours::Api::finish), decltype(&clFinish)>);
-static_assert(std::is_same_v<decltype(ours::Api::wait_for_events), decltype(&clWaitForEvents)>);
 static_assert(std::is_same_v<decltype(ours::Api::create_buffer), decltype(&clCreateBuffer)>);
 static_assert(std::is_same_v<decltype(ours::Api::release_mem_object), decltype(&clReleaseMemObject)>);
 static_assert(std::is_same_v<decltype(ours::Api::enqueue_migrate_mem_objects), decltype(&clEnqueueMigrateMemObjects)>);

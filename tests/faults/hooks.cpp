@@ -83,8 +83,6 @@ Opener hook_opencl(Hooks& hooks) {
   HOOK(enqueue_read_buffer, 0);
   HOOK(enqueue_copy_buffer, writes);
   HOOK(enqueue_fill_buffer, creates);
-  HOOK(enqueue_marker_with_wait_list, creates);
-  HOOK(wait_for_events, fails_late);
   HOOK(release_event, destroys);
   HOOK(create_program_with_source, compiles | creates);
   HOOK(create_program_with_binary, creates);

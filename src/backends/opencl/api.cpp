@@ -36,7 +36,6 @@ Api load() {
   library.bind(api.release_command_queue, "clReleaseCommandQueue");
   library.bind(api.flush, "clFlush");
   library.bind(api.finish, "clFinish");
-  library.bind(api.wait_for_events, "clWaitForEvents");
   library.bind(api.create_buffer, "clCreateBuffer");
   library.bind(api.release_mem_object, "clReleaseMemObject");
   library.bind(api.enqueue_migrate_mem_objects, "clEnqueueMigrateMemObjects");

@@ -84,7 +84,6 @@ struct Api {
   Status (*release_command_queue)(CommandQueue);
   Status (*flush)(CommandQueue);
   Status (*finish)(CommandQueue);
-  Status (*wait_for_events)(Uint, const Event*);
 
   Memory (*create_buffer)(Context, Flags, Size, void*, Status*);
   Status (*release_mem_object)(Memory);

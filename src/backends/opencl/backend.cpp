@@ -136,6 +136,7 @@ void OpenclBackend::release(void* memory) noexcept { api().release_mem_object(st
 void OpenclBackend::upload(QueueHandle queue, const Buffer& to, const void* from) {
   check(api().enqueue_write_buffer(queue_of(queue), memory_of(to), 1, to.offset, to.bytes, from, 0, nullptr, nullptr),
         "copy to the device");
+  wait(queue);  // A blocking write only says that `from` may be reused, and another queue could overtake it.
 }
 
 void OpenclBackend::download(QueueHandle queue, void* to, const Buffer& from) {
@@ -187,16 +188,7 @@ void OpenclBackend::launch(QueueHandle queue, const Launch& launch) {
 // A driver may not start queued work until the queue is flushed.
 void OpenclBackend::flush(QueueHandle queue) { check(api().flush(queue_of(queue)), "start its work"); }
 
-void OpenclBackend::wait(QueueHandle queue) {
-  // In Intel's runtime for the CPU, `clFinish` may return early while another thread waits for another queue.
-  if (!facts().is_real_gpu) {
-    Event end = nullptr;
-    check(api().enqueue_marker_with_wait_list(queue_of(queue), 0, nullptr, &end), "mark the end of its work");
-    const Owned<Event> owner(end, api().release_event);
-    check(api().wait_for_events(1, &end), "finish its work");
-  }
-  check(api().finish(queue_of(queue)), "finish its work");
-}
+void OpenclBackend::wait(QueueHandle queue) { check(api().finish(queue_of(queue)), "finish its work"); }
 
 std::unique_ptr<Program> OpenclBackend::build(ProgramId program, const ir::Kernel& kernel) const {
   Status status = api().build_program(program, 1, &device_, report_.build_options.c_str(), nullptr, nullptr);
