@@ -20,8 +20,9 @@ namespace lanesort::test {
 
 class TemporaryFolder {
  public:
-  /// By default, its name fits no legacy code page.
-  explicit TemporaryFolder(const char8_t* prefix = u8"lanesort-тест-排序-") {
+  /// Its name fits no legacy code page.
+  TemporaryFolder() : TemporaryFolder(u8"lanesort-тест-排序-") {}
+  explicit TemporaryFolder(const char8_t* prefix) {
     do {
       path_ = std::filesystem::temp_directory_path() / prefix;
       path_ += std::to_string(std::random_device()());
