@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 SAMPLES = Path(__file__).parent / "results"
 sys.path.insert(0, str(ROOT))
 
-from bench import calls, cpu, gpu  # noqa: E402
+from bench import calls, cpu, gpu, programs  # noqa: E402
 from bench.native import Build  # noqa: E402
 from bench.race import Match  # noqa: E402
 from bench.report import curves, tables, targets  # noqa: E402
@@ -95,10 +95,13 @@ def test_the_reported_cases_cover_every_target_and_each_counts_for_one(monkeypat
         return Row(name, "met", ours=1, ratio=1, at_least=match.at_least, at_most=match.at_most)
 
     monkeypatch.setattr(Match, "row", unmeasured)
+    monkeypatch.setattr(programs, "samples_from", lambda *_: {"lanesort": [1], "std::stable_sort": [1]})
+    monkeypatch.setattr(Build, "program", lambda *_: None)
     build = Build(Path())
+    strings = [case for case in programs.cases(build) if case.name.startswith("calls/")]
     for suite, cases, some in [
         ("cpu", cpu.cases(build), targets.CPU),
-        ("calls", calls.cases(build), targets.CALLS),
+        ("calls", [*calls.cases(build), *strings], targets.CALLS),
         ("avx2", cpu.cases(build, "avx2"), targets.CPU),
         ("gpu", [*gpu.cases(build, "cuda"), *gpu.cases_beside_cuda(build, "vulkan", "vulkan", "cuda")], targets.GPU),
     ]:
