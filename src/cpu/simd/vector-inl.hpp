@@ -32,7 +32,7 @@ template <class T>
 using Mask = hn::Mask<Tag<T>>;
 
 template <class T>
-inline constexpr std::size_t lanes = hn::MaxLanes(Tag<T>());
+static constexpr std::size_t lanes = hn::MaxLanes(Tag<T>());
 template <class T>
 inline constexpr unsigned lane_bits = std::countr_zero(lanes<T>);
 
