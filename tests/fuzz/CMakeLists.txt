@@ -28,9 +28,9 @@ if(LANESORT_LIBFUZZER)
     src/external/temporary_file.cpp src/cpu/runtime/cancellation.cpp src/core/layout.cpp src/core/overlap.cpp
     src/core/view.cpp tests/fuzz/parsers/host_arrays.cpp)
   target_link_libraries(fuzz_npy PRIVATE lanesort_minizip)
-  libfuzzer_program(results cli/bench/results.cpp ${files})
+  libfuzzer_program(results cli/bench/results.cpp cli/measure/statistics.cpp ${files} tests/fuzz/parsers/only_cpu.cpp)
   libfuzzer_program(tuning src/tuning/tuning_file.cpp src/tuning/tuning.cpp src/tuning/shipped.cpp
-    src/tuning/choose_sort.cpp src/tuning/choose_scan.cpp src/tuning/choose_grid.cpp
+    src/tuning/choose_sort.cpp src/tuning/choose_scan.cpp src/tuning/choose_grid.cpp src/tuning/choose_select.cpp
     src/backends/sim/profiles.cpp src/core/layout.cpp src/core/view.cpp)
 endif()
 
