@@ -91,7 +91,7 @@ class Runner:
         if status is None and time.monotonic() < process.heard + silence:
             return
         self._close(process)
-        if status == 0:
+        if status in step.good_exits:
             try:
                 verdict = step.judge(process.output)
             except Exception as error:  # Such as from a result file that is cut short. The other steps go on.

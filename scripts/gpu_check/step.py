@@ -24,9 +24,10 @@ class Step:
     name: str  # Unique, and the same in every run. What stands before the first slash is its stage.
     words: Sequence[str | Path]
     silence: float  # It has hung if it prints nothing for this many seconds.
-    judge: Callable[[str], Verdict] = lambda output: Verdict()  # Called only after an exit status of 0.
+    judge: Callable[[str], Verdict] = lambda output: Verdict()  # Called only after a status in `good_exits`.
     environment: Variables = field(default_factory=dict)  # Beside the runner's.
     needs: Sequence["Step"] = ()  # They run first, even if an earlier run passed them: it may have been elsewhere.
     alone: bool = False  # Nothing runs beside it.
     is_listing: bool = False  # Its verdict brings more steps, so every run repeats it and later steps wait for it.
     lacks: str = ""  # Why it cannot run on this machine, if so.
+    good_exits: Sequence[int] = (0,)

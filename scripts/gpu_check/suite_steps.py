@@ -90,7 +90,8 @@ def pytest(check: Check, name: str, arguments: Sequence[str], variables: Variabl
     words += [f"--basetemp={check.file_of(name, '')}", *arguments]
     lacks = "".join(need.lacks for need in needs)
     judge = partial(read_junit, result)
-    return Step(name, words, SECONDS_A_PYTHON_TEST, judge, variables, [check.device_opens, *needs], lacks=lacks)
+    step = Step(name, words, SECONDS_A_PYTHON_TEST, judge, variables, [check.device_opens, *needs], lacks=lacks)
+    return replace(step, good_exits=(0, 5))  # pytest gives 5 when a whole file skips, as for an absent package.
 
 
 def driver(check: Check) -> list[Step]:
