@@ -31,8 +31,10 @@ class KernelBatch final : public gpu::KernelStore {
 
 }  // namespace
 
+const DeviceFacts& device_facts(const Device& gpu) { return detail::backend_of(gpu)->facts(); }
+
 void compile_together(const Device& gpu, std::span<const TunedCall> calls) {
-  const DeviceFacts& facts = detail::backend_of(gpu)->facts();
+  const DeviceFacts& facts = device_facts(gpu);
   const gpu::TracedCallable none;
   KernelBatch batch(*detail::Access::runtime(gpu));
   gpu::Schedule schedule;

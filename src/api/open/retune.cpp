@@ -23,8 +23,6 @@ Device open_to_tune(std::string_view name) {
   return device;
 }
 
-const DeviceFacts& device_facts(const Device& gpu) { return detail::backend_of(gpu)->facts(); }
-
 void retune(const Device& gpu, const Tuning& rows) { detail::Access::runtime(gpu)->retune(rows); }
 
 }  // namespace lanesort::tuning

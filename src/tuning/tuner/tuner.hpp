@@ -58,7 +58,7 @@ std::vector<Step> steps_for(const DeviceFacts& facts);
 /// The rows as lines of shipped.cpp, for the device's architecture. There they make the same choices.
 std::string as_shipped_rows(const Tuning& tuning, const DeviceFacts& facts);
 
-// These are defined in api/open/retune.cpp.
+// These are defined in api/open/retune.cpp and api/compile_together.cpp.
 
 /// Opens a device without reading the tuning file. Throws `Unsupported` for the CPU and the simulator.
 Device open_to_tune(std::string_view name);
